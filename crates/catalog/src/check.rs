@@ -1,0 +1,215 @@
+//! What authors want beyond a server's diagnostics: advice, and repairs written back.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use percent_encoding::percent_decode_str;
+use rayon::prelude::*;
+use skillwire_protocol::SKILL_FILE;
+
+use crate::{
+    Builder, Diagnostic, Error, Limits, Skill, Snapshot,
+    diagnostic::{Fault, code},
+    document::{self, Document, Edit, Home, layout},
+    file::Source,
+    markdown,
+};
+
+impl Builder {
+    /// Scans once, blocking, and gives the snapshot with all its diagnostics and further advice:
+    /// broken links, versions that are not semver, descriptions cut by ` #`, and shared names.
+    pub fn check(self) -> Result<(Snapshot, Vec<Diagnostic>), Error> {
+        let mut tree = self.tree()?;
+        tree.rescan_all();
+        let snapshot = tree.snapshot();
+        let advice = snapshot
+            .tables
+            .skills
+            .par_iter()
+            .flat_map_iter(|skill| advise(skill, &snapshot, &tree.settings.limits));
+        let mut all: Vec<_> = advice.collect();
+        all.splice(0..0, snapshot.diagnostics().iter().cloned());
+        all.sort_by(|a, b| (a.path(), a.line()).cmp(&(b.path(), b.line())));
+        all.dedup();
+        Ok((snapshot, all))
+    }
+
+    /// Writes the repairs that lose nothing into the files, blocking, and returns those files.
+    ///
+    /// Only the lines at fault change, and each file is replaced whole or not at all. Archives are
+    /// left as they are.
+    pub fn fix(self) -> Result<Vec<PathBuf>, Error> {
+        let mut tree = self.strict(false).tree()?;
+        tree.rescan_all();
+        let mut written = Vec::new();
+        for skill in tree.snapshot().skills() {
+            let main = skill.0.content.main();
+            let (Source::Disk(real), Ok(raw)) = (&main.blob.source, main.read_raw()) else {
+                continue;
+            };
+            let folder = folder_name(skill);
+            if let Some(text) = fixed(&raw, home(skill, &folder), &tree.settings.limits) {
+                replace(real, text.as_bytes())
+                    .map_err(|error| Error::Write(real.to_path_buf(), error))?;
+                written.push(shown(skill, SKILL_FILE));
+            }
+        }
+        Ok(written)
+    }
+}
+
+/// Where a diagnostic about a file of `skill` points.
+fn shown(skill: &Skill, path: &str) -> PathBuf {
+    if path == SKILL_FILE {
+        skill.0.content.main_location.to_path_buf()
+    } else {
+        skill.location().join(path)
+    }
+}
+
+fn is_folder(skill: &Skill) -> bool {
+    *skill.0.content.location != *skill.0.content.main_location
+}
+
+fn folder_name(skill: &Skill) -> String {
+    let location = Path::new(".").join(skill.location());
+    let location = if skill.location().file_name().is_some() {
+        location
+    } else {
+        location.canonicalize().unwrap_or(location)
+    };
+    let name = if is_folder(skill) { location.file_name() } else { location.file_stem() };
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn home<'a>(skill: &Skill, folder: &'a str) -> Home<'a> {
+    if is_folder(skill) { Home::Folder(folder) } else { Home::Markdown(folder) }
+}
+
+fn advise(skill: &Skill, snapshot: &Snapshot, limits: &Limits) -> Vec<Diagnostic> {
+    let mut advice = Vec::new();
+    let main = shown(skill, SKILL_FILE);
+    if let Some(other) = snapshot.named(skill.name()).find(|other| other.path() != skill.path()) {
+        let message = format!(
+            "{} is named `{}` too, so each is listed by its path",
+            other.location().display(),
+            skill.name()
+        );
+        advice.push(code::NAME_CLASH.fault(message, "give each a name of its own").at(&main));
+    }
+    // The files of a nested skill are checked with that skill.
+    let is_own = |path: &str| {
+        snapshot.file(&format!("{}/{path}", skill.path())).is_some_and(|(owner, _)| owner == skill)
+    };
+    for file in skill
+        .files()
+        .iter()
+        .filter(|file| file.media_type() == Some("text/markdown") && is_own(file.path()))
+    {
+        let Ok(raw) = file.read_raw() else { continue };
+        let Ok((text, _)) = document::decode(&raw) else { continue };
+        let mut start = 0;
+        if file.path() == SKILL_FILE {
+            start = skill.document().body_at;
+            let lints = Document::examine(&raw, Home::Loose(skill.name()), limits)
+                .map(|(_, report)| report.lints);
+            advice.extend(lints.into_iter().flatten().map(|fault| fault.at(&main)));
+        }
+        for (target, offset) in markdown::links(&text[start..]) {
+            let fault = check_link(skill, file.path(), &target);
+            advice.extend(fault.map(|fault| {
+                fault.on(layout::line_of(&text, start + offset)).at(shown(skill, file.path()))
+            }));
+        }
+    }
+    advice
+}
+
+fn check_link(skill: &Skill, from: &str, target: &str) -> Option<Fault> {
+    let path = percent_decode_str(target.split(['#', '?']).next()?).decode_utf8_lossy();
+    let has_scheme = path.split('/').next()?.contains(':');
+    if path.is_empty() || has_scheme || path.starts_with("//") {
+        return None;
+    }
+    let resolve = |folder: &str| {
+        let mut segments: Vec<&str> = Vec::new();
+        for segment in folder.split('/').chain(path.split('/')) {
+            match segment {
+                "" | "." => {}
+                ".." => _ = segments.pop()?,
+                _ => segments.push(segment),
+            }
+        }
+        Some(segments.join("/")).filter(|_| !path.starts_with('/'))
+    };
+    let exists = |path: &String| {
+        let holds = |file: &crate::File| {
+            file.path().strip_prefix(path).is_some_and(|rest| rest.starts_with('/'))
+        };
+        path.is_empty() || skill.file(path).is_some() || skill.files().iter().any(holds)
+    };
+    // Hosts resolve a link from the top of the skill, and editors from the file.
+    let beside = resolve(from.rsplit_once('/').map_or("", |(folder, _)| folder));
+    match beside {
+        _ if beside.iter().chain(&resolve("")).any(exists) => None,
+        Some(_) => Some(code::BROKEN_LINK.fault(
+            format!("the skill serves no file at `{target}`"),
+            "mend the link, or add the file",
+        )),
+        None => Some(code::ESCAPING_LINK.fault(
+            format!("`{target}` is outside the skill, where no host will follow"),
+            "copy the file into the skill, or link to a URL",
+        )),
+    }
+}
+
+/// The text with every repair made that loses nothing, if there is any.
+fn fixed(raw: &[u8], home: Home, limits: &Limits) -> Option<String> {
+    // Each round mends one layer: the fences, the syntax, the values, what is missing.
+    const ROUNDS: usize = 6;
+    let meaning = |document: &Document| {
+        let mut frontmatter: skillwire_protocol::Object =
+            serde_json::from_str(document.frontmatter.get()).ok()?;
+        document::simplify(&mut frontmatter);
+        Some((frontmatter, document.written_name.clone(), document.body_digest))
+    };
+    let mut text = document::decode(raw).ok()?.0.into_owned();
+    let (original, mut report) = Document::examine(text.as_bytes(), home, limits).ok()?;
+    for _ in 0..ROUNDS {
+        // An edit is kept only if the skill then means what it is served as now.
+        let attempt = |edits: &[Edit]| {
+            let next = apply(&text, edits);
+            let (document, report) = Document::examine(next.as_bytes(), home, limits).ok()?;
+            (next != text && meaning(&document) == meaning(&original)).then_some((next, report))
+        };
+        report.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
+        let one_by_one = || report.edits.chunks(1).take(50).find_map(attempt);
+        let Some(next) = attempt(&report.edits).or_else(one_by_one) else { break };
+        (text, report) = next;
+    }
+    Some(text).filter(|text| text.as_bytes() != raw)
+}
+
+/// Makes the edits, which are in order, but for those that overlap an earlier one.
+fn apply(text: &str, edits: &[Edit]) -> String {
+    let (mut result, mut done) = (String::new(), 0);
+    for edit in edits {
+        if let Some(between) = text.get(done..edit.range.start) {
+            result.extend([between, &edit.text]);
+            done = edit.range.end;
+        }
+    }
+    result + text.get(done..).unwrap_or_default()
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // The name is a hidden one, so a draft that a crash leaves behind is never served.
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.write_all(bytes)?;
+    draft.as_file().set_permissions(fs::metadata(path)?.permissions())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path).map(drop).map_err(|error| error.error)
+}

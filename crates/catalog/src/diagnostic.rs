@@ -1,0 +1,197 @@
+//! What is wrong with a skill, where, and what to do about it.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use skillwire_protocol::text::{one_line, shorten};
+
+/// How much a [`Diagnostic`] matters to those who use the skill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The skill is served, and means what its author wrote.
+    Note,
+    /// Something is served otherwise than it was written, or left out.
+    Warning,
+    /// The skill is skipped.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
+/// What becomes of a skill that has a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Effect {
+    Skipped,
+    /// It breaks the Agent Skills format, and is repaired.
+    Invalid,
+    /// It is valid, and is repaired because some clients would misread it.
+    Unportable,
+    Advice,
+}
+
+/// One kind of fault. The ids are stable, and `docs/diagnostics.md` lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Code(&'static str, Severity, Effect);
+
+macro_rules! codes {
+    ($($name:ident = $id:literal, $severity:ident, $effect:ident;)*) => {
+        $(pub(crate) const $name: Code = Code($id, Severity::$severity, Effect::$effect);)*
+        #[cfg(test)]
+        pub(super) const ALL: &[Code] = &[$($name),*];
+    };
+}
+
+pub(crate) mod code {
+    use super::{Code, Effect, Severity};
+
+    codes! {
+        UNREADABLE = "unreadable", Error, Skipped;
+        NOT_UNICODE = "not-unicode", Error, Skipped;
+        EMPTY = "empty", Error, Skipped;
+        UNREADABLE_YAML = "unreadable-yaml", Error, Skipped;
+        BAD_ARCHIVE = "bad-archive", Error, Skipped;
+        OVER_LIMIT = "over-limit", Error, Skipped;
+        NEEDS_REPAIR = "needs-repair", Error, Skipped;
+
+        NO_FRONTMATTER = "no-frontmatter", Warning, Invalid;
+        MISPLACED_FRONTMATTER = "misplaced-frontmatter", Warning, Invalid;
+        INVALID_YAML = "invalid-yaml", Warning, Invalid;
+        REPEATED_KEY = "repeated-key", Warning, Invalid;
+        NO_NAME = "no-name", Warning, Invalid;
+        ILLEGAL_NAME = "illegal-name", Warning, Invalid;
+        NAME_MISMATCH = "name-mismatch", Warning, Invalid;
+        NO_DESCRIPTION = "no-description", Warning, Invalid;
+        TOO_LONG = "too-long", Warning, Invalid;
+        WRONG_TYPE = "wrong-type", Warning, Invalid;
+
+        AMBIGUOUS_VALUE = "ambiguous-value", Warning, Unportable;
+        UNPORTABLE_YAML = "unportable-yaml", Note, Unportable;
+        ENCODING = "encoding", Note, Unportable;
+        FILE_NAME_CASE = "file-name-case", Note, Unportable;
+        PLAIN_MARKDOWN = "plain-markdown", Note, Unportable;
+
+        FILE_LEFT_OUT = "file-left-out", Warning, Advice;
+        LINK_LEFT_OUT = "link-left-out", Warning, Advice;
+        LARGE_FILE = "large-file", Warning, Advice;
+        LARGE_SKILL = "large-skill", Warning, Advice;
+        NOT_A_SKILL = "not-a-skill", Warning, Advice;
+        SHADOWED = "shadowed", Warning, Advice;
+        MOVED = "moved", Warning, Advice;
+        NAME_CLASH = "name-clash", Warning, Advice;
+        BROKEN_LINK = "broken-link", Warning, Advice;
+        ESCAPING_LINK = "escaping-link", Warning, Advice;
+        NOT_SEMVER = "not-semver", Warning, Advice;
+        CUT_BY_COMMENT = "cut-by-comment", Warning, Advice;
+    }
+}
+
+/// A fault, before it is tied to a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Fault {
+    pub(crate) code: Code,
+    pub(crate) line: Option<usize>,
+    pub(crate) message: String,
+    pub(crate) fix: String,
+}
+
+impl Code {
+    pub(crate) fn fault(self, message: impl AsRef<str>, fix: impl AsRef<str>) -> Fault {
+        // Both quote the author's text.
+        let plain = |text: &str| shorten(&one_line(text), 500).into_owned();
+        Fault { code: self, line: None, message: plain(message.as_ref()), fix: plain(fix.as_ref()) }
+    }
+}
+
+impl Fault {
+    pub(crate) fn on(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    pub(crate) fn at(self, path: impl Into<PathBuf>) -> Diagnostic {
+        Diagnostic { path: path.into(), fault: self }
+    }
+
+    pub(crate) fn is_repair(&self) -> bool {
+        matches!(self.code.2, Effect::Invalid | Effect::Unportable)
+    }
+}
+
+/// One thing that is wrong with a skill. Displays as one line that is safe for a terminal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diagnostic {
+    path: PathBuf,
+    pub(crate) fault: Fault,
+}
+
+impl Diagnostic {
+    /// A stable name for this kind of fault, such as `illegal-name`.
+    pub fn code(&self) -> &'static str {
+        self.fault.code.0
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.fault.code.1
+    }
+
+    /// Whether the skill is skipped, or is not valid as written.
+    pub fn is_failure(&self) -> bool {
+        matches!(self.fault.code.2, Effect::Skipped | Effect::Invalid)
+    }
+
+    /// The file or folder at fault, starting with its root as that was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The line at fault, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.fault.line
+    }
+
+    /// What was found, and what is served instead.
+    pub fn message(&self) -> &str {
+        &self.fault.message
+    }
+
+    /// What the author can do about it.
+    pub fn fix(&self) -> &str {
+        &self.fault.fix
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&one_line(&self.path.to_string_lossy()))?;
+        if let Some(line) = self.line() {
+            write!(f, ":{line}")?;
+        }
+        let skipped = if self.severity() == Severity::Error { "skipped: " } else { "" };
+        write!(f, ": {skipped}{} [{}]; {}", self.message(), self.code(), self.fix())
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_lists_every_code_with_its_severity() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/diagnostics.md");
+        let manual = std::fs::read_to_string(path).unwrap();
+        for super::Code(id, severity, _) in super::code::ALL {
+            assert!(manual.contains(&format!("| `{id}` | {severity} |")), "{id}");
+        }
+    }
+}

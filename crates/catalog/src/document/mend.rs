@@ -1,0 +1,174 @@
+//! Turns invalid YAML into what its author plainly meant.
+//!
+//! The text is cut into entries by indentation. An entry that parses by itself is left alone. One
+//! that does not is cut again if it holds a block, and otherwise its value is put in quotes.
+
+use super::{
+    Report, emit,
+    layout::{self, Line},
+    yaml::{self, Source},
+};
+use crate::{Limits, diagnostic::code};
+
+/// Valid YAML with as many lines as the source, or `None` if nothing here could be mended.
+pub(super) fn mend(source: &Source, limits: &Limits, report: &mut Report) -> Option<String> {
+    let written: Vec<Line> = layout::lines(source.yaml).collect();
+    let mut lines: Vec<String> = written.iter().map(|line| untab(line.text)).collect();
+    Mender { whole: source.yaml, limits }.block(&mut lines, 0)?;
+
+    let mut is_changed = false;
+    for (index, (old, new)) in written.iter().zip(&lines).enumerate() {
+        if old.text == new {
+            continue;
+        }
+        is_changed = true;
+        let (cause, fix) = match new.trim() {
+            // A line that was folded into the one above.
+            "" => {
+                let range = old.at..old.range().end + old.ending.len();
+                report.edits.extend(source.edit(range, String::new()));
+                continue;
+            }
+            text if text == old.text.trim() => {
+                ("its indentation is wrong", "indent with spaces, like its neighbours".into())
+            }
+            text => ("it is read as the text that it shows", format!("write `{text}`")),
+        };
+        let fault = code::INVALID_YAML.fault(format!("this line is not valid YAML: {cause}"), fix);
+        report.repair(fault.on(source.first_line + index), source.edit(old.range(), new.clone()));
+    }
+    report.needs_rewrite = true;
+    is_changed.then(|| lines.join("\n") + "\n")
+}
+
+/// Splits `key: value`. A known field is found even when the space after its colon is missing.
+pub(super) fn split_key(text: &str) -> Option<(&str, &str)> {
+    let (key, value) = text.split_once([':', '：'])?;
+    let bare = key.trim_end().trim_matches(['"', '\'']);
+    let is_word = bare.starts_with(|c: char| c.is_alphanumeric() || "_$<".contains(c))
+        && bare.chars().all(|c| c.is_alphanumeric() || "_-./$<".contains(c));
+    let is_spaced =
+        text[key.len()..].starts_with(':') && value.chars().next().is_none_or(char::is_whitespace);
+    let is_known = matches!(bare, "name" | "description" | "version" | "license");
+    (is_word && (is_spaced || is_known)).then(|| (key.trim_end(), value.trim()))
+}
+
+fn untab(line: &str) -> String {
+    let text = line.trim_start();
+    let width = line[..line.len() - text.len()].chars().map(|c| if c == '\t' { 2 } else { 1 });
+    " ".repeat(width.sum()) + text
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn is_content(line: &str) -> bool {
+    !line.trim().is_empty() && !line.trim_start().starts_with('#')
+}
+
+fn is_item(line: &str) -> bool {
+    line.trim() == "-" || line.trim_start().starts_with("- ")
+}
+
+struct Mender<'a> {
+    whole: &'a str,
+    limits: &'a Limits,
+}
+
+impl Mender<'_> {
+    fn is_valid(&self, lines: &[String]) -> bool {
+        yaml::is_valid_part(&(lines.join("\n") + "\n"), self.whole, self.limits)
+    }
+
+    /// Mends the entries of one mapping or list.
+    fn block(&self, lines: &mut [String], depth: usize) -> Option<()> {
+        let first = lines.iter().position(|line| is_content(line))?;
+        let (margin, is_list) = (indent(&lines[first]), is_item(&lines[first]));
+        let is_start = |line: &str| match is_list {
+            true => is_item(line),
+            false => split_key(line.trim_start()).is_some(),
+        };
+        if depth > self.limits.frontmatter_depth || !is_start(&lines[first]) {
+            return None;
+        }
+        // A known field that is one space off is a slip, not a continuation.
+        let has_slipped = |line: &str| {
+            depth == 0
+                && indent(line) == margin + 1
+                && line.trim_start().starts_with("description:")
+        };
+        let starts = (first..lines.len()).filter(|at| {
+            is_start(&lines[*at]) && indent(&lines[*at]) <= margin || has_slipped(&lines[*at])
+        });
+        let bounds: Vec<usize> = starts.chain([lines.len()]).collect();
+        for bound in bounds.windows(2) {
+            let entry = &mut lines[bound[0]..bound[1]];
+            entry[0] = " ".repeat(margin) + entry[0].trim_start();
+            if !self.is_valid(entry) {
+                self.entry(entry, margin, depth)?;
+            }
+        }
+        Some(())
+    }
+
+    fn entry(&self, lines: &mut [String], margin: usize, depth: usize) -> Option<()> {
+        let first = lines[0][margin..].to_owned();
+        let (lead, value) = match split_key(&first) {
+            Some((key, value)) => (format!("{key}:"), value),
+            None => ("-".to_owned(), first[1..].trim()),
+        };
+        let lead = " ".repeat(margin) + &lead;
+        let mut attempt = lines.to_vec();
+        let is_mended = if lead.ends_with('-') && split_key(value).is_some() {
+            // A mapping that starts on the line of its dash.
+            attempt[0].replace_range(margin..=margin, " ");
+            let is_mended = self.block(&mut attempt, depth + 1).is_some();
+            attempt[0].replace_range(margin..=margin, "-");
+            is_mended
+        } else if value.is_empty() || value.starts_with('#') {
+            lead.trim() != "description:" && self.block(&mut attempt[1..], depth + 1).is_some()
+        } else {
+            // Perhaps only a space is missing after the colon, or the later lines are not indented.
+            attempt[0] = format!("{lead} {value}");
+            for line in attempt[1..].iter_mut().filter(|line| is_content(line)) {
+                *line = " ".repeat(margin + 2) + line.trim_start();
+            }
+            true
+        };
+        if is_mended && self.is_valid(&attempt) {
+            lines.clone_from_slice(&attempt);
+            return Some(());
+        }
+
+        let is_block_header = value.starts_with(['|', '>']) && value.len() <= 2;
+        let mut words = vec![if is_block_header { String::new() } else { value.to_owned() }];
+        for line in lines[1..].iter_mut().filter(|line| is_content(line)) {
+            words.push(std::mem::take(line).trim().to_owned());
+        }
+        lines[0] = format!("{lead} {}", quote_again(words.join(" ").trim()));
+        Some(())
+    }
+}
+
+/// Quotes a value properly. Quotes that the author put around the whole of it are not part of it.
+fn quote_again(value: &str) -> String {
+    let Some(quote) = value.chars().next().filter(|c| matches!(c, '"' | '\'')) else {
+        return emit::quote(value);
+    };
+    let inner = &value[1..];
+    let meant = match inner.strip_suffix(quote) {
+        Some(inner) => {
+            // In `"a" or "b"` the first inner quote closes a phrase, so the outer ones are text.
+            let closes_phrase = inner.split_once(quote).is_some_and(|(before, after)| {
+                before.ends_with(|c: char| !c.is_whitespace() && !"(\\".contains(c))
+                    && !after.starts_with(char::is_alphanumeric)
+                    && after.contains(quote)
+            });
+            if closes_phrase { value } else { inner }
+        }
+        None if inner.contains(quote) => value,
+        None => inner,
+    };
+    emit::quote(&meant.replace("\\\"", "\""))
+}

@@ -1,0 +1,189 @@
+//! From the bytes of a `SKILL.md` to a skill that every client takes.
+//!
+//! [`layout`] finds the frontmatter, [`yaml`] parses it, [`mend`] steps in when that fails,
+//! [`fields`] applies the format's rules, and [`emit`] writes it anew if any of them had to repair.
+
+mod emit;
+mod fields;
+pub(crate) mod layout;
+mod mend;
+pub(crate) mod name;
+pub(crate) mod scalar;
+mod values;
+mod verify;
+mod yaml;
+
+use std::{borrow::Cow, ops::Range, sync::Arc};
+
+use serde_json::value::RawValue;
+use skillwire_protocol::Digest;
+
+pub use self::verify::{FrontmatterError, parse_frontmatter, verify_frontmatter};
+pub(crate) use self::{
+    emit::{header, simplify},
+    fields::FULL_DESCRIPTION,
+};
+use crate::{
+    Limits,
+    diagnostic::{Fault, code},
+};
+
+/// What a `SKILL.md` says about itself. The body stays on disk.
+#[derive(Debug)]
+pub(crate) struct Document {
+    /// The legal name.
+    pub(crate) name: Arc<str>,
+    /// The author's name, where that is not the legal one.
+    pub(crate) written_name: Option<Arc<str>>,
+    /// The whole description, even if the frontmatter holds a cut one.
+    pub(crate) description: Box<str>,
+    /// Whether the author gave the description, or we took it from the body.
+    pub(crate) is_described: bool,
+    pub(crate) version: Option<Box<str>>,
+    pub(crate) is_model_invocable: bool,
+    /// The served frontmatter, as compact JSON.
+    pub(crate) frontmatter: Box<RawValue>,
+    /// Where the body starts in the decoded text.
+    pub(crate) body_at: usize,
+    pub(crate) body_digest: Digest,
+    pub(crate) rewrite: Option<Box<Rewrite>>,
+    pub(crate) faults: Vec<Fault>,
+}
+
+/// The repaired file: `header`, then the body as it was.
+#[derive(Debug)]
+pub(crate) struct Rewrite {
+    pub(crate) header: String,
+    pub(crate) digest: Digest,
+    pub(crate) size: u64,
+}
+
+/// Where a document was found, which decides what it is called if it does not say.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Home<'a> {
+    /// In a folder, whose name it should bear.
+    Folder(&'a str),
+    /// At the top of an archive, or in code.
+    Loose(&'a str),
+    /// As a Markdown file of this stem, which needs no frontmatter.
+    Markdown(&'a str),
+}
+
+/// A replacement in the decoded text that cures a fault and loses nothing.
+#[derive(Debug)]
+pub(crate) struct Edit {
+    pub(crate) range: Range<usize>,
+    pub(crate) text: String,
+}
+
+/// What the steps have to say about one document.
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    faults: Vec<Fault>,
+    pub(crate) edits: Vec<Edit>,
+    /// Advice that only `check` gives.
+    pub(crate) lints: Vec<Fault>,
+    needs_rewrite: bool,
+}
+
+impl Report {
+    /// Records a fault that can only be served by writing the frontmatter anew.
+    fn repair(&mut self, fault: Fault, edit: Option<Edit>) {
+        const MOST: usize = 50;
+        self.needs_rewrite = true;
+        self.edits.extend(edit);
+        let is_known = |known: &Fault| known.code == fault.code && known.line == fault.line;
+        if self.faults.len() < MOST && !self.faults.iter().any(is_known) {
+            self.faults.push(fault);
+        }
+    }
+}
+
+/// The text of a file, and whether its bytes were anything other than plain UTF-8.
+pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Fault> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        let line = layout::line_of(&text, text.find(['\u{fffd}', '\0']).unwrap_or(0));
+        let message = "the text is not UTF-8, nor UTF-16 with a byte-order mark";
+        return Err(code::NOT_UNICODE.fault(message, "save the file as UTF-8").on(line));
+    }
+    Ok((text, encoding_rs::Encoding::for_bom(bytes).is_some()))
+}
+
+impl Document {
+    /// Reads and repairs a file. The error is why it cannot be served at all.
+    pub(crate) fn read(bytes: &[u8], home: Home, limits: &Limits) -> Result<Self, Fault> {
+        Ok(Self::examine(bytes, home, limits)?.0)
+    }
+
+    /// [`Self::read`], with what `check` needs besides.
+    pub(crate) fn examine(
+        bytes: &[u8],
+        home: Home,
+        limits: &Limits,
+    ) -> Result<(Self, Report), Fault> {
+        let mut report = Report::default();
+        let (text, is_marked) = decode(bytes)?;
+        if is_marked {
+            let message = "the file has a byte-order mark, and is served as plain UTF-8";
+            report
+                .repair(code::ENCODING.fault(message, "save it as UTF-8 without one").on(1), None);
+        }
+        let layout = layout::find(&text, &mut report);
+        let body = &text[layout.body_at..];
+
+        let mended;
+        let source = yaml::Source::new(&text, layout.yaml.clone());
+        let (source, root) = match yaml::parse(&source, limits) {
+            Ok(root) => (source, root),
+            Err(error) if error.code == code::OVER_LIMIT => return Err(error),
+            Err(error) => {
+                mended = mend::mend(&source, limits, &mut report).ok_or_else(|| error.clone())?;
+                let source = source.mended(&mended);
+                let root = yaml::parse(&source, limits).map_err(|_| error)?;
+                (source, root)
+            }
+        };
+        let has_frontmatter = layout.body_at > 0;
+        let mut fields = fields::read(root, &source, has_frontmatter, body, home, &mut report)?;
+
+        let rewrite = report.needs_rewrite.then(|| {
+            emit::simplify(&mut fields.frontmatter);
+            let header = header(&fields.frontmatter);
+            let served = [&header, body].concat();
+            Box::new(Rewrite { header, digest: Digest::of(&served), size: served.len() as u64 })
+        });
+        if rewrite.as_ref().is_some_and(|new| new.header.len() > limits.frontmatter_bytes) {
+            return Err(yaml::too_large(limits));
+        }
+        report.faults.sort_by_key(|fault| fault.line);
+        let document = Self {
+            name: fields.name.into(),
+            written_name: fields.written_name.map(Into::into),
+            description: fields.description.into(),
+            is_described: fields.is_described,
+            version: fields.version.map(Into::into),
+            is_model_invocable: crate::is_model_invocable(&fields.frontmatter),
+            frontmatter: serde_json::value::to_raw_value(&fields.frontmatter)
+                .expect("a JSON object serialises"),
+            body_at: layout.body_at,
+            body_digest: Digest::of(body),
+            rewrite,
+            faults: std::mem::take(&mut report.faults),
+        };
+        Ok((document, report))
+    }
+
+    /// The bytes to serve, given those that this was read from.
+    pub(crate) fn served(&self, raw: Vec<u8>) -> Vec<u8> {
+        match &self.rewrite {
+            Some(rewrite) => [rewrite.header.as_str(), &self.body(&raw)].concat().into_bytes(),
+            None => raw,
+        }
+    }
+
+    /// The Markdown after the frontmatter, given the bytes that this was read from.
+    pub(crate) fn body(&self, raw: &[u8]) -> String {
+        encoding_rs::UTF_8.decode(raw).0[self.body_at..].to_owned()
+    }
+}

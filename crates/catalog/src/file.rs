@@ -1,0 +1,112 @@
+//! One file of a skill: its digest, and the way back to its bytes.
+
+use std::{io, path::Path, sync::Arc};
+
+use skillwire_protocol::Digest;
+
+use crate::{
+    document::Document,
+    scan::disk::{self, Stamp},
+};
+
+/// One file of a [`Skill`](crate::Skill), as it is served.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub(crate) path: Box<str>,
+    pub(crate) blob: Blob,
+    /// Set on the `SKILL.md` of a skill, which may be served repaired.
+    pub(crate) document: Option<Arc<Document>>,
+}
+
+/// Bytes as they were when they were scanned.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Blob {
+    pub(crate) source: Source,
+    pub(crate) digest: Digest,
+    pub(crate) size: u64,
+    pub(crate) stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Source {
+    /// A path with no link in it.
+    Disk(Arc<Path>),
+    /// The member of this number in the archive at such a path.
+    #[cfg(feature = "archives")]
+    Member(Arc<Path>, usize),
+    Memory(Arc<[u8]>),
+}
+
+/// A file no longer has the bytes that its skill's entry describes.
+///
+/// [`Catalog::refresh`](crate::Catalog::refresh) gives the entry that describes it now.
+#[derive(Debug, thiserror::Error)]
+#[error("{path} has changed since it was scanned")]
+pub struct ReadError {
+    path: Box<str>,
+    #[source]
+    cause: Option<io::Error>,
+}
+
+impl Blob {
+    pub(crate) fn new(source: Source, bytes: &[u8], stamp: Option<Stamp>) -> Self {
+        Self { source, digest: Digest::of(bytes), size: bytes.len() as u64, stamp }
+    }
+}
+
+impl File {
+    pub(crate) fn new(path: impl Into<Box<str>>, blob: Blob) -> Self {
+        Self { path: path.into(), blob, document: None }
+    }
+
+    /// Its path inside the skill, with `/` between folders.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The digest of the bytes that [`Self::read`] returns.
+    pub fn digest(&self) -> Digest {
+        self.rewrite().map_or(self.blob.digest, |rewrite| rewrite.digest)
+    }
+
+    /// How many bytes [`Self::read`] returns.
+    pub fn size(&self) -> u64 {
+        self.rewrite().map_or(self.blob.size, |rewrite| rewrite.size)
+    }
+
+    /// Its media type, if its name tells.
+    pub fn media_type(&self) -> Option<&'static str> {
+        match self.path.rsplit_once('.')?.1 {
+            // The registered meanings of these are video formats and the like.
+            "ts" | "mts" | "cts" | "tsx" => Some("text/typescript"),
+            extension => mime_guess::from_ext(extension).first_raw(),
+        }
+    }
+
+    /// Reads the file, blocking, and checks it against its digest.
+    pub fn read(&self) -> Result<Vec<u8>, ReadError> {
+        let raw = self.read_raw()?;
+        Ok(match &self.document {
+            Some(document) => document.served(raw),
+            None => raw,
+        })
+    }
+
+    /// The bytes as the author wrote them.
+    pub(crate) fn read_raw(&self) -> Result<Vec<u8>, ReadError> {
+        let bytes = match &self.blob.source {
+            Source::Memory(bytes) => return Ok(bytes.to_vec()),
+            Source::Disk(path) => disk::open(path).and_then(|file| file.read(self.blob.size)),
+            #[cfg(feature = "archives")]
+            Source::Member(path, index) => crate::scan::archive::read(path, *index, self.blob.size),
+        };
+        match bytes {
+            Ok(bytes) if Digest::of(&bytes) == self.blob.digest => Ok(bytes),
+            other => Err(ReadError { path: self.path.clone(), cause: other.err() }),
+        }
+    }
+
+    fn rewrite(&self) -> Option<&crate::document::Rewrite> {
+        self.document.as_ref()?.rewrite.as_deref()
+    }
+}

@@ -1,0 +1,59 @@
+//! What we read out of a skill's Markdown.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use skillwire_protocol::text::one_line;
+
+/// The first paragraph as plain text; failing that the first heading, or any text at all.
+pub(crate) fn summary(body: &str) -> Option<String> {
+    let (mut text, mut first_other, mut in_image) = (String::new(), None, false);
+    for event in Parser::new_ext(body, Options::ENABLE_TABLES) {
+        match event {
+            Event::Start(Tag::Image { .. }) => in_image = true,
+            Event::End(TagEnd::Image) => in_image = false,
+            Event::Text(part) | Event::Code(part) if !in_image => text.push_str(&part),
+            Event::SoftBreak | Event::HardBreak => text.push(' '),
+            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) => {}
+            Event::End(block) => match one_line(&std::mem::take(&mut text)) {
+                line if line.is_empty() => {}
+                line if block == TagEnd::Paragraph => return Some(line),
+                line => _ = first_other.get_or_insert(line),
+            },
+            _ => {}
+        }
+    }
+    first_other.or_else(|| Some(one_line(body)).filter(|line| !line.is_empty()))
+}
+
+/// The target of each link and image, with the offset at which it stands.
+pub(crate) fn links(text: &str) -> impl Iterator<Item = (String, usize)> {
+    use pulldown_cmark::LinkType::Email;
+    Parser::new(text).into_offset_iter().filter_map(|(event, range)| match event {
+        Event::Start(Tag::Link { link_type: Email, .. }) => None,
+        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+            Some((dest_url.into_string(), range.start))
+        }
+        _ => None,
+    })
+}
+
+/// The text that a reader sees, code included, without markup or link targets.
+#[cfg(feature = "search")]
+pub(crate) fn prose(body: &str) -> impl Iterator<Item = pulldown_cmark::CowStr<'_>> {
+    Parser::new(body).filter_map(|event| match event {
+        Event::Text(text) | Event::Code(text) | Event::Html(text) => Some(text),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::summary;
+
+    #[test]
+    fn the_summary_is_the_first_prose() {
+        let badge = "# Tea\n\n[![ci](a.svg)](b)\n\nBoil *the*\n[`water`](c).\n\nPour.";
+        assert_eq!(summary(badge).unwrap(), "Boil the water.");
+        assert_eq!(summary("# Tea\n- boil\n- pour").unwrap(), "Tea");
+        assert_eq!(summary(" \n\t"), None);
+    }
+}

@@ -1,0 +1,114 @@
+//! What a file's or a folder's name says about it.
+
+use std::path::Path;
+
+use skillwire_protocol::SKILL_FILE;
+
+const PASSED_OVER: &[&str] = &[
+    ".git",
+    ".hg",
+    ".jj",
+    ".svn",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".venv",
+    "__MACOSX",
+    "__pycache__",
+    "bower_components",
+    "node_modules",
+    "site-packages",
+];
+
+const PAPERS: &str = "agents authors changelog changes citation claude code-of-conduct codeowners \
+    contributing contributors copying gemini governance history leeme leia-me leiame leggimi \
+    licence license licenses liesmich lisezmoi maintainers notice notices pull-request-template readme \
+    release-notes releases roadmap security support third-party-licenses third-party-notices 自述 自述文件";
+
+/// What follows a paper's name in a translation or a variant: `README_zh-CN`, `LICENSE-MIT`.
+const VARIANTS: &str = "apache ar bn br chs cht cn cs da de el en eng es fa fi fr hans hant he hi hk hu \
+    id it ja jp ko kr mit nl no pl pt ro ru sv th tr tw uk us vi zh";
+
+pub(crate) fn is_skill_file(name: &str) -> bool {
+    name.eq_ignore_ascii_case(SKILL_FILE)
+}
+
+pub(super) fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+}
+
+/// Folders that tools fill, which hold neither skills nor a skill's files.
+pub(super) fn is_passed_over(name: &str) -> bool {
+    PASSED_OVER.contains(&name)
+}
+
+/// Files by which a build folder or a virtual environment is known, whatever it is called.
+pub(super) fn marks_cache(name: &str) -> bool {
+    matches!(name, "CACHEDIR.TAG" | "pyvenv.cfg")
+}
+
+/// Whether the name can be a segment of a URI.
+pub(super) fn is_addressable(name: &str) -> bool {
+    !name.contains(|c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER)
+}
+
+fn stem<'a>(name: &'a str, endings: &[&str]) -> Option<&'a str> {
+    let (stem, ending) = name.rsplit_once('.').filter(|_| !is_hidden(name))?;
+    endings.iter().any(|known| ending.eq_ignore_ascii_case(known)).then_some(stem)
+}
+
+pub(super) fn archive_stem(name: &str) -> Option<&str> {
+    stem(name, &["zip", "skill"])
+}
+
+pub(super) fn markdown_stem(name: &str) -> Option<&str> {
+    stem(name, &["md"])
+}
+
+/// Whether a Markdown file of this stem speaks of its repository. `security-review` does not.
+pub(super) fn is_paper(stem: &str) -> bool {
+    let stem = stem.split('.').next().unwrap_or(stem).to_lowercase().replace(['_', ' '], "-");
+    let is_variant = |word: &str| {
+        word.is_empty() || !word.is_ascii() || VARIANTS.split(' ').any(|known| known == word)
+    };
+    let mut rests = PAPERS.split(' ').filter_map(|paper| stem.strip_prefix(paper));
+    rests.any(|rest| {
+        !rest.starts_with(|c: char| c.is_ascii_alphanumeric()) && rest.split('-').all(is_variant)
+    })
+}
+
+/// A path under a root as URI segments, with `_` for what a URI cannot hold.
+pub(super) fn folder(path: &Path) -> String {
+    let segments = path
+        .iter()
+        .map(|name| name.to_string_lossy().replace(|c: char| c.is_control() || c == '\\', "_"));
+    segments.collect::<Vec<_>>().join("/")
+}
+
+pub(crate) fn last(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_paper;
+
+    #[test]
+    fn papers_are_known_in_any_case_or_language() {
+        for stem in [
+            "readme",
+            "README.zh-CN",
+            "README_ja",
+            "Readme-pt_BR",
+            "README中文",
+            "CODE_OF_CONDUCT",
+            "LICENSE-MIT",
+        ] {
+            assert!(is_paper(stem), "{stem}");
+        }
+        for stem in ["security-review", "changelog-writer", "agentsid", "tea"] {
+            assert!(!is_paper(stem), "{stem}");
+        }
+    }
+}

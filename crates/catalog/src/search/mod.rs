@@ -1,0 +1,121 @@
+//! Ranks skills for a request in plain words: BM25F over name, description and body.
+
+mod words;
+
+use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
+
+use crate::{Skill, Snapshot};
+
+/// For the name, the description and the body: what one occurrence weighs, and how much a long
+/// field is discounted.
+const FIELDS: [(f32, f32); 3] = [(8.0, 0.5), (4.0, 0.5), (1.0, 0.8)];
+/// How slowly further occurrences of a word stop counting.
+const SATURATION: f32 = 6.0;
+/// Only so much of a body is indexed, and of a query read.
+const MAX_BODY: usize = 256 << 10;
+const MAX_QUERY: usize = 4 << 10;
+
+/// The words of one skill, counted.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    counts: Box<[(words::Word, [u8; 3])]>,
+    lengths: [u32; 3],
+}
+
+impl Terms {
+    /// Counts the words of a skill. `body` is Markdown, and may be empty.
+    pub fn new(name: &str, description: &str, body: &str) -> Self {
+        let (mut counts, mut lengths) = (HashMap::<_, [u8; 3]>::new(), [0; 3]);
+        let mut count = |field: usize, text: &str| {
+            words::each(text, |word| {
+                let count = &mut counts.entry(word).or_default()[field];
+                *count = count.saturating_add(1);
+                lengths[field] += 1;
+            });
+        };
+        count(0, name);
+        count(1, description);
+        crate::markdown::prose(&body[..body.floor_char_boundary(MAX_BODY)])
+            .for_each(|text| count(2, &text));
+        Self { counts: counts.into_iter().collect(), lengths }
+    }
+}
+
+/// An index over any skills, such as those that a host has gathered from several servers.
+#[derive(Debug)]
+pub struct SearchIndex {
+    /// For each word, the skills that have it and its weight in each.
+    postings: HashMap<words::Word, Vec<(u32, f32)>>,
+    size: usize,
+}
+
+impl SearchIndex {
+    /// Indexes skills, which are then known by their position.
+    pub fn new<'a>(skills: impl IntoIterator<Item = &'a Terms>) -> Self {
+        let skills: Vec<_> = skills.into_iter().collect();
+        let mean = |field: usize| {
+            let lengths =
+                skills.iter().map(|terms| terms.lengths[field]).filter(|length| *length > 0);
+            (lengths.clone().map(f64::from).sum::<f64>() / lengths.count().max(1) as f64).max(1.0)
+                as f32
+        };
+        let means = [0, 1, 2].map(mean);
+        let mut postings = HashMap::<_, Vec<_>>::new();
+        for (at, terms) in (0..).zip(&skills) {
+            let scales = [0, 1, 2].map(|field| {
+                let (weight, discount) = FIELDS[field];
+                weight / (1.0 - discount + discount * terms.lengths[field] as f32 / means[field])
+            });
+            for (word, counts) in &terms.counts {
+                let frequency: f32 =
+                    counts.iter().zip(scales).map(|(count, scale)| f32::from(*count) * scale).sum();
+                postings.entry(*word).or_default().push((at, frequency / (frequency + SATURATION)));
+            }
+        }
+        Self { postings, size: skills.len() }
+    }
+
+    /// The positions of the skills that share a word with `query`, best first, ties in order.
+    pub fn search(&self, query: &str) -> Vec<usize> {
+        let mut words = Vec::new();
+        words::each(&query[..query.floor_char_boundary(MAX_QUERY)], |word| words.push(word));
+        words.sort_unstable();
+        words.dedup();
+        let mut scores = vec![0.0_f32; self.size];
+        for postings in words.iter().filter_map(|word| self.postings.get(word)) {
+            let holders = postings.len() as f32;
+            let rarity = ((self.size as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
+            for (at, weight) in postings {
+                scores[*at as usize] += rarity * weight;
+            }
+        }
+        let mut hits: Vec<usize> = (0..self.size).filter(|at| scores[*at] > 0.0).collect();
+        hits.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
+        hits
+    }
+}
+
+impl Skill {
+    /// Its words, for a [`SearchIndex`]. The first call reads the body, blocking.
+    pub fn terms(&self) -> &Terms {
+        self.0.content.terms.get_or_init(|| {
+            let name =
+                if self.written_name().is_ascii() { self.name() } else { self.written_name() };
+            Terms::new(name, self.description(), &self.instructions().unwrap_or_default())
+        })
+    }
+}
+
+impl Snapshot {
+    /// The skills that fit `query`, best first; ties are in order of path.
+    ///
+    /// The first search reads every body, blocking. After a reload, it reads those that changed.
+    pub fn search(&self, query: &str) -> impl Iterator<Item = &Skill> + use<'_> {
+        let skills = &self.tables.skills;
+        let index = self.tables.search.get_or_init(|| {
+            SearchIndex::new(skills.par_iter().map(Skill::terms).collect::<Vec<_>>())
+        });
+        index.search(query).into_iter().map(|at| &skills[at]).filter(|skill| self.shows(skill))
+    }
+}

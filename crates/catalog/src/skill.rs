@@ -1,0 +1,223 @@
+//! One skill, and its entry in each dialect.
+
+use std::{path::Path, sync::Arc};
+
+use serde_json::Value;
+use skillwire_protocol::{
+    Object, SKILL_FILE, SkillUri,
+    extension::{self, Manifest},
+    proposal,
+};
+
+use crate::{
+    File, ReadError,
+    document::{Document, FULL_DESCRIPTION, scalar},
+};
+
+const HIDDEN: &str = "disable-model-invocation";
+
+/// Whether a model may be offered the skill with this frontmatter, or with this `metadata`.
+pub fn is_model_invocable(fields: &Object) -> bool {
+    let is_on = |value: &Value| match value {
+        Value::String(text) => scalar::switch(text.trim()) == Some(true),
+        other => *other == true || *other == 1,
+    };
+    let in_metadata = fields.get("metadata").and_then(|metadata| metadata.get(HIDDEN));
+    !fields.get(HIDDEN).or(in_metadata).is_some_and(is_on)
+}
+
+/// A skill as it is served. Cheap to clone. Two are equal if they serve the same bytes at one URI.
+#[derive(Clone, Debug)]
+pub struct Skill(pub(crate) Arc<Placed>);
+
+#[derive(Debug)]
+pub(crate) struct Placed {
+    pub(crate) path: Arc<str>,
+    pub(crate) folder: Box<str>,
+    pub(crate) content: Arc<Content>,
+}
+
+/// All of a skill that does not depend on the skills around it.
+#[derive(Debug)]
+pub(crate) struct Content {
+    pub(crate) document: Arc<Document>,
+    /// In order of path.
+    pub(crate) files: Box<[File]>,
+    pub(crate) location: Box<Path>,
+    /// As [`Find::file`](crate::scan::Find::file).
+    pub(crate) main_location: Arc<Path>,
+    pub(crate) is_dynamic: bool,
+    #[cfg(feature = "search")]
+    pub(crate) terms: std::sync::OnceLock<crate::Terms>,
+}
+
+impl Content {
+    /// `files` holds the `SKILL.md` that `document` was read from.
+    pub(crate) fn new(
+        document: Arc<Document>,
+        mut files: Vec<File>,
+        location: &Path,
+        main_location: Arc<Path>,
+    ) -> Self {
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Self {
+            document,
+            files: files.into(),
+            location: location.into(),
+            main_location,
+            is_dynamic: false,
+            #[cfg(feature = "search")]
+            terms: Default::default(),
+        }
+    }
+
+    pub(crate) fn file(&self, path: &str) -> Option<&File> {
+        self.files.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &self.files[at])
+    }
+
+    pub(crate) fn main(&self) -> &File {
+        self.file(SKILL_FILE).expect("a skill is made from its SKILL.md")
+    }
+}
+
+impl Skill {
+    /// The legal name, which is the last segment of [`Self::path`].
+    pub fn name(&self) -> &str {
+        &self.document().name
+    }
+
+    /// The name as the author wrote it.
+    pub fn written_name(&self) -> &str {
+        self.document().written_name.as_deref().unwrap_or(self.name())
+    }
+
+    /// The whole description, even where the frontmatter holds a cut one.
+    pub fn description(&self) -> &str {
+        &self.document().description
+    }
+
+    /// `version`, or else `metadata.version`, as written.
+    pub fn version(&self) -> Option<&str> {
+        self.document().version.as_deref()
+    }
+
+    /// False if the author set `disable-model-invocation`.
+    pub fn is_model_invocable(&self) -> bool {
+        self.document().is_model_invocable
+    }
+
+    /// Whether its content may differ from one request to the next.
+    pub fn is_dynamic(&self) -> bool {
+        self.0.content.is_dynamic
+    }
+
+    /// What stands between `skill://` and `/SKILL.md`, not encoded. No other skill has it.
+    pub fn path(&self) -> &str {
+        &self.0.path
+    }
+
+    /// Where it lies under its root, after the root's prefix. Editing the skill cannot change this,
+    /// so grant access by it. For an archive or a Markdown file, the file's path less its ending.
+    pub fn folder(&self) -> &str {
+        &self.0.folder
+    }
+
+    /// Its folder, archive or Markdown file, starting with its root as that was given.
+    pub fn location(&self) -> &Path {
+        &self.0.content.location
+    }
+
+    /// The URI of its `SKILL.md`.
+    pub fn uri(&self) -> SkillUri {
+        self.uri_of(self.0.content.main())
+    }
+
+    /// The URI of one of its files.
+    pub fn uri_of(&self, file: &File) -> SkillUri {
+        SkillUri::from_path(&[self.path(), file.path()].join("/"))
+            .expect("the scan leaves out names that no URI can hold")
+    }
+
+    /// Its files in order of path, `SKILL.md` among them.
+    pub fn files(&self) -> &[File] {
+        &self.0.content.files
+    }
+
+    /// The file at `path` inside the skill.
+    pub fn file(&self, path: &str) -> Option<&File> {
+        self.0.content.file(path)
+    }
+
+    /// The frontmatter of the `SKILL.md` that is served.
+    pub fn frontmatter(&self) -> Object {
+        serde_json::from_str(self.document().frontmatter.get())
+            .expect("it was written from an object")
+    }
+
+    /// Reads the Markdown after the frontmatter, blocking.
+    pub fn instructions(&self) -> Result<String, ReadError> {
+        Ok(self.document().body(&self.0.content.main().read_raw()?))
+    }
+
+    /// Its entry in the extension dialect.
+    pub fn extension_entry(&self) -> extension::Entry {
+        let describe = |file| extension::File::new(self.uri_of(file), file.digest(), file.size());
+        let manifest = match self.is_dynamic() {
+            true => Manifest::Dynamic,
+            false => Manifest::Files(self.files().iter().map(describe).collect()),
+        };
+        extension::Entry::new(self.uri(), self.frontmatter(), manifest)
+    }
+
+    /// Its entry in the proposal dialect, under the `name` that
+    /// [`Snapshot::listed_name`](crate::Snapshot::listed_name) gives.
+    pub fn proposal_entry(&self, name: &str) -> proposal::Entry {
+        let mut frontmatter = self.frontmatter();
+        let mut metadata = match frontmatter.remove("metadata") {
+            Some(Value::Object(metadata)) => metadata,
+            _ => Object::new(),
+        };
+        // This dialect has the whole description already.
+        metadata.retain(|key, value| {
+            !key.starts_with(FULL_DESCRIPTION)
+                || value.as_str().map(str::trim) != Some(self.description())
+        });
+        metadata.extend(frontmatter.remove_entry(HIDDEN));
+
+        let mut entry = proposal::Entry::new(name, self.description());
+        entry.version = self.version().map(str::to_owned);
+        entry.metadata = Some(metadata).filter(|metadata| !metadata.is_empty());
+        entry.digest = (!self.is_dynamic()).then_some(self.document().body_digest);
+        entry
+    }
+
+    /// Reads its `skills/get` result in the proposal dialect, blocking.
+    pub fn proposal_result(&self, name: &str) -> Result<proposal::GetResult, ReadError> {
+        let others = self.files().iter().filter(|file| file.path() != SKILL_FILE);
+        let files: Vec<_> =
+            others.map(|file| proposal::File::new(file.path(), self.uri_of(file))).collect();
+        let mut result = proposal::GetResult::new(name, self.instructions()?);
+        result.version = self.version().map(str::to_owned);
+        result.digest = Some(self.document().body_digest);
+        result.files = Some(files).filter(|files| !files.is_empty());
+        Ok(result)
+    }
+
+    pub(crate) fn document(&self) -> &Document {
+        &self.0.content.document
+    }
+}
+
+impl PartialEq for Skill {
+    fn eq(&self, other: &Self) -> bool {
+        fn manifest(skill: &Skill) -> impl Iterator<Item = (&str, skillwire_protocol::Digest)> {
+            skill.files().iter().map(|file| (file.path(), file.digest()))
+        }
+        Arc::ptr_eq(&self.0, &other.0)
+            || self.path() == other.path()
+                && self.written_name() == other.written_name()
+                && manifest(self).eq(manifest(other))
+    }
+}
+
+impl Eq for Skill {}

@@ -1,0 +1,60 @@
+//! Advice for authors, and repairs written back.
+
+use crate::*;
+
+#[test]
+fn advice_points_at_its_line() {
+    let fixture = Fixture::of(&["b/tea"]);
+    let body = "[ok](my%20notes/a.md#top) [ok](my%20notes/) [ok](https://example.com) [ok](#x) <a@example.com>\n\
+                `[code](no)`\n[gone](gone.md)\n![out](../../b/tea/SKILL.md)\n";
+    fixture.write(
+        "a/tea/SKILL.md",
+        format!("---\nname: tea\ndescription: Fix bug #1 fast\nversion: v2\n---\n{body}"),
+    );
+    fixture.write("a/tea/my notes/a.md", "[ok](../SKILL.md)\n\n[gone](b.md)");
+    let (_, found) = fixture.builder().check().unwrap();
+    assert!(found.iter().all(|found| !found.is_failure()));
+    let found: Vec<_> =
+        found.iter().map(|found| (found.code(), found.line().unwrap_or(0))).collect();
+    let expected = [
+        ("name-clash", 0),
+        ("cut-by-comment", 3),
+        ("not-semver", 4),
+        ("broken-link", 8),
+        ("escaping-link", 9),
+        ("broken-link", 3),
+        ("name-clash", 0),
+    ];
+    assert_eq!(found, expected);
+}
+
+fn fixed(text: &str) -> String {
+    let fixture = Fixture::new();
+    fixture.write("tea/SKILL.md", text).builder().fix().unwrap();
+    assert_eq!(fixture.path("tea").read_dir().unwrap().count(), 1);
+    fs::read_to_string(fixture.path("tea/SKILL.md")).unwrap()
+}
+
+#[test]
+fn fix_touches_only_the_lines_at_fault() {
+    let before = "\u{feff}\n--- \n# kept\ndescription: Use when: thirsty\nmetadata:\n\tversion: 1.10 # kept too\n\
+                  \ttags:\n\t  - a\nx: [a,\n  b] # c\nupdated:\n  - 2026-01-05\nheat:   0.5\n---\nBody: kept: too\n";
+    let after = "---\nname: \"tea\"\n# kept\ndescription: \"Use when: thirsty\"\nmetadata:\n  version: \"1.10\" # kept too\n  \
+                 tags: \"[\\\"a\\\"]\"\nx: [\"a\", \"b\"] # c\nupdated:\n  - \"2026-01-05\"\nheat:   0.5\n---\nBody: kept: too\n";
+    assert_eq!(fixed(before), after);
+    assert_eq!(fixed(&before.replace('\n', "\r\n")), after.replace('\n', "\r\n"));
+}
+
+#[test]
+fn fix_leaves_what_it_cannot_mend_without_loss() {
+    let head = "---\nname: tea\ndescription: Brews tea.\n";
+    let long = skill("tea").replace("Brews", &"long ".repeat(300));
+    for text in [
+        skill("Green Tea"),
+        long,
+        format!("{head}x: 1\nx: 2\n---\n"),
+        format!("{head}metadata:\n  tags:\n    - a # why\n    - b\n---\n"),
+    ] {
+        assert_eq!(fixed(&text), text);
+    }
+}

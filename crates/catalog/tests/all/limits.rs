@@ -1,0 +1,58 @@
+//! A skill past a limit is refused by name, and the rest are served.
+
+use skillwire_catalog::Limits;
+
+use crate::*;
+
+fn assert_refused(fixture: &Fixture, limits: Limits) {
+    let snapshot = sound(fixture.skill("good").builder().limits(limits));
+    assert_eq!((paths(&snapshot), codes(&snapshot)), (vec!["good"], vec!["over-limit"]));
+    assert!(snapshot.diagnostics()[0].path().starts_with(fixture.path("tea")));
+}
+
+#[test]
+fn frontmatter_is_bounded_in_size_aliases_and_depth() {
+    let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
+    let aliases = format!("a0: &a0 x\n{}", (1..12).map(level).collect::<String>());
+    let nested = |depth| format!("x: {}{}\n", "[".repeat(depth), "]".repeat(depth));
+    for yaml in [format!("x: {}\n", "a".repeat(70_000)), aliases, nested(30), nested(20_000)] {
+        assert_refused(
+            Fixture::new().write("tea/SKILL.md", format!("---\nname: tea\n{yaml}---\n{BODY}")),
+            Limits::default(),
+        );
+    }
+}
+
+#[test]
+fn files_bytes_and_folders_are_bounded() {
+    let mut limits = Limits::default();
+    (limits.files, limits.skill_bytes) = (3, 1000);
+    assert_refused(
+        Fixture::of(&["tea"]).write("tea/a", "").write("tea/b", "").write("tea/c/d", ""),
+        limits.clone(),
+    );
+    assert_refused(
+        Fixture::of(&["tea"]).write("tea/a", [0; 500]).write("tea/b", [0; 500]),
+        limits.clone(),
+    );
+    assert_refused(
+        Fixture::of(&["tea"]).write(&format!("tea/{}a", "d/".repeat(33)), ""),
+        limits.clone(),
+    );
+    assert_refused(&Fixture::of(&[&format!("tea/{}a", "d/".repeat(33))]), limits.clone());
+
+    let at_the_limits = Fixture::of(&["tea"]);
+    at_the_limits.write("tea/a", "").write(&format!("tea/{}a", "d/".repeat(32)), "");
+    assert_eq!(files(&sound(at_the_limits.builder().limits(limits)), "tea").len(), 3);
+}
+
+#[test]
+fn large_files_get_a_warning_and_huge_ones_are_left_out() {
+    let fixture = Fixture::of(&["tea"]);
+    for (name, size) in [("tea/large", 16 << 20), ("tea/huge", (16 << 20) + 1)] {
+        fs::File::create(fixture.path(name)).unwrap().set_len(size).unwrap();
+    }
+    let snapshot = fixture.scan();
+    assert_eq!(files(&snapshot, "tea"), ["SKILL.md", "large"]);
+    assert_eq!(codes(&snapshot), ["large-skill", "file-left-out", "large-file"]);
+}

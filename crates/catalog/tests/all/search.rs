@@ -1,0 +1,44 @@
+//! Ranked search.
+
+use skillwire_catalog::Draft;
+
+use crate::*;
+
+#[test]
+fn words_are_matched_by_stem_in_every_field_and_script() {
+    let snapshot = [
+        ("deploys", "Ships a service.", "Watch the canary."),
+        ("rollback", "Undoes a deployed release.", "Revert it."),
+        ("notes", "Writes things down.", "Say what was deployed, and thank the café."),
+        ("zh", "处理客户退款", ""),
+        ("ja", "データベースの移行", ""),
+        ("twin-b", "Same words.", ""),
+        ("twin-a", "Same words.", ""),
+    ]
+    .into_iter()
+    .fold(Catalog::builder(), |builder, (name, description, body)| {
+        builder.skill(Draft::new(name, description, body))
+    })
+    .scan()
+    .unwrap();
+    let hits = |query| snapshot.search(query).map(|skill| skill.name()).collect::<Vec<_>>();
+    assert_eq!(hits("Deploying"), ["deploys", "rollback", "notes"]);
+    assert_eq!(hits("canaries"), ["deploys"]);
+    assert_eq!(hits("CAFE"), ["notes"]);
+    assert_eq!(hits("怎么退款"), ["zh"]);
+    assert_eq!(hits("データを移行したい"), ["ja"]);
+    assert_eq!(hits("same"), ["twin-a", "twin-b"]);
+    assert_eq!(hits("the of"), [""; 0]);
+    assert_eq!(snapshot.restrict(|skill| skill.name() != "deploys").search("canary").count(), 0);
+}
+
+#[tokio::test]
+async fn the_index_follows_a_reload() {
+    let fixture = Fixture::of(&["tea"]);
+    let catalog = fixture.builder().watch(false).open().unwrap();
+    assert_eq!(catalog.snapshot().await.search("water").count(), 1);
+    fixture.write("tea/SKILL.md", skill("tea").replace("water", "milk"));
+    catalog.reload();
+    let snapshot = catalog.snapshot().await;
+    assert_eq!((snapshot.search("water").count(), snapshot.search("milk").count()), (0, 1));
+}
