@@ -80,6 +80,13 @@ impl Draft {
         self
     }
 
+    /// Sets `disable-model-invocation`, so that only the user chooses the skill. As for
+    /// [`Self::metadata`], not on a draft from Markdown.
+    pub fn manual_only(mut self) -> Self {
+        self.frontmatter.insert(crate::skill::HIDDEN.into(), true.into());
+        self
+    }
+
     /// Adds a supporting file at a `/`-separated path.
     pub fn file(mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
         self.files.insert(path.into(), content.into().into());

@@ -29,6 +29,13 @@ impl IndexLine {
     }
 }
 
+/// The line alone, with a description of at most 1,024 characters.
+impl std::fmt::Display for IndexLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.write(skillwire_protocol::extension::MAX_DESCRIPTION))
+    }
+}
+
 fn escape(text: &str) -> String {
     one_line(text).replace('<', "&lt;").replace('>', "&gt;")
 }

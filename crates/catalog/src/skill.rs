@@ -14,7 +14,7 @@ use crate::{
     document::{Document, FULL_DESCRIPTION, scalar},
 };
 
-const HIDDEN: &str = "disable-model-invocation";
+pub(crate) const HIDDEN: &str = "disable-model-invocation";
 
 /// Whether a model may be offered the skill with this frontmatter, or with this `metadata`.
 pub fn is_model_invocable(fields: &Object) -> bool {

@@ -22,6 +22,9 @@ const MAX_COMPATIBILITY: usize = 500;
 /// The key of `metadata` that keeps a description that had to be cut.
 pub(crate) const FULL_DESCRIPTION: &str = "full-description";
 
+/// A required field that was filled in: its key, its quoted value, and its empty entry if any.
+type Missing<'a> = (&'a str, String, Option<&'a (Node, Node)>);
+
 pub(super) struct Fields {
     pub(super) frontmatter: Object,
     pub(super) name: String,
@@ -204,13 +207,7 @@ impl Converter<'_> {
         }
     }
 
-    /// Reports the required fields that were filled in, each with its quoted value and empty entry.
-    fn report_missing(
-        &mut self,
-        missing: &[(&str, String, Option<&(Node, Node)>)],
-        has_frontmatter: bool,
-        home: Home,
-    ) {
+    fn report_missing(&mut self, missing: &[Missing], has_frontmatter: bool, home: Home) {
         let ending = layout::ending(self.source.file);
         let line = |(field, value, _): &(&str, String, _)| format!("{field}: {value}{ending}");
         let is_markdown = matches!(home, Home::Markdown(_));

@@ -97,7 +97,7 @@ pub(super) fn find(text: &str, report: &mut Report) -> Layout {
         line.text.starts_with(['{', '"', '?']) || split_key(line.text.trim_start()).is_some()
     });
     let is_bare = close.is_some() && !text[..open.at].contains('#');
-    if !is_named && !(is_bare && starts_as_yaml) {
+    if !(is_named || is_bare && starts_as_yaml) {
         return Layout::default();
     }
 

@@ -156,9 +156,7 @@ impl<'a> Builder<'a> {
         match self.events.next_event() {
             Some(Ok(event)) => Ok(event),
             // The parser looks ahead, so it meets its own bound on nesting before we meet ours.
-            Some(Err(error))
-                if matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. }) =>
-            {
+            Some(Err(error)) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
                 Err(self.too_deep())
             }
             Some(Err(error)) => Err(invalid(&error.info(), self.line(error.marker().line()))),

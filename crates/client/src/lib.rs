@@ -1,0 +1,62 @@
+//! Skills for an MCP host: one registry over many servers and folders, an index for the system
+//! prompt, tools for the model, and loading that is lazy, verified and approved.
+//!
+//! ```
+//! use serde_json::json;
+//! use skillwire_client::{Registry, Source};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # std::fs::write(folder.path().join("tea.md"), "Brews tea.\n\nBoil the water.")?;
+//! let registry = Registry::builder()
+//!     .source(Source::folder(folder.path()).label("mine"))
+//!     // .source("docs=stdio:skillwire serve ./skills".parse()?)
+//!     .approve(|request| async move { request.entry().origin() == "mine" })
+//!     .start()?;
+//!
+//! // Give these to the model. No skill has been fetched yet.
+//! let prompt = registry.prompt().await;
+//! assert!(prompt.text().contains(r#"<skill name="tea" origin="mine">Brews tea.</skill>"#));
+//! assert_eq!(prompt.tools()[0].name(), "load_skill");
+//!
+//! // Pass on the model's tool calls, and give it what comes back.
+//! let mut conversation = registry.conversation();
+//! let output = conversation.call("load_skill", &json!({"name": "tea"})).await.unwrap();
+//! assert!(output.text().contains("Boil the water."));
+//! # Ok(()) }
+//! ```
+//!
+//! The features `archives` and `watch` are on by default, and `http` is off.
+
+mod approval;
+mod builder;
+mod cache;
+mod config;
+mod connection;
+mod conversation;
+mod entry;
+mod error;
+mod event;
+mod fetch;
+mod listing;
+mod load;
+mod lookup;
+mod origin;
+mod prompt;
+pub mod pull;
+mod registry;
+mod source;
+mod transport;
+
+pub use approval::{ApprovalRequest, Approvals};
+pub use builder::{Builder, Limits};
+pub use conversation::{Conversation, Tool, ToolOutput};
+pub use entry::Entry;
+pub use error::{Error, ErrorKind};
+pub use event::{Counts, Event};
+pub use load::Loaded;
+pub use origin::Status;
+pub use prompt::Prompt;
+pub use registry::Registry;
+pub use skillwire_protocol::{Dialect, Digest, SkillUri, mcp::Era};
+pub use source::Source;

@@ -1,0 +1,71 @@
+//! The record of what was pulled.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, Write},
+    path::Path,
+};
+
+use serde::{Deserialize, Serialize};
+use skillwire_protocol::SkillUri;
+
+use super::{Digests, LOCK_FILE, disk};
+use crate::{Error, ErrorKind, approval::Version};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Lock {
+    version: Version,
+    /// The labels of the sources of which every skill was asked for.
+    #[serde(default)]
+    pub(super) whole: BTreeSet<String>,
+    /// By folder.
+    pub(super) skills: BTreeMap<String, Record>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    /// A label, since a URL or a command may hold a token.
+    pub(super) origin: String,
+    pub(super) skill: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) uri: Option<SkillUri>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) version: Option<String>,
+    pub(super) files: Digests,
+}
+
+impl Record {
+    pub(super) fn handle(&self) -> String {
+        format!("{}:{}", self.origin, self.skill)
+    }
+}
+
+impl Lock {
+    pub(super) fn read(folder: &Path, must_exist: bool) -> Result<Self, Error> {
+        let path = folder.join(LOCK_FILE);
+        match std::fs::read(&path) {
+            Ok(bytes) => serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+                .map_err(|error| ErrorKind::Setup.because(error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(ErrorKind::Setup.because(error))
+            }
+            Err(_) if must_exist => {
+                Err(ErrorKind::Declined.because("there is no lock file to hold to"))
+            }
+            Err(_) => Ok(Self::default()),
+        }
+        .map_err(|error| error.of(path.display()))
+    }
+
+    pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
+        let write = || {
+            let staging = disk::staging(folder)?;
+            let draft = staging.path().join(LOCK_FILE);
+            let mut file = std::fs::File::create(&draft)?;
+            file.write_all((serde_json::to_string_pretty(self)? + "\n").as_bytes())?;
+            file.sync_all()?;
+            std::fs::rename(draft, folder.join(LOCK_FILE))
+        };
+        write().map_err(disk::failed(&folder.join(LOCK_FILE)))
+    }
+}

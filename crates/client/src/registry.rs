@@ -1,0 +1,165 @@
+//! All the skills that a host has.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use futures_util::future::join_all;
+use skillwire_catalog::{SearchIndex, Terms};
+use tokio::task::JoinSet;
+
+use crate::{
+    Approvals, Builder, Conversation, Counts, Entry, Error, ErrorKind, Loaded, Prompt, Source,
+    Status, builder::Settings, cache::Cache, entry::Kind, lookup::Asker, origin::Origin,
+};
+
+/// The skills of several servers and folders. Cheap to clone.
+///
+/// It follows their changes and reconnects by itself, and a source that is slow or dead costs only
+/// its own skills. Dropping the last clone ends the servers that it started.
+#[derive(Clone)]
+pub struct Registry(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    /// In order of label.
+    pub(crate) origins: Vec<Arc<Origin>>,
+    pub(crate) common: Arc<Common>,
+    tasks: Mutex<JoinSet<()>>,
+    /// The last search's index, and the entries that it is of.
+    search: Mutex<Option<(Vec<Entry>, SearchIndex)>>,
+}
+
+/// What the sources share.
+pub(crate) struct Common {
+    pub(crate) settings: Settings,
+    pub(crate) approvals: Mutex<Approvals>,
+    pub(crate) cache: Mutex<Cache>,
+    pub(crate) counts: Mutex<HashMap<(String, String), Counts>>,
+}
+
+/// No panic can leave what we lock half changed, so poisoning tells us nothing.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Registry {
+    /// Starts to set up a registry.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    pub(crate) fn start(
+        mut sources: Vec<Source>,
+        settings: Settings,
+        approvals: Approvals,
+    ) -> Self {
+        let cache = Cache::new(settings.limits.cache_bytes).into();
+        let common = Arc::new(Common {
+            settings,
+            approvals: approvals.into(),
+            cache,
+            counts: Mutex::default(),
+        });
+        let (mut origins, mut tasks) = (Vec::new(), JoinSet::new());
+        sources.sort_by(|a, b| a.label.cmp(&b.label));
+        for source in sources {
+            let origin = Arc::new(Origin::new(&source.label, common.clone()));
+            tasks.spawn(origin.clone().run(source));
+            origins.push(origin);
+        }
+        Self(Arc::new(Shared { origins, common, tasks: tasks.into(), search: Mutex::default() }))
+    }
+
+    pub(crate) fn origin(&self, label: &str) -> Result<&Arc<Origin>, Error> {
+        let found = self.0.origins.iter().find(|origin| *origin.label == *label);
+        found
+            .ok_or_else(|| ErrorKind::Unknown.because(format!("no source has the label `{label}`")))
+    }
+
+    async fn fresh(&self) -> impl Iterator<Item = &Arc<Origin>> {
+        join_all(self.0.origins.iter().map(|origin| origin.freshen())).await;
+        self.0.origins.iter()
+    }
+
+    /// Every skill, in order of origin and name. Stale listings are read again first.
+    pub async fn skills(&self) -> Vec<Entry> {
+        self.fresh().await.flat_map(|origin| origin.entries().to_vec()).collect()
+    }
+
+    /// How each source stands.
+    pub async fn status(&self) -> Vec<Status> {
+        self.fresh().await.map(|origin| origin.status()).collect()
+    }
+
+    /// The index for the system prompt, and the tools that go with it.
+    pub async fn prompt(&self) -> Prompt {
+        Prompt::new(self.skills().await, &self.0.common.settings)
+    }
+
+    /// Starts to keep track of what one conversation with a model has loaded.
+    pub fn conversation(&self) -> Conversation {
+        Conversation::new(self.clone())
+    }
+
+    /// Loads a skill for the user: checks its version, has it approved, fetches it and verifies it.
+    ///
+    /// `skill` is a name or a URI, perhaps with `LABEL:` before it and `@REQUIREMENT` after it, as
+    /// in `docs:refunds@^1.2`. A skill that is not listed loads by its URI, once its source is plain.
+    pub async fn load(&self, skill: &str) -> Result<Loaded, Error> {
+        self.load_for(Asker::Host, None, skill).await
+    }
+
+    /// A skill's verified instructions, for the user to read before approving. This is no load.
+    pub async fn inspect(&self, entry: &Entry) -> Result<String, Error> {
+        Ok(self.origin(entry.origin())?.content(entry).await?.instructions)
+    }
+
+    /// The skills that fit `query`, best first.
+    ///
+    /// Served skills are ranked by name and description, since nothing may be fetched ahead of
+    /// need. Local ones are ranked by their text too.
+    pub async fn search(&self, query: &str) -> Vec<Entry> {
+        let (entries, query, registry) = (self.skills().await, query.to_owned(), self.clone());
+        let search = tokio::task::spawn_blocking(move || {
+            let mut last = locked(&registry.0.search);
+            last.take_if(|(known, _)| *known != entries);
+            let (entries, index) = last.get_or_insert_with(|| {
+                let terms = entries.iter().map(|entry| match &*entry.kind {
+                    Kind::Local(skill, _) => skill.terms().clone(),
+                    _ => Terms::new(entry.name(), entry.description(), ""),
+                });
+                let index = SearchIndex::new(&terms.collect::<Vec<_>>());
+                (entries, index)
+            });
+            index.search(&query).into_iter().map(|at| entries[at].clone()).collect()
+        });
+        search.await.unwrap_or_default()
+    }
+
+    /// What has happened to a skill so far.
+    pub fn counts(&self, entry: &Entry) -> Counts {
+        locked(&self.0.common.counts)
+            .get(&(entry.origin().into(), entry.key().into()))
+            .copied()
+            .unwrap_or_default()
+    }
+
+    /// What the user has approved so far, to be stored and [given back](Builder::approvals).
+    pub fn approvals(&self) -> Approvals {
+        locked(&self.0.common.approvals).clone()
+    }
+
+    /// Disconnects, and gives each server that was started a moment to end by itself.
+    pub async fn close(&self) {
+        let mut tasks = std::mem::take(&mut *locked(&self.0.tasks));
+        tasks.shutdown().await;
+        join_all(self.0.origins.iter().map(|origin| origin.close())).await;
+    }
+}
+
+impl std::fmt::Debug for Registry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.0.origins.iter().map(|origin| origin.status())).finish()
+    }
+}

@@ -1,0 +1,215 @@
+//! Where skills come from.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+    sync::Arc,
+};
+
+use skillwire_catalog::{self as catalog, Catalog};
+use skillwire_protocol::{Dialect, mcp::Era};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{Error, ErrorKind, transport::Stream};
+
+/// A server or a local folder, under a label that the host assigns.
+///
+/// It parses from `[LABEL=]PATH`, `[LABEL=]URL` or `[LABEL=]stdio:COMMAND LINE`. A default label is
+/// the folder's name, the URL's host or the program's name. It is never a whole URL or command,
+/// which may hold a token, nor the name that a server gives itself.
+#[derive(Clone)]
+#[must_use]
+pub struct Source {
+    pub(crate) place: Place,
+    pub(crate) label: String,
+    pub(crate) is_labelled: bool,
+    pub(crate) wanted: Wanted,
+    pub(crate) era: Option<Era>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    Local(Box<catalog::Builder>),
+    Command(Command),
+    Url {
+        url: String,
+        headers: Vec<(String, String)>,
+    },
+    Stream(Arc<dyn Fn() -> Box<dyn Stream> + Send + Sync>),
+    /// An entry of a configuration file that cannot be used. It costs only its own skills.
+    Unusable(Error),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Command {
+    pub(crate) program: String,
+    pub(crate) args: Vec<String>,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) folder: Option<PathBuf>,
+}
+
+/// How the host wants skills to be found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Either,
+    Only(Dialect),
+    Resources,
+}
+
+impl Source {
+    pub(crate) fn new(place: Place, label: Option<&str>) -> Self {
+        let label = label.filter(|label| !label.is_empty()).unwrap_or("skills");
+        let label = label.replace(|c| !is_label_char(c), "-");
+        Self { place, label, is_labelled: false, wanted: Wanted::Either, era: None }
+    }
+
+    /// The skills in a local folder, repaired as a server would repair them.
+    pub fn folder(path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        let real = path.canonicalize().unwrap_or_default();
+        let name = path.file_name().or(real.file_name()).map(|name| name.to_string_lossy());
+        Self::new(Place::Local(Catalog::builder().root(path).into()), name.as_deref())
+    }
+
+    /// The skills of a local catalog with settings of your own.
+    pub fn catalog(catalog: catalog::Builder) -> Self {
+        Self::new(Place::Local(catalog.into()), Some("local"))
+    }
+
+    /// A server that is started as a child process, with no shell, and ended with the registry.
+    pub fn command(
+        program: impl Into<String>,
+        args: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let program: String = program.into();
+        let name = Path::new(&program).file_stem().map(|name| name.to_string_lossy().into_owned());
+        let args = args.into_iter().map(Into::into).collect();
+        Self::new(Place::Command(Command { program, args, ..Command::default() }), name.as_deref())
+    }
+
+    /// A server on Streamable HTTP, which needs the `http` feature. TLS is verified against the
+    /// system's roots, and no redirect is followed.
+    pub fn url(url: impl Into<String>) -> Self {
+        let url = url.into();
+        let parsed = url::Url::parse(&url).ok();
+        Self::new(
+            Place::Url { url, headers: Vec::new() },
+            parsed.as_ref().and_then(url::Url::host_str),
+        )
+    }
+
+    /// A server on a byte stream. `connect` is called again after the stream ends.
+    pub fn stream<S>(connect: impl Fn() -> S + Send + Sync + 'static) -> Self
+    where
+        S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    {
+        Self::new(Place::Stream(Arc::new(move || Box::new(connect()))), Some("server"))
+    }
+
+    /// The name by which the model and the user know this source. It may not hold `:`.
+    pub fn label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), is_labelled: true, ..self }
+    }
+
+    /// Sends a header with each request, if this is a URL.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        if let Place::Url { headers, .. } = &mut self.place {
+            headers.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    /// Sets a variable of the environment, if this is a command.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        if let Place::Command(command) = &mut self.place {
+            command.env.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    /// Speaks this dialect alone. By default it is the extension if the server has that.
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { wanted: Wanted::Only(dialect), ..self }
+    }
+
+    /// Takes each `skill://…/SKILL.md` in `resources/list` for a skill, as older servers intend.
+    ///
+    /// This departs from the extension, which forbids trusting a scheme, and verifies nothing.
+    pub fn by_resources(self) -> Self {
+        Self { wanted: Wanted::Resources, ..self }
+    }
+
+    /// Speaks in this era alone. By default it is the modern one if the server has that.
+    pub fn era(self, era: Era) -> Self {
+        Self { era: Some(era), ..self }
+    }
+
+    /// Splits `LABEL=` off the text of a source, unless the whole text is a path that exists.
+    pub fn split_label(text: &str) -> (Option<&str>, &str) {
+        let is_label = |label: &str| !label.is_empty() && label.chars().all(is_label_char);
+        match text.split_once('=').filter(|(label, _)| is_label(label) && !Path::new(text).exists())
+        {
+            Some((label, rest)) => (Some(label), rest),
+            None => (None, text),
+        }
+    }
+}
+
+fn is_label_char(c: char) -> bool {
+    c.is_alphanumeric() || "-_.".contains(c)
+}
+
+impl FromStr for Source {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (label, text) = Self::split_label(text);
+        let source = if let Some(line) = text.strip_prefix("stdio:") {
+            // On Windows a backslash separates folders, and escapes nothing.
+            let line = if cfg!(windows) { line.replace('\\', "/") } else { line.to_owned() };
+            let words = shlex::split(&line)
+                .ok_or_else(|| ErrorKind::Setup.because("the command has an unclosed quote"))?;
+            let (program, args) = words
+                .split_first()
+                .ok_or_else(|| ErrorKind::Setup.because("`stdio:` needs a command"))?;
+            Self::command(program, args)
+        } else if text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\'])) {
+            Self::url(text)
+        } else {
+            Self::folder(text)
+        };
+        Ok(match label {
+            Some(label) => source.label(label),
+            None => source,
+        })
+    }
+}
+
+/// Shows the label alone, since the rest may hold a token.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.label).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_default_label_gives_nothing_away() {
+        for (text, label) in [
+            ("https://user:secret@skills.example.com:8443/mcp?token=a=b", "skills.example.com"),
+            ("stdio:'/opt/my tools/server.py' --token=secret", "server"),
+            ("docs=stdio:server --key=secret", "docs"),
+            ("some/My Skills/", "My-Skills"),
+        ] {
+            assert_eq!(
+                format!("{:?}", text.parse::<Source>().unwrap()),
+                format!("Source({label:?})")
+            );
+        }
+        assert!("stdio:".parse::<Source>().is_err() && "stdio:a 'b".parse::<Source>().is_err());
+    }
+}

@@ -1,0 +1,99 @@
+//! A server as a child process, with all that it starts.
+
+use std::{
+    process::Stdio,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use skillwire_protocol::text::one_line;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    process::ChildStderr,
+    task::JoinHandle,
+    time::timeout,
+};
+
+use super::Stream;
+use crate::{Error, ErrorKind, registry::locked, source::Command};
+
+/// How long a server has to end by itself once its input is closed.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Dropping it ends the process and its descendants.
+pub(super) struct Process {
+    child: Box<dyn ChildWrapper>,
+    last_words: Arc<Mutex<Vec<String>>>,
+    logger: JoinHandle<()>,
+}
+
+pub(super) fn spawn(command: &Command) -> Result<(Box<dyn Stream>, Process), Error> {
+    // Windows finds `npx.cmd` and its like only by their whole names.
+    #[cfg(windows)]
+    let program = which::which(&command.program).unwrap_or_else(|_| command.program.clone().into());
+    #[cfg(not(windows))]
+    let program = &command.program;
+    let mut wrapped = CommandWrap::with_new(program, |child| {
+        child.args(&command.args).envs(command.env.iter().cloned());
+        child.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &command.folder {
+            child.current_dir(folder);
+        }
+    });
+    wrapped.wrap(KillOnDrop);
+    #[cfg(unix)]
+    wrapped.wrap(process_wrap::tokio::ProcessGroup::leader());
+    #[cfg(windows)]
+    wrapped.wrap(process_wrap::tokio::JobObject);
+
+    let failed = |error| {
+        ErrorKind::Unavailable.because(format!("cannot start `{}`: {error}", command.program))
+    };
+    let mut child = wrapped.spawn().map_err(failed)?;
+    let pipes = child.stdout().take().zip(child.stdin().take()).zip(child.stderr().take());
+    let ((stdout, stdin), stderr) = pipes.expect("all three are piped");
+    let last_words = Arc::<Mutex<_>>::default();
+    let logger = tokio::spawn(log(stderr, last_words.clone()));
+    Ok((Box::new(tokio::io::join(stdout, stdin)), Process { child, last_words, logger }))
+}
+
+/// Passes the server's log to `tracing` as plain text, and keeps its last lines.
+async fn log(stderr: ChildStderr, last_words: Arc<Mutex<Vec<String>>>) {
+    let (mut reader, mut line) = (BufReader::new(stderr), Vec::new());
+    while matches!((&mut reader).take(400).read_until(b'\n', &mut line).await, Ok(1..)) {
+        let text = one_line(&String::from_utf8_lossy(&std::mem::take(&mut line)));
+        tracing::debug!(target: "skillwire::server_log", "{text}");
+        let mut kept = locked(&last_words);
+        kept.extend((!text.is_empty()).then_some(text));
+        if kept.len() > 3 {
+            kept.remove(0);
+        }
+    }
+}
+
+impl Process {
+    /// Waits a moment for it to end, ends it if it does not, and says how it went.
+    pub(super) async fn end(mut self) -> String {
+        let status = timeout(GRACE, self.child.inner_mut().wait()).await;
+        let _ = self.child.start_kill();
+        let _ =
+            timeout(GRACE, async { tokio::join!(self.child.inner_mut().wait(), &mut self.logger) })
+                .await;
+        let ending = match status {
+            Ok(Ok(status)) => format!("the server exited ({status})"),
+            _ => "the server closed its output".to_owned(),
+        };
+        match locked(&self.last_words).join(" | ") {
+            words if words.is_empty() => ending,
+            words => format!("{ending}; it last said: {words}"),
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.start_kill();
+        self.logger.abort();
+    }
+}

@@ -1,0 +1,54 @@
+//! Results that are ready to send, for the latest snapshot.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use bytes::Bytes;
+use skillwire_catalog::Snapshot;
+
+/// Room for a few thousand typical results, or the whole listing of 10,000 skills.
+const CAPACITY: usize = 16 << 20;
+
+/// What kind of result, and of what.
+pub(crate) type Key = (&'static str, String);
+
+/// Only a caller who may see a skill gets as far as asking for it here.
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    scan: Option<Snapshot>,
+    results: HashMap<Key, Bytes>,
+    bytes: usize,
+}
+
+impl Cache {
+    fn of(&self, snapshot: &Snapshot) -> MutexGuard<'_, Contents> {
+        let mut contents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !contents.scan.as_ref().is_some_and(|scan| scan.is_same_scan(snapshot)) {
+            *contents = Contents { scan: Some(snapshot.clone()), ..Contents::default() };
+        }
+        contents
+    }
+
+    pub(crate) fn get(&self, snapshot: &Snapshot, key: &Key) -> Option<Bytes> {
+        self.of(snapshot).results.get(key).cloned()
+    }
+
+    /// Starts afresh when full: what is wanted often is soon back.
+    pub(crate) fn put(&self, snapshot: &Snapshot, key: Key, result: &Bytes) {
+        let size = 100 + key.1.len() + result.len();
+        if size > CAPACITY / 3 {
+            return;
+        }
+        let mut contents = self.of(snapshot);
+        if contents.bytes + size > CAPACITY {
+            (contents.results, contents.bytes) = Default::default();
+        }
+        contents.bytes += size;
+        contents.results.insert(key, result.clone());
+    }
+}

@@ -1,0 +1,39 @@
+//! Who is asking.
+
+use std::{any::Any, fmt, sync::Arc};
+
+/// Who a request comes from. The default is nobody in particular, as on stdio.
+#[derive(Clone, Default)]
+pub struct Caller {
+    name: Option<Arc<str>>,
+    data: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Caller {
+    /// A caller who appears in logs under this name.
+    pub fn named(name: impl Into<Arc<str>>) -> Self {
+        Self { name: Some(name.into()), data: None }
+    }
+
+    /// Attaches a value of your own, such as a token's claims, in place of any other.
+    #[must_use]
+    pub fn with<T: Any + Send + Sync>(self, data: T) -> Self {
+        Self { data: Some(Arc::new(data)), ..self }
+    }
+
+    /// The caller's name, if it is known.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The value that was [attached](Self::with), if it is a `T`.
+    pub fn data<T: Any>(&self) -> Option<&T> {
+        self.data.as_ref()?.downcast_ref()
+    }
+}
+
+impl fmt::Debug for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Caller").field(&self.name).finish()
+    }
+}

@@ -1,0 +1,46 @@
+//! An MCP server for skills and the tools that they teach.
+//!
+//! It speaks both dialects of `skills/list` and `skills/get`, in both eras of MCP, and offers the
+//! same skills as resources and as tools to hosts that know neither.
+//!
+//! ```
+//! use skillwire_server::{Draft, Server};
+//! use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let server = Server::builder()
+//!     .skill(Draft::new("refunds", "Use when a customer wants money back.", "Check the date first."))
+//!     .build()?;
+//!
+//! // A real program ends with `server.serve_stdio().await?`.
+//! let mut client = BufReader::new(server.pipe());
+//! client.write_all(br#"{"jsonrpc":"2.0","id":1,"method":"skills/get","params":{"name":"refunds"}}"#).await?;
+//! client.write_all(b"\n").await?;
+//! let reply = client.lines().next_line().await?.unwrap();
+//! assert!(reply.contains("Check the date first."));
+//! # Ok(()) }
+//! ```
+//!
+//! The features `archives`, `search` and `watch` are on by default, and `http` is off.
+
+mod builder;
+mod cache;
+mod caller;
+mod context;
+mod listen;
+mod methods;
+mod observe;
+mod page;
+mod peer;
+mod rpc;
+mod server;
+mod tools;
+mod transport;
+
+pub use builder::{BuildError, Builder};
+pub use caller::Caller;
+pub use observe::Load;
+pub use server::Server;
+pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill};
+pub use skillwire_protocol::Dialect;
+pub use tools::SkillTools;

@@ -1,0 +1,134 @@
+//! Tells one client what has changed among the skills that it can see.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use skillwire_catalog::Snapshot;
+use skillwire_protocol::{Dialect, mcp::meta, proposal};
+
+use crate::{
+    SkillTools,
+    context::{Context, path_of},
+    methods::skills::shape,
+    rpc::{Frame, Id},
+};
+
+/// How many URIs one client may follow, and how long each may be.
+pub(crate) const MAX_URIS: usize = 1024;
+pub(crate) const MAX_URI_BYTES: usize = 4096;
+
+#[derive(Deserialize)]
+pub(crate) struct ListenParams {
+    notifications: Interest,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Interest {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    skills_list_changed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    resources_list_changed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    tools_list_changed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resource_subscriptions: Vec<String>,
+}
+
+pub(crate) struct Listener {
+    context: Context,
+    /// Of the `subscriptions/listen` request. The legacy era has none.
+    id: Option<Id>,
+    interest: Interest,
+    /// `None` until the first scan ends.
+    seen: Option<Snapshot>,
+}
+
+impl Listener {
+    /// A modern client gets what it asks for, of what there is.
+    pub(crate) fn modern(mut context: Context, id: Id, params: ListenParams) -> Self {
+        let mut interest = params.notifications;
+        interest.skills_list_changed &= context.settings().serves(Dialect::Proposal);
+        interest.resource_subscriptions.retain(|uri| uri.len() <= MAX_URI_BYTES);
+        interest.resource_subscriptions.truncate(MAX_URIS);
+        let uris: HashSet<_> = interest.resource_subscriptions.iter().cloned().collect();
+        context.subscriptions = Some(Arc::new(Mutex::new(uris)));
+        Self::new(context, Some(id), interest)
+    }
+
+    /// A legacy client gets all that it can understand.
+    pub(crate) fn legacy(context: Context) -> Self {
+        let skills_list_changed = shape(&context) != Some(Dialect::Extension);
+        let interest = Interest {
+            skills_list_changed,
+            resources_list_changed: true,
+            tools_list_changed: true,
+            ..Interest::default()
+        };
+        Self::new(context, None, interest)
+    }
+
+    fn new(context: Context, id: Option<Id>, mut interest: Interest) -> Self {
+        interest.tools_list_changed &= context.settings().skill_tools == SkillTools::PerSkill;
+        Self { seen: context.server.catalog().current(), context, id, interest }
+    }
+
+    /// What must come first on a modern subscription.
+    pub(crate) fn acknowledgement(&self) -> Option<Frame> {
+        let params = json!({"notifications": self.interest});
+        self.id
+            .is_some()
+            .then(|| self.notification("notifications/subscriptions/acknowledged", params))
+    }
+
+    /// What says that a modern subscription ends on purpose.
+    pub(crate) fn farewell(&self) -> Option<Frame> {
+        let id = self.id.as_ref()?;
+        let result = json!({"resultType": "complete", "_meta": {meta::SUBSCRIPTION_ID: id}});
+        Some(Frame::whole(&json!({"jsonrpc": "2.0", "id": id, "result": result})))
+    }
+
+    /// Waits for a reload, and gives its notifications, if any. Safe to cancel.
+    pub(crate) async fn next(&mut self) -> Vec<Frame> {
+        let Context { server, caller, .. } = &self.context;
+        let before = match &self.seen {
+            Some(seen) => seen.clone(),
+            None => self.seen.insert(server.catalog().snapshot().await).clone(),
+        };
+        let after = self.seen.insert(server.catalog().changed(&before).await).clone();
+        self.compare(&server.view(before, caller), &server.view(after, caller))
+    }
+
+    fn compare(&self, before: &Snapshot, after: &Snapshot) -> Vec<Frame> {
+        if before.skills().eq(after.skills()) {
+            return Vec::new();
+        }
+        let lists = [
+            (self.interest.skills_list_changed, proposal::LIST_CHANGED),
+            (self.interest.resources_list_changed, "notifications/resources/list_changed"),
+            (self.interest.tools_list_changed, "notifications/tools/list_changed"),
+        ];
+        let wanted = lists.into_iter().filter(|(is_wanted, _)| *is_wanted);
+        let mut frames: Vec<_> =
+            wanted.map(|(_, method)| self.notification(method, json!({}))).collect();
+        if let Some(Ok(uris)) = self.context.subscriptions.as_ref().map(|uris| uris.lock()) {
+            let digest = |snapshot: &Snapshot, uri| Some(snapshot.file(&path_of(uri)?)?.1.digest());
+            let updated = uris.iter().filter(|uri| digest(before, uri) != digest(after, uri));
+            frames.extend(updated.map(|uri| {
+                self.notification("notifications/resources/updated", json!({"uri": uri}))
+            }));
+        }
+        frames
+    }
+
+    fn notification(&self, method: &str, mut params: Value) -> Frame {
+        if let Some(id) = &self.id {
+            params["_meta"] = json!({meta::SUBSCRIPTION_ID: id});
+        }
+        Frame::whole(&json!({"jsonrpc": "2.0", "method": method, "params": params}))
+    }
+}

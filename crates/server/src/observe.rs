@@ -1,0 +1,24 @@
+//! What a server tells its owner.
+
+use skillwire_catalog::Skill;
+
+use crate::Caller;
+
+/// A skill's instructions were sent: by `skills/get`, by a read of its `SKILL.md`, or by a tool.
+#[derive(Clone, Copy, Debug)]
+pub struct Load<'a> {
+    pub(crate) skill: &'a Skill,
+    pub(crate) caller: &'a Caller,
+}
+
+impl<'a> Load<'a> {
+    /// The skill, which has its name and version.
+    pub fn skill(&self) -> &'a Skill {
+        self.skill
+    }
+
+    /// Who loaded it.
+    pub fn caller(&self) -> &'a Caller {
+        self.caller
+    }
+}

@@ -1,0 +1,133 @@
+//! The server, and the way of one request through it.
+
+use std::sync::Arc;
+
+use jsonrpsee::Methods;
+use serde_json::Value;
+use skillwire_catalog::{Catalog, Skill, Snapshot};
+use skillwire_protocol::{Dialect, mcp::Era};
+
+use crate::{
+    Builder, Caller, Load, SkillTools,
+    cache::Cache,
+    context::Context,
+    listen::Listener,
+    methods,
+    peer::{Peer, Session},
+    rpc::{self, Error, Frame, Request, Stamp},
+};
+
+/// An MCP server. Cheap to clone, and one can serve any number of connections.
+#[derive(Clone)]
+pub struct Server(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    /// Its name and version.
+    pub(crate) info: Value,
+    pub(crate) stamp: Stamp,
+    pub(crate) table: Methods,
+    pub(crate) catalog: Catalog,
+    pub(crate) cache: Cache,
+}
+
+type Rule = Arc<dyn Fn(&Caller, &Skill) -> bool + Send + Sync>;
+type LoadHook = Box<dyn Fn(Load<'_>) + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub(crate) instructions: Option<String>,
+    pub(crate) only: Option<Dialect>,
+    pub(crate) skill_tools: SkillTools,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) on_load: Vec<LoadHook>,
+}
+
+impl Settings {
+    pub(crate) fn serves(&self, dialect: Dialect) -> bool {
+        self.only.is_none_or(|only| only == dialect)
+    }
+
+    /// Whether two callers may be shown different skills.
+    pub(crate) fn is_personal(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
+    pub(crate) fn has_tools(&self) -> bool {
+        self.skill_tools != SkillTools::None
+    }
+}
+
+/// What a transport is to do about a request.
+pub(crate) enum Outcome {
+    /// Send this. It comes with its error code, if it is an error.
+    Reply(Frame, Option<i32>),
+    /// Send what this gives, until the client cancels.
+    Listen(Box<Listener>),
+}
+
+impl Server {
+    /// Starts to set up a server.
+    pub fn builder() -> Builder {
+        Builder::new(Catalog::builder())
+    }
+
+    /// The catalog that it serves.
+    pub fn catalog(&self) -> &Catalog {
+        &self.0.catalog
+    }
+
+    /// The part of a snapshot that exists for `caller`. Every path to a skill starts here.
+    pub(crate) fn view(&self, snapshot: Snapshot, caller: &Caller) -> Snapshot {
+        self.0.settings.rules.iter().fold(snapshot, |snapshot, rule| {
+            let (rule, caller) = (rule.clone(), caller.clone());
+            snapshot.restrict(move |skill| rule(&caller, skill))
+        })
+    }
+
+    /// Answers one request. `session` is what an earlier `initialize` settled.
+    pub(crate) async fn handle(
+        &self,
+        request: Request,
+        session: &Session,
+        caller: Caller,
+    ) -> Outcome {
+        let peer = match Peer::of(&request, session) {
+            Ok(peer) => peer,
+            Err(error) => {
+                return Outcome::Reply(Frame::error(Some(&request.id), &error), Some(error.code));
+            }
+        };
+        let Request { id, method, params, .. } = request;
+        let context = Context {
+            server: self.clone(),
+            peer,
+            caller,
+            subscriptions: session.subscriptions.clone(),
+        };
+        let result =
+            match self.0.table.method(&method).filter(|_| methods::exists_in(&method, peer.era)) {
+                Some(callback) => rpc::call(callback, params.as_deref(), context).await,
+                None if method == methods::LISTEN && peer.era == Era::Modern => {
+                    match rpc::parse(params.as_deref())
+                        .map(|params| Listener::modern(context, id.clone(), params))
+                    {
+                        Ok(listener) => return Outcome::Listen(listener.into()),
+                        Err(error) => Err(error),
+                    }
+                }
+                None => Err(Error::no_method(&method)),
+            };
+        tracing::debug!(method = ?method, error = result.as_ref().err().map(|error| error.code), "request");
+        match result {
+            Ok(answer) => Outcome::Reply(Frame::result(&id, answer, peer.era, &self.0.stamp), None),
+            Err(error) => Outcome::Reply(Frame::error(Some(&id), &error), Some(error.code)),
+        }
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").field("info", &self.0.info).finish_non_exhaustive()
+    }
+}

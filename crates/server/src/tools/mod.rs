@@ -1,0 +1,146 @@
+//! `tools/list` and `tools/call`.
+
+mod compact;
+pub(crate) mod skillz;
+
+use bytes::Bytes;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use skillwire_catalog::{Index, IndexLine, Snapshot};
+use skillwire_protocol::{
+    Object,
+    mcp::{PageParams, code},
+    text::shorten,
+};
+
+pub(crate) use self::skillz::find_by_slug;
+use crate::{
+    context::Context,
+    page,
+    rpc::{Answer, Error, Freshness, json},
+};
+
+/// How skills are offered as tools, for hosts that know neither dialect.
+///
+/// Skills that are marked `disable-model-invocation` are never among them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SkillTools {
+    /// `list_skills`, `load_skill` and `read_skill_file`, however many skills there are.
+    #[default]
+    Compact,
+    /// As Skillz has them: `list_skills`, `fetch_resource`, and one tool for each skill.
+    PerSkill,
+    /// Not at all.
+    None,
+}
+
+/// The index for a server's `instructions`. Without a snapshot, the scan is still running.
+pub(crate) fn instructions(tools: SkillTools, snapshot: Option<&Snapshot>) -> String {
+    /// Hosts cut longer instructions.
+    const BUDGET: usize = 2000;
+    let how = match tools {
+        SkillTools::PerSkill => "call the tool of its name",
+        _ => "call `load_skill` with its name",
+    };
+    let introduction = format!(
+        "This server has skills: instructions for particular tasks. When a task fits one, first {how}, and follow what it says."
+    );
+    let Some(snapshot) = snapshot else {
+        return format!("{introduction} `list_skills` shows them.");
+    };
+    let slugs = (tools == SkillTools::PerSkill).then(|| skillz::Slugs::of(snapshot));
+    let line = |skill| {
+        let name = slugs
+            .as_ref()
+            .and_then(|slugs| slugs.get(skill))
+            .unwrap_or_else(|| snapshot.listed_name(skill));
+        IndexLine::new(name, skill.description(), None)
+    };
+    Index::new(
+        &introduction,
+        &snapshot.skills().map(line).collect::<Vec<_>>(),
+        BUDGET,
+        "list_skills",
+    )
+    .text()
+    .to_owned()
+}
+
+pub(crate) async fn list(context: Context, params: PageParams) -> Result<Answer, Error> {
+    let cursor = params.cursor.as_deref();
+    let tools = match context.settings().skill_tools {
+        SkillTools::PerSkill => {
+            return Ok(context.listing(skillz::list(&context, cursor, Vec::new()).await?));
+        }
+        SkillTools::Compact => compact::definitions(),
+        SkillTools::None => Vec::new(),
+    };
+    page::last_key(cursor)?;
+    Ok(context.listing(json(&json!({"tools": tools}))))
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Call {
+    name: String,
+    arguments: Option<Object>,
+}
+
+pub(crate) async fn call(
+    context: Context,
+    Call { name, arguments }: Call,
+) -> Result<Answer, Error> {
+    let arguments = Value::from(arguments.unwrap_or_default());
+    let outcome = match context.settings().skill_tools {
+        SkillTools::Compact => compact::call(&context, &name, arguments).await,
+        SkillTools::PerSkill => skillz::call(&context, &name, arguments).await,
+        SkillTools::None => None,
+    };
+    let json = match outcome {
+        None => return Err(Error::params(format!("there is no tool `{}`", shorten(&name, 100)))),
+        // The model can put this right, so it must get to read it.
+        Some(Err(error)) if error.code == code::INVALID_PARAMS => failure(&error.message),
+        Some(outcome) => outcome?,
+    };
+    Ok(Answer { json, freshness: Freshness::Uncached })
+}
+
+fn arguments<A: DeserializeOwned>(arguments: Value) -> Result<A, Error> {
+    serde_path_to_error::deserialize(arguments)
+        .map_err(|error| Error::params(format!("invalid arguments: {error}")))
+}
+
+/// The definition of a tool that changes nothing, and whose arguments are all strings.
+fn read_only(
+    name: &str,
+    description: &str,
+    required: &[(&str, &str)],
+    optional: &[(&str, &str)],
+) -> Value {
+    let property = |(name, about): &(&str, &str)| {
+        (name.to_string(), json!({"type": "string", "description": about}))
+    };
+    let properties: Object = required.iter().chain(optional).map(property).collect();
+    let required: Vec<_> = required.iter().map(|(name, _)| name).collect();
+    json!({
+        "name": name,
+        "description": description,
+        "inputSchema": {"type": "object", "properties": properties, "required": required},
+        "annotations": {"readOnlyHint": true, "idempotentHint": true, "openWorldHint": false},
+    })
+}
+
+fn text(text: &str) -> Bytes {
+    json(&json!({"content": [{"type": "text", "text": text}]}))
+}
+
+/// Older clients read only the text, so it repeats the object.
+fn structured(value: &Value) -> Bytes {
+    json(
+        &json!({"content": [{"type": "text", "text": value.to_string()}], "structuredContent": value}),
+    )
+}
+
+fn failure(message: &str) -> Bytes {
+    json(&json!({"content": [{"type": "text", "text": message}], "isError": true}))
+}

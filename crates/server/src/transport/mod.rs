@@ -1,0 +1,4 @@
+//! How messages come and go. Nothing here knows of skills.
+
+mod connection;
+mod stream;
