@@ -56,6 +56,7 @@ impl Link {
             fixed.append(name, value);
         }
         // This fails only if the host has chosen a provider already, which is as good.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect could carry the headers to another host.
         let mut client =
@@ -108,7 +109,7 @@ impl Link {
             self.signals
                 .end(ErrorKind::Unavailable.because("the server has forgotten the session"));
         }
-        if matches!(status.as_u16(), 300..400 | 401 | 403 | 407 | 429 | 502..) {
+        if matches!(status.as_u16(), 300..=399 | 401 | 403 | 407 | 429 | 502..) {
             let hint = if status == StatusCode::UNAUTHORIZED {
                 "; it needs an Authorization header that it accepts"
             } else {

@@ -1,0 +1,70 @@
+//! `skillwire list`.
+
+use std::io;
+
+use serde_json::{Value, json};
+use skillwire_client::Entry;
+use skillwire_protocol::text::{one_line, shorten};
+
+use crate::{Answer, output, sources};
+
+/// List the skills of servers and folders
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  skillwire list ./skills
+  skillwire list --json team=https://skills.example.com/mcp 'stdio:skillwire serve ./skills'
+  skillwire list --config .mcp.json")]
+pub(crate) struct Args {
+    #[arg(value_name = "SOURCE", help = sources::HELP)]
+    sources: Vec<String>,
+    /// Print an array of {name, description, version?, uri?, origin}
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: sources::Options,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
+    sources::with(args.options.registry(&args.sources)?, async |registry| {
+        print(&registry.skills().await, args.json)?;
+        Ok(Answer::Yes)
+    })
+    .await
+}
+
+pub(super) fn print(entries: &[Entry], as_json: bool) -> io::Result<()> {
+    if as_json {
+        output::json(&entries.iter().map(describe).collect())
+    } else {
+        output::text(&table(entries))
+    }
+}
+
+fn describe(entry: &Entry) -> Value {
+    let mut object = json!({"name": entry.name(), "description": entry.description()});
+    if let Some(version) = entry.version() {
+        object["version"] = version.into();
+    }
+    if let Some(uri) = entry.uri() {
+        object["uri"] = uri.as_str().into();
+    }
+    object["origin"] = entry.origin().into();
+    object
+}
+
+/// Name, version, origin and description, one skill on each line.
+fn table(entries: &[Entry]) -> String {
+    const WIDEST: usize = 40;
+    let cells = |entry: &Entry| {
+        [entry.name(), entry.version().as_deref().unwrap_or("-"), entry.origin()].map(one_line)
+    };
+    let rows: Vec<_> = entries.iter().map(cells).collect();
+    let [a, b, c] = [0, 1, 2]
+        .map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0).min(WIDEST));
+    let line = |([name, version, origin], entry): (&[String; 3], &Entry)| {
+        let about = one_line(entry.description());
+        format!("{name:a$}  {version:b$}  {origin:c$}  {}\n", shorten(&about, 200))
+    };
+    rows.iter().zip(entries).map(line).collect()
+}

@@ -1,0 +1,9 @@
+//! One module for each command, with its arguments.
+
+pub(crate) mod check;
+pub(crate) mod get;
+pub(crate) mod list;
+pub(crate) mod prompt;
+pub(crate) mod pull;
+pub(crate) mod search;
+pub(crate) mod serve;

@@ -1,0 +1,90 @@
+//! `skillwire pull`.
+
+use std::path::PathBuf;
+
+use indicatif::ProgressBar;
+use skillwire_client::pull::{Outcome, Pull};
+use skillwire_protocol::text::one_line;
+
+use crate::{
+    Answer,
+    output::{self, count},
+    sources,
+};
+
+/// Install skills on disk, verified, for hosts that read nothing else
+///
+/// This departs from the extension's rules for hosts: whole skills are fetched ahead of need, and
+/// hosts will then treat them as local. Origins and digests go into skillwire.lock in the folder.
+#[derive(clap::Args)]
+#[command(
+    override_usage = "\
+skillwire pull [OPTIONS] --into <DIR> <SOURCE> [SKILL]...
+       skillwire pull [OPTIONS] --into <DIR> --config <FILE> [SKILL]...",
+    after_help = "\
+Examples:
+  skillwire pull https://skills.example.com/mcp --into .claude/skills
+  skillwire pull https://skills.example.com/mcp 'refunds@^1' --into .claude/skills
+  skillwire pull https://skills.example.com/mcp --into .claude/skills --locked"
+)]
+pub(crate) struct Args {
+    /// The source, as for `list`, and the skills to pull, as for `get` [default: all]
+    #[arg(value_name = "SOURCE SKILL")]
+    words: Vec<String>,
+    /// The folder to put the skills in
+    #[arg(long, value_name = "DIR")]
+    into: PathBuf,
+    /// Fail on any drift from the lock file, at the source or on disk
+    #[arg(long)]
+    locked: bool,
+    /// Overwrite local edits
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    options: sources::Options,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
+    let (source, skills) = args.options.split(&args.words);
+    let pull = skills.iter().fold(Pull::into(&args.into), Pull::skill);
+    let pull = pull.locked(args.locked).force(args.force);
+    sources::with(args.options.registry(source)?, async |registry| {
+        let bar = ProgressBar::no_length();
+        let (mut written, mut unchanged, mut refused) = (0, 0, 0);
+        let outcome = pull.run(registry, |step| {
+            bar.set_length(step.total as u64);
+            bar.inc(1);
+            let say = |message: String| bar.suspend(|| output::note(one_line(&message)));
+            if !step.is_verified {
+                say(format!(
+                    "warning: {}: some files have no digest, and are unverified",
+                    step.skill
+                ));
+            }
+            match step.outcome {
+                Outcome::Written => written += 1,
+                Outcome::Unchanged => unchanged += 1,
+                Outcome::Refused(error) => {
+                    refused += 1;
+                    say(format!("error: {error}"));
+                }
+                _ => say(format!("warning: {} is no longer listed; its folder stays", step.skill)),
+            }
+        });
+        let outcome = outcome.await;
+        bar.finish_and_clear();
+        outcome?;
+        output::text(&format!(
+            "{}: {} written, {unchanged} unchanged, {refused} refused",
+            args.into.display(),
+            count(written, "skill"),
+        ))?;
+        if written + unchanged > 0 {
+            output::note(
+                "Hosts will treat these skills as local, and no longer know where they came from.",
+            );
+        }
+        Ok(if refused == 0 { Answer::Yes } else { Answer::No })
+    })
+    .await
+}

@@ -1,0 +1,68 @@
+//! The options that say which skills a root holds, for `serve` and `check`.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use skillwire_catalog::{Builder, Limits, Root};
+use skillwire_client::Source;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Discovery")]
+pub(crate) struct Discovery {
+    /// Take only the skills whose folder or name matches. Repeatable
+    #[arg(long, value_name = "GLOB", env = "SKILLWIRE_INCLUDE", value_delimiter = '\n')]
+    include: Vec<String>,
+    /// Leave out the skills whose folder or name matches. Repeatable
+    #[arg(long, value_name = "GLOB", env = "SKILLWIRE_EXCLUDE", value_delimiter = '\n')]
+    exclude: Vec<String>,
+    /// Skip the skills that would need a repair
+    #[arg(long, env = "SKILLWIRE_STRICT", value_parser = BoolishValueParser::new())]
+    strict: bool,
+    /// Keep the files that a .gitignore inside a skill excludes
+    #[arg(long, env = "SKILLWIRE_NO_IGNORE", value_parser = BoolishValueParser::new())]
+    no_ignore: bool,
+    /// Take Markdown files for skills this many folders deep
+    #[arg(long, value_name = "N", default_value_t = 1, env = "SKILLWIRE_MARKDOWN_DEPTH")]
+    markdown_depth: usize,
+    /// Let links lead into this folder. Repeatable
+    #[arg(long, value_name = "DIR", env = "SKILLWIRE_ALLOW_LINK_TARGET", value_delimiter = '\n')]
+    allow_link_target: Vec<PathBuf>,
+    /// Refuse a skill of more files than this
+    #[arg(long, value_name = "N", default_value_t = Limits::default().files, env = "SKILLWIRE_MAX_FILES")]
+    max_files: usize,
+    /// Refuse a skill that is larger than this
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().skill_bytes >> 20, env = "SKILLWIRE_MAX_SKILL_SIZE")]
+    max_skill_size: u64,
+    /// Leave out a file that is larger than this
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().file_bytes >> 20, env = "SKILLWIRE_MAX_FILE_SIZE")]
+    max_file_size: u64,
+}
+
+impl Discovery {
+    pub(crate) fn apply(self, catalog: Builder) -> Builder {
+        let mut limits = Limits::default();
+        limits.files = self.max_files;
+        limits.skill_bytes = self.max_skill_size.saturating_mul(1 << 20);
+        limits.file_bytes = self.max_file_size.saturating_mul(1 << 20);
+        let catalog = self.include.into_iter().fold(catalog, Builder::include);
+        let catalog = self.exclude.into_iter().fold(catalog, Builder::exclude);
+        let catalog = self.allow_link_target.into_iter().fold(catalog, Builder::allow_link_target);
+        let catalog = catalog.limits(limits).strict(self.strict).gitignore(!self.no_ignore);
+        catalog.markdown_depth(self.markdown_depth)
+    }
+}
+
+/// Reads `[PREFIX=]ROOT`.
+pub(crate) fn root(text: &Path) -> anyhow::Result<Root> {
+    let Some(text) = text.to_str() else { return Ok(Root::new(text)) };
+    let (prefix, place) = Source::split_label(text);
+    Ok(prefix.into_iter().fold(Root::new(expand_home(place)), Root::prefix))
+}
+
+/// A host's configuration goes through no shell, so `~` reaches us as it is.
+pub(crate) fn expand_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}

@@ -1,0 +1,132 @@
+//! The log, on standard error and perhaps in a file.
+
+use std::{
+    fmt, fs, io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::anyhow;
+use clap::builder::BoolishValueParser;
+use skillwire_protocol::text::one_line;
+use tracing::{Event, Level, Subscriber, level_filters::LevelFilter};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::{
+    Layer, Registry,
+    filter::Targets,
+    fmt::{FmtContext, FormatEvent, FormatFields, format::Writer},
+    layer::SubscriberExt,
+    registry::LookupSpan,
+    util::SubscriberInitExt,
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Log")]
+#[group(id = "logging")]
+pub(crate) struct Args {
+    /// Log each request and load, and the repairs that change no meaning
+    #[arg(long, short, env = "SKILLWIRE_VERBOSE", value_parser = BoolishValueParser::new())]
+    verbose: bool,
+    /// Mirror the verbose log to .skillz/skillz.log, or to --log-file
+    #[arg(long, env = "SKILLWIRE_LOG", value_parser = BoolishValueParser::new())]
+    log: bool,
+    /// The file that --log writes
+    #[arg(long, value_name = "PATH", env = "SKILLWIRE_LOG_FILE")]
+    log_file: Option<PathBuf>,
+    /// `json` is one object a line, and records who loaded which version of each skill
+    #[arg(long, value_name = "FORMAT", default_value = "text", env = "SKILLWIRE_LOG_FORMAT")]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// The log is flushed when these are dropped.
+pub(crate) type Guards = Vec<WorkerGuard>;
+
+/// The log of a command that ends soon.
+pub(crate) fn warnings() -> Guards {
+    let layer = tracing_subscriber::fmt::layer().event_format(Plain).with_writer(io::stderr);
+    Registry::default().with(layer.with_filter(ours(Level::WARN))).init();
+    Guards::new()
+}
+
+fn ours(level: Level) -> Targets {
+    Targets::new().with_target("skillwire", level)
+}
+
+impl Args {
+    /// The log of a server.
+    pub(crate) fn start(&self) -> anyhow::Result<Guards> {
+        let filter = match (self.verbose, self.log_format) {
+            (true, _) => ours(Level::DEBUG),
+            (_, Format::Json) => ours(Level::INFO),
+            (_, Format::Text) => ours(Level::INFO).with_target("skillwire::load", LevelFilter::OFF),
+        };
+        let mut sinks = vec![self.sink(io::stderr(), filter)];
+        if self.log {
+            let path = self.log_file.as_deref().unwrap_or(Path::new(".skillz/skillz.log"));
+            let file = path
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| fs::File::options().create(true).append(true).open(path));
+            let file = file.map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
+            sinks.push(self.sink(file, ours(Level::DEBUG)));
+        }
+        let (layers, guards): (Vec<_>, _) = sinks.into_iter().unzip();
+        Registry::default().with(layers).init();
+        if self.log_file.is_some() && !self.log {
+            tracing::warn!("--log-file does nothing without --log");
+        }
+        Ok(guards)
+    }
+
+    /// A host that never reads our standard error must not stall us, so a thread does the writing,
+    /// and lines are dropped if it falls far behind.
+    fn sink(
+        &self,
+        to: impl io::Write + Send + 'static,
+        filter: Targets,
+    ) -> (Box<dyn Layer<Registry> + Send + Sync>, WorkerGuard) {
+        let (writer, guard) = NonBlockingBuilder::default().buffered_lines_limit(32_768).finish(to);
+        let layer = tracing_subscriber::fmt::layer().with_writer(writer);
+        let layer = match self.log_format {
+            Format::Text => layer.event_format(Plain).boxed(),
+            Format::Json => layer
+                .json()
+                .flatten_event(true)
+                .with_current_span(false)
+                .with_span_list(false)
+                .boxed(),
+        };
+        (layer.with_filter(filter).boxed(), guard)
+    }
+}
+
+/// One line for a person, as a compiler writes it.
+struct Plain;
+
+impl<S, N> FormatEvent<S, N> for Plain
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let level = match *event.metadata().level() {
+            Level::ERROR => "error: ",
+            Level::WARN => "warning: ",
+            Level::INFO => "",
+            _ => "debug: ",
+        };
+        let mut line = String::new();
+        context.format_fields(Writer::new(&mut line), event)?;
+        writeln!(writer, "{level}{}", one_line(&line))
+    }
+}

@@ -1,0 +1,84 @@
+//! The `skillwire` command: arguments in, library calls, output out.
+
+mod commands;
+mod discovery;
+mod log;
+mod output;
+mod signal;
+mod sources;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{check, get, list, prompt, pull, search, serve};
+
+/// Serves, loads, checks and tests skills over the Model Context Protocol.
+#[derive(Parser)]
+#[command(
+    name = "skillwire",
+    version,
+    propagate_version = true,
+    after_help = "\
+Examples:
+  skillwire serve ./skills
+  skillwire list 'stdio:skillwire serve ./skills'
+  skillwire check ./skills
+
+Exit status: 0 is success, 1 is \"it ran and the answer is no\", 2 is \"it could not run\"."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(Box<serve::Args>),
+    List(list::Args),
+    Get(get::Args),
+    Prompt(prompt::Args),
+    Search(search::Args),
+    Pull(pull::Args),
+    Check(check::Args),
+}
+
+/// The outcome of a command that could run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Yes,
+    No,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(Answer::Yes) => ExitCode::SUCCESS,
+        Ok(Answer::No) => ExitCode::from(1),
+        Err(error) => {
+            output::note(format_args!("error: {error}"));
+            ExitCode::from(if sources::is_no(&error) { 1 } else { 2 })
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<Answer> {
+    let _log = match &command {
+        Command::Serve(args) => args.log.start()?,
+        _ => log::warnings(),
+    };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let answer = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(*args).await,
+            Command::List(args) => list::run(args).await,
+            Command::Get(args) => get::run(args).await,
+            Command::Prompt(args) => prompt::run(args).await,
+            Command::Search(args) => search::run(args).await,
+            Command::Pull(args) => pull::run(args).await,
+            Command::Check(args) => check::run(args),
+        }
+    });
+    // A read of standard input cannot be cancelled, so do not wait for one.
+    runtime.shutdown_background();
+    answer
+}

@@ -1,0 +1,138 @@
+//! From SOURCE arguments to a registry, for the commands that read skills.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{anyhow, bail};
+use skillwire_client::{Builder, Dialect, Era, ErrorKind, Limits, Registry, Source};
+
+use crate::{Answer, signal};
+
+pub(crate) const HELP: &str =
+    "A path, an http(s):// URL, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
+
+/// How to talk to servers.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sources")]
+pub(crate) struct Options {
+    /// Take sources from a host's `mcpServers` file, such as .mcp.json
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Speak this dialect alone [default: the extension if the server has it]
+    #[arg(long)]
+    dialect: Option<Wanted>,
+    /// Speak in this era of MCP alone [default: the modern one if the server has it]
+    #[arg(long)]
+    era: Option<WantedEra>,
+    /// Send this header to each URL among the arguments. Repeatable
+    #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// How long to wait for one reply
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    timeout: Duration,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Wanted {
+    /// Skills by name, with their text in the result
+    Proposal,
+    /// Skills by URI, with a manifest of digests
+    Extension,
+    /// Trust each skill://.../SKILL.md in resources/list. This departs from the extension, and verifies nothing
+    Resources,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum WantedEra {
+    Legacy,
+    Modern,
+}
+
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let number = text.parse().ok().filter(|number| (0.001..1e8).contains(number));
+    number.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0")
+}
+
+/// Splits `NAME: VALUE`. The error never repeats it, since it may hold a token.
+pub(crate) fn header(text: &str) -> anyhow::Result<(&str, &str)> {
+    let (name, value) =
+        text.split_once(':').ok_or_else(|| anyhow!("write --header as 'NAME: VALUE'"))?;
+    Ok((name.trim(), value.trim()))
+}
+
+/// Whether the error is an answer, and not a failure to get one.
+pub(crate) fn is_no(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<skillwire_client::Error>().is_some_and(|error| {
+        !matches!(error.kind(), ErrorKind::Setup | ErrorKind::Unavailable | ErrorKind::Protocol)
+    })
+}
+
+impl Options {
+    /// Splits off the first of some words if it is a source. With `--config`, none is.
+    pub(crate) fn split<'a>(&self, words: &'a [String]) -> (&'a [String], &'a [String]) {
+        words.split_at(usize::from(self.config.is_none()).min(words.len()))
+    }
+
+    pub(crate) fn registry(&self, sources: &[String]) -> anyhow::Result<Builder> {
+        let headers = self.header.iter().map(|text| header(text)).collect::<Result<Vec<_>, _>>()?;
+        let mut all = Vec::new();
+        for text in sources {
+            let with_header =
+                |source: Source, (name, value): &(&str, &str)| source.header(*name, *value);
+            all.push(headers.iter().fold(text.parse()?, with_header));
+        }
+        match &self.config {
+            Some(file) => all.extend(Source::from_config(file)?),
+            None if all.is_empty() => bail!("give a SOURCE, or --config FILE"),
+            None => {}
+        }
+        let mut limits = Limits::default();
+        limits.timeout = self.timeout;
+        // Each source has its own deadline, so the registry need not set one.
+        let patience = Duration::from_secs(86_400);
+        let sources = all.into_iter().map(|source| self.narrow(source));
+        Ok(Registry::builder().sources(sources).limits(limits).follow(false).patience(patience))
+    }
+
+    fn narrow(&self, source: Source) -> Source {
+        let source = match self.era {
+            Some(WantedEra::Legacy) => source.era(Era::Legacy),
+            Some(WantedEra::Modern) => source.era(Era::Modern),
+            None => source,
+        };
+        match self.dialect {
+            Some(Wanted::Proposal) => source.dialect(Dialect::Proposal),
+            Some(Wanted::Extension) => source.dialect(Dialect::Extension),
+            Some(Wanted::Resources) => {
+                tracing::warn!(
+                    "--dialect resources trusts the skill:// scheme, which the extension forbids"
+                );
+                source.by_resources()
+            }
+            None => source,
+        }
+    }
+}
+
+/// Runs `work` once the sources are listed. However that ends, no server that we started is left.
+pub(crate) async fn with(
+    builder: Builder,
+    work: impl AsyncFnOnce(&Registry) -> anyhow::Result<Answer>,
+) -> anyhow::Result<Answer> {
+    let stop = signal::stop()?;
+    let registry = builder.start()?;
+    let work = async {
+        let all = registry.status().await;
+        // The log has given the causes. A server that has no skills has not failed.
+        let failed = all.iter().filter_map(|status| status.error.as_ref());
+        if failed.filter(|error| error.kind() != ErrorKind::NoSkills).count() == all.len().max(1) {
+            bail!("no source could be read");
+        }
+        work(&registry).await
+    };
+    let answer = tokio::select! {
+        answer = work => answer,
+        () = stop => Err(anyhow!("interrupted")),
+    };
+    registry.close().await;
+    answer
+}
