@@ -5,6 +5,7 @@ mod discovery;
 mod log;
 mod output;
 mod signal;
+mod skillz;
 mod sources;
 
 use std::process::ExitCode;
@@ -51,7 +52,8 @@ enum Answer {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    let as_skillz = skillz::arguments().map(|args| Command::Serve(args.into()));
+    match run(as_skillz.unwrap_or_else(|| Cli::parse().command)) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Err(error) => {

@@ -20,9 +20,9 @@ pub enum BuildError {
     /// A root cannot be opened, or a skill that was given in code cannot be served.
     #[error(transparent)]
     Catalog(#[from] catalog::Error),
-    /// Two things were given one name, or a name is not allowed.
+    /// Two things were given one name, or a setting is malformed.
     #[error("{0}")]
-    Name(String),
+    Setting(String),
 }
 
 /// Sets up a [`Server`].
@@ -108,13 +108,13 @@ impl Builder {
         for module in self.methods {
             let is_call = |name: &&str| module.method(name).is_some_and(crate::rpc::is_call);
             if let Some(name) = module.method_names().find(|name| !is_call(name)) {
-                return Err(BuildError::Name(format!(
+                return Err(BuildError::Setting(format!(
                     "`{name}` is a subscription, which MCP cannot carry"
                 )));
             }
             table
                 .merge(module)
-                .map_err(|error: RegisterMethodError| BuildError::Name(error.to_string()))?;
+                .map_err(|error: RegisterMethodError| BuildError::Setting(error.to_string()))?;
         }
         let info = json!({"name": self.name, "version": self.version});
         let catalog: Catalog = self.catalog.open()?;

@@ -44,3 +44,5 @@ pub use server::Server;
 pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill};
 pub use skillwire_protocol::Dialect;
 pub use tools::SkillTools;
+#[cfg(feature = "http")]
+pub use transport::http;

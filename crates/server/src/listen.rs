@@ -8,12 +8,17 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skillwire_catalog::Snapshot;
-use skillwire_protocol::{Dialect, mcp::meta, proposal};
+use skillwire_protocol::{
+    Dialect,
+    mcp::{Era, meta},
+    proposal,
+};
 
 use crate::{
-    SkillTools,
+    Caller, Server, SkillTools,
     context::{Context, path_of},
     methods::skills::shape,
+    peer::{Peer, Session},
     rpc::{Frame, Id},
 };
 
@@ -61,7 +66,10 @@ impl Listener {
     }
 
     /// A legacy client gets all that it can understand.
-    pub(crate) fn legacy(context: Context) -> Self {
+    pub(crate) fn legacy(server: &Server, session: &Session, caller: Caller) -> Self {
+        let Session { declared, subscriptions } = session.clone();
+        let peer = Peer { era: Era::Legacy, declared };
+        let context = Context { server: server.clone(), peer, caller, subscriptions };
         let skills_list_changed = shape(&context) != Some(Dialect::Extension);
         let interest = Interest {
             skills_list_changed,

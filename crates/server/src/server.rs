@@ -61,7 +61,7 @@ impl Settings {
 /// What a transport is to do about a request.
 pub(crate) enum Outcome {
     /// Send this. It comes with its error code, if it is an error.
-    Reply(Frame, Option<i32>),
+    Reply(Frame, #[cfg_attr(not(feature = "http"), expect(dead_code))] Option<i32>),
     /// Send what this gives, until the client cancels.
     Listen(Box<Listener>),
 }
@@ -75,6 +75,16 @@ impl Server {
     /// The catalog that it serves.
     pub fn catalog(&self) -> &Catalog {
         &self.0.catalog
+    }
+
+    /// Each skill that [`SkillTools::PerSkill`] offers, with the name of its tool.
+    pub async fn skill_tool_names(&self) -> Vec<(Skill, String)> {
+        let snapshot = self.catalog().snapshot().await;
+        let slugs = crate::tools::skillz::Slugs::of(&snapshot);
+        snapshot
+            .skills()
+            .filter_map(|skill| Some((skill.clone(), slugs.get(skill)?.to_owned())))
+            .collect()
     }
 
     /// The part of a snapshot that exists for `caller`. Every path to a skill starts here.

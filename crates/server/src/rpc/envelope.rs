@@ -39,6 +39,9 @@ pub(crate) struct Request {
     /// A JSON object.
     pub(crate) params: Option<Box<str>>,
     pub(crate) meta: Meta,
+    /// The parameter that HTTP repeats in a header: the name of a tool, or the URI of a resource.
+    #[cfg(feature = "http")]
+    pub(crate) subject: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -68,9 +71,13 @@ fn even_if_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawVa
 }
 
 #[derive(Deserialize)]
-struct WithMeta {
+struct Common {
     #[serde(rename = "_meta")]
     meta: Option<Meta>,
+    #[cfg(feature = "http")]
+    name: Option<Box<RawValue>>,
+    #[cfg(feature = "http")]
+    uri: Option<Box<RawValue>>,
 }
 
 impl Message {
@@ -100,9 +107,19 @@ impl Message {
             Some(_) if params.is_some_and(|params| !params.starts_with('{')) => {
                 refuse(Error::params("`params` must be an object"))
             }
-            Some(Some(id)) => parse(params).map_or_else(refuse, |WithMeta { meta }| {
-                let (id, params) = (id.clone(), params.map(Into::into));
-                Ok(Self::Request(Request { id, method, params, meta: meta.unwrap_or_default() }))
+            Some(Some(id)) => parse(params).map_or_else(refuse, |common: Common| {
+                Ok(Self::Request(Request {
+                    id: id.clone(),
+                    params: params.map(Into::into),
+                    meta: common.meta.unwrap_or_default(),
+                    #[cfg(feature = "http")]
+                    subject: match skillwire_protocol::mcp::header::named_parameter(&method) {
+                        Some("uri") => text(common.uri.as_deref()),
+                        Some(_) => text(common.name.as_deref()),
+                        None => None,
+                    },
+                    method,
+                }))
             }),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use skillwire_protocol::mcp::Era;
+
 use tokio::{
     sync::{mpsc, watch},
     task::{AbortHandle, JoinSet},
@@ -11,10 +11,9 @@ use tokio::{
 
 use crate::{
     Caller, Server,
-    context::Context,
     listen::Listener,
     methods::LISTEN,
-    peer::{Initialize, Peer, Session},
+    peer::{Initialize, Session},
     rpc::{self, Error, Frame, Id, Message, Request},
     server::Outcome,
 };
@@ -57,6 +56,13 @@ impl Connection {
     pub(super) async fn send(&self, frame: Frame) {
         // If the client has gone, the transport is about to drop us.
         let _ = self.outbox.send(frame).await;
+    }
+
+    /// Completes once nobody reads the messages for the client.
+    #[cfg(feature = "http")]
+    pub(super) fn gone(&self) -> impl Future<Output = ()> + use<> {
+        let outbox = self.outbox.clone();
+        async move { outbox.closed().await }
     }
 
     pub(super) async fn receive(&mut self, message: Message) {
@@ -120,14 +126,7 @@ impl Connection {
                 task.inspect(|task| task.abort());
             }
             "notifications/initialized" if !std::mem::replace(&mut self.is_initialized, true) => {
-                let Session { declared, subscriptions } = self.session.clone();
-                let (server, caller) = (self.server.clone(), self.caller.clone());
-                self.listen(Listener::legacy(Context {
-                    server,
-                    peer: Peer { era: Era::Legacy, declared },
-                    caller,
-                    subscriptions,
-                }));
+                self.listen(Listener::legacy(&self.server, &self.session, self.caller.clone()));
             }
             _ => {}
         }

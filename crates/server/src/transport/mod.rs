@@ -1,4 +1,6 @@
 //! How messages come and go. Nothing here knows of skills.
 
 mod connection;
+#[cfg(feature = "http")]
+pub mod http;
 mod stream;

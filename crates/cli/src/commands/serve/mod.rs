@@ -1,17 +1,20 @@
 //! `skillwire serve`.
 
+mod network;
+
 use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::builder::BoolishValueParser;
+use skillwire_protocol::text::one_line;
 use skillwire_server::{Dialect, Server, SkillTools};
 
+use self::network::Network;
 use crate::{
     Answer,
     discovery::{self, Discovery, expand_home},
     log,
-    output::count,
-    signal,
+    output::{self, count},
 };
 
 /// Serve folders of skills to MCP clients
@@ -19,6 +22,7 @@ use crate::{
 #[command(after_help = "\
 Examples:
   skillwire serve ./skills
+  skillwire serve ./skills --transport http --port 8000
   skillwire serve mine=~/.claude/skills team=./skills --exclude 'drafts/**'")]
 pub(crate) struct Args {
     /// Folders, archives or Markdown files. PREFIX=ROOT puts the skills under skill://PREFIX/
@@ -34,6 +38,11 @@ pub(crate) struct Args {
     /// Do not follow changes to the roots
     #[arg(long, env = "SKILLWIRE_NO_WATCH", value_parser = BoolishValueParser::new())]
     no_watch: bool,
+    /// Print the skills and the names of their tools, and exit
+    #[arg(long, env = "SKILLWIRE_LIST_SKILLS", value_parser = BoolishValueParser::new())]
+    list_skills: bool,
+    #[command(flatten)]
+    network: Network,
     #[command(flatten)]
     discovery: Discovery,
     #[command(flatten)]
@@ -58,6 +67,7 @@ enum Tools {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
+    args.network.check()?;
     let mut builder =
         Server::builder().catalog(|catalog| args.discovery.apply(catalog).watch(!args.no_watch));
     for root in if args.roots.is_empty() { vec![default_root()?] } else { args.roots } {
@@ -73,13 +83,27 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         Tools::PerSkill => SkillTools::PerSkill,
         Tools::None => SkillTools::None,
     });
-    let (server, stop) = (builder.build()?, signal::stop()?);
-    tokio::spawn(report(server.clone()));
-    tokio::select! {
-        outcome = server.serve_stdio() => outcome?,
-        () = stop => {}
+    let server = builder.build()?;
+    if args.list_skills {
+        output::text(&listing(&server).await)?;
+    } else {
+        tokio::spawn(report(server.clone()));
+        args.network.serve(&server).await?;
     }
     Ok(Answer::Yes)
+}
+
+/// In the form that Skillz prints.
+async fn listing(server: &Server) -> String {
+    let line = |(skill, slug): (skillwire_server::Skill, String)| {
+        one_line(&format!(
+            "- {} (slug: {slug}) -> {}",
+            skill.written_name(),
+            skill.location().display()
+        )) + "\n"
+    };
+    let lines: String = server.skill_tool_names().await.into_iter().map(line).collect();
+    if lines.is_empty() { "No valid skills discovered.".to_owned() } else { lines }
 }
 
 fn default_root() -> anyhow::Result<PathBuf> {

@@ -1,0 +1,88 @@
+//! The options of `serve` that say how clients reach it.
+
+use anyhow::{anyhow, ensure};
+use clap::builder::BoolishValueParser;
+use skillwire_server::{Server, http::Http};
+use tokio::net::TcpListener;
+
+use crate::signal;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Transport")]
+pub(super) struct Network {
+    /// How clients reach the server
+    #[arg(long, default_value = "stdio", env = "SKILLWIRE_TRANSPORT")]
+    transport: Transport,
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1", env = "SKILLWIRE_HOST")]
+    host: String,
+    /// The port to listen on. 0 takes a free one
+    #[arg(long, default_value_t = 8000, env = "SKILLWIRE_PORT")]
+    port: u16,
+    /// The path of the Streamable HTTP endpoint
+    #[arg(long, default_value = "/mcp", env = "SKILLWIRE_PATH")]
+    path: String,
+    /// Answer requests for this host name too, as behind a proxy. Repeatable
+    #[arg(long, value_name = "HOST", env = "SKILLWIRE_ALLOWED_HOST", value_delimiter = ',')]
+    allowed_host: Vec<String>,
+    /// Let pages of this exact origin call the server. Repeatable
+    #[arg(long, value_name = "ORIGIN", env = "SKILLWIRE_CORS_ORIGIN", value_delimiter = ',')]
+    cors_origin: Vec<String>,
+    /// Let those pages send credentials. Not with --cors-origin '*'
+    #[arg(long, env = "SKILLWIRE_CORS_ALLOW_CREDENTIALS", value_parser = BoolishValueParser::new())]
+    cors_allow_credentials: bool,
+    /// Let those pages pass Chrome's private-network preflight. Not with --cors-origin '*'
+    #[arg(long, env = "SKILLWIRE_CORS_ALLOW_PRIVATE_NETWORK", value_parser = BoolishValueParser::new())]
+    cors_allow_private_network: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Transport {
+    /// Standard input and output
+    Stdio,
+    /// Streamable HTTP
+    #[value(alias = "streamable-http")]
+    Http,
+    /// The HTTP+SSE transport of 2024, at /sse
+    Sse,
+}
+
+impl Network {
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        let is_open = self.cors_origin.iter().any(|origin| origin == "*");
+        for (flag, is_set) in [
+            ("--cors-allow-credentials", self.cors_allow_credentials),
+            ("--cors-allow-private-network", self.cors_allow_private_network),
+        ] {
+            ensure!(!(is_set && is_open), "{flag} cannot be used with --cors-origin '*'");
+        }
+        Ok(())
+    }
+
+    /// Serves until the client leaves, or the system asks us to stop.
+    pub(super) async fn serve(self, server: &Server) -> anyhow::Result<()> {
+        let stop = signal::stop()?;
+        if self.transport == Transport::Stdio {
+            return tokio::select! { outcome = server.serve_stdio() => Ok(outcome?), () = stop => Ok(()) };
+        }
+        // Each connection takes a file descriptor, and reading a skill needs some too.
+        let _ = rlimit::increase_nofile_limit(10_000);
+        let (host, port) = (self.host.trim_matches(['[', ']']), self.port);
+        let listener = TcpListener::bind((host, port)).await;
+        let listener =
+            listener.map_err(|error| anyhow!("cannot listen on {host}:{port}: {error}"))?;
+        let address = listener.local_addr()?;
+
+        let is_sse = self.transport == Transport::Sse;
+        let path = format!("/{}", if is_sse { "sse" } else { self.path.trim_start_matches('/') });
+        let http = server.http().path(&path).sse(is_sse).allow_host(&self.host);
+        let http = self.allowed_host.into_iter().fold(http, Http::allow_host);
+        let http = self.cors_origin.into_iter().fold(http, Http::allow_origin);
+        let http = http.allow_credentials(self.cors_allow_credentials);
+        let serving =
+            http.allow_private_network(self.cors_allow_private_network).serve(listener, stop)?;
+        tracing::info!("listening on http://{address}{path}");
+        serving.await;
+        Ok(())
+    }
+}

@@ -1,0 +1,17 @@
+//! Under the name `skillz`, the binary stands in for Skillz.
+
+use std::{ffi::OsString, path::Path};
+
+use clap::{Args, Command, FromArgMatches};
+
+use crate::commands::serve;
+
+/// The arguments, if this program was run under that name.
+pub(crate) fn arguments() -> Option<serve::Args> {
+    let program: OsString = std::env::args_os().next()?;
+    Path::new(&program).file_stem().filter(|name| name.eq_ignore_ascii_case("skillz"))?;
+    let command =
+        serve::Args::augment_args(Command::new("skillz").version(env!("CARGO_PKG_VERSION")));
+    let matches = command.mut_arg("tools", |tools| tools.default_value("per-skill")).get_matches();
+    Some(serve::Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+}

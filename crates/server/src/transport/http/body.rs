@@ -1,0 +1,149 @@
+//! Bodies: one message in, and one message or a stream of them out.
+
+use std::{
+    convert::Infallible,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use axum::{
+    body::{Body, HttpBody},
+    http::{
+        HeaderName, HeaderValue, StatusCode,
+        header::{CACHE_CONTROL, CONTENT_TYPE},
+        request::Parts,
+    },
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use http_body::SizeHint;
+
+use super::Endpoint;
+use crate::rpc::{Error, Frame, MAX_MESSAGE, Message};
+
+/// Bytes that large bodies may take up together as they arrive.
+pub(super) const BUDGET: usize = 4 * MAX_MESSAGE;
+/// A body this small is never kept waiting by large ones.
+const SMALL: usize = 8 << 10;
+
+/// A request that gets no further. Boxed, since it is rare.
+pub(super) struct Refusal(Box<Response>);
+
+impl Refusal {
+    pub(super) fn new(status: StatusCode, why: &str) -> Self {
+        Self::of(status, Frame::error(None, &Error::request(why)))
+    }
+
+    pub(super) fn of(status: StatusCode, reply: Frame) -> Self {
+        Self(json(status, reply).into())
+    }
+
+    pub(super) fn with(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.0.headers_mut().insert(name, value);
+        self
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        *self.0
+    }
+}
+
+impl Endpoint {
+    /// Reads the message of a POST.
+    pub(super) async fn message(&self, request: &Parts, body: Body) -> Result<Message, Refusal> {
+        let is_json = |kind: &HeaderValue| {
+            kind.as_bytes()
+                .get(..16)
+                .is_some_and(|start| start.eq_ignore_ascii_case(b"application/json"))
+        };
+        if !request.headers.get(CONTENT_TYPE).is_none_or(is_json) {
+            return Err(Refusal::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "send Content-Type: application/json",
+            ));
+        }
+        let late =
+            |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request took too long to arrive");
+        tokio::time::timeout(self.timeout, self.read(body)).await.map_err(late)?
+    }
+
+    async fn read(&self, body: Body) -> Result<Message, Refusal> {
+        let too_large =
+            || Refusal::of(StatusCode::PAYLOAD_TOO_LARGE, Frame::error(None, &Error::too_large()));
+        if body.size_hint().lower() > MAX_MESSAGE as u64 {
+            return Err(too_large());
+        }
+        let expected = body.size_hint().upper().map_or(MAX_MESSAGE, |size| size as usize);
+        let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), None);
+        while let Some(chunk) = chunks.next().await {
+            bytes.extend(
+                chunk
+                    .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body is cut short"))?,
+            );
+            if bytes.len() > MAX_MESSAGE {
+                return Err(too_large());
+            }
+            if bytes.len() > SMALL && room.is_none() {
+                room = self.bodies.acquire_many(expected.min(MAX_MESSAGE) as u32).await.ok();
+            }
+        }
+        Message::parse(&bytes).map_err(|reply| Refusal::of(StatusCode::BAD_REQUEST, reply))
+    }
+}
+
+pub(super) fn json(status: StatusCode, message: Frame) -> Response {
+    let mut response = Response::new(Body::new(message));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// The parts go to the socket as they are, with no copy.
+impl HttpBody for Frame {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<http_body::Frame<Bytes>, Infallible>>> {
+        let next = self.0.iter_mut().find(|part| !part.is_empty());
+        Poll::Ready(next.map(|part| Ok(http_body::Frame::data(std::mem::take(part)))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.iter().all(Bytes::is_empty)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.0.iter().map(|part| part.len() as u64).sum())
+    }
+}
+
+/// Server-sent events: `opening` as it is, and then one event for each message.
+pub(super) fn events(
+    opening: Bytes,
+    messages: impl Stream<Item = Frame> + Send + 'static,
+) -> Response {
+    /// Proxies close a stream that is silent for long.
+    const KEEP_ALIVE: Duration = Duration::from_secs(15);
+    let events = stream::unfold(messages.boxed(), async |mut messages| {
+        let parts = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(message) => {
+                let Frame([head, body, end]) = message?;
+                vec!["event: message\ndata: ".into(), head, body, end, "\n\n".into()]
+            }
+            Err(_) => vec![":\n\n".into()],
+        };
+        Some((stream::iter(parts), messages))
+    });
+    let body = stream::iter([opening]).chain(events.flatten()).map(Ok::<Bytes, Infallible>);
+    let unbuffered = HeaderName::from_static("x-accel-buffering");
+    let headers =
+        [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache"), (unbuffered, "no")];
+    (headers, Body::from_stream(body)).into_response()
+}

@@ -1,0 +1,137 @@
+//! Which hosts and which web pages are answered.
+//!
+//! A hostile page can point its own host name at 127.0.0.1, so both are checked.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use axum::{
+    extract::{Request, State},
+    http::{
+        HeaderName, HeaderValue, Method, StatusCode, Uri,
+        header::{HOST, ORIGIN, WWW_AUTHENTICATE},
+        request::Parts,
+    },
+    middleware::map_request_with_state,
+    routing::MethodRouter,
+};
+use skillwire_protocol::mcp::header;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
+
+use super::{Endpoint, Refusal};
+
+#[derive(Debug, Default)]
+pub(super) struct Guard {
+    pub(super) hosts: Vec<String>,
+    /// Whether any IP address will do as a host. No page can rebind one.
+    pub(super) allows_addresses: bool,
+    pub(super) origins: Vec<String>,
+    pub(super) allows_credentials: bool,
+    pub(super) allows_private_network: bool,
+}
+
+/// Splits `HOST[:PORT]`.
+fn split(authority: &str) -> (&str, &str) {
+    let parts =
+        authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit()));
+    parts.unwrap_or((authority, ""))
+}
+
+fn address(name: &str) -> Option<IpAddr> {
+    name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name).parse().ok()
+}
+
+fn is_loopback(name: &str) -> bool {
+    name.eq_ignore_ascii_case("localhost") || address(name).is_some_and(|ip| ip.is_loopback())
+}
+
+/// An origin as a browser writes it: in lower case, with no default port and no last slash.
+fn normalise(origin: &str) -> Option<String> {
+    let uri: Uri = origin.trim().to_ascii_lowercase().parse().ok()?;
+    let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
+    let authority = match (scheme, split(authority)) {
+        ("http", (name, "80")) | ("https", (name, "443")) => name,
+        _ => authority,
+    };
+    let is_bare = uri.path() == "/" && uri.query().is_none() && !authority.contains(['*', '@']);
+    is_bare.then(|| format!("{scheme}://{authority}"))
+}
+
+impl Guard {
+    /// Checks the settings, and gives the CORS layer if any origin is allowed.
+    pub(super) fn prepare(&mut self) -> Result<Option<CorsLayer>, String> {
+        if let Some(host) =
+            self.hosts.iter().find(|host| host.is_empty() || host.contains(['/', ' ']))
+        {
+            return Err(format!("{host:?} is not a host: write it as NAME or NAME:PORT"));
+        }
+        for origin in self.origins.iter_mut().filter(|origin| *origin != "*") {
+            *origin = normalise(origin).ok_or_else(|| {
+                format!("{origin:?} is not an origin: write it as SCHEME://HOST[:PORT]")
+            })?;
+        }
+        let is_open = self.origins.iter().any(|origin| origin == "*");
+        if is_open && (self.allows_credentials || self.allows_private_network) {
+            return Err(
+                "credentials and private-network access cannot be allowed with the origin `*`"
+                    .into(),
+            );
+        }
+        let listed = self.origins.iter().filter_map(|origin| HeaderValue::try_from(origin).ok());
+        let exposed = [header::SESSION_ID, header::PROTOCOL_VERSION].map(HeaderName::from_static);
+        let cors = CorsLayer::new()
+            .allow_origin(if is_open { AllowOrigin::any() } else { AllowOrigin::list(listed) })
+            .allow_methods([Method::GET, Method::POST, Method::DELETE, Method::OPTIONS])
+            .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers([&exposed[..], &[WWW_AUTHENTICATE]].concat())
+            .allow_credentials(self.allows_credentials)
+            .allow_private_network(self.allows_private_network)
+            .max_age(Duration::from_secs(600));
+        Ok(Some(cors).filter(|_| !self.origins.is_empty()))
+    }
+
+    pub(super) fn check(&self, request: &Parts) -> Result<(), Refusal> {
+        let text = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let host =
+            text(HOST).or(request.uri.authority().map(|host| host.as_str())).unwrap_or_default();
+        let (name, port) = split(host);
+        let is_listed = |known: &String| {
+            known == "*" || known.eq_ignore_ascii_case(name) || known.eq_ignore_ascii_case(host)
+        };
+        let is_address = self.allows_addresses && address(name).is_some();
+        if !is_loopback(name) && !is_address && !self.hosts.iter().any(is_listed) {
+            return Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                "this Host is not among the allowed hosts",
+            ));
+        }
+        let Some(origin) = text(ORIGIN) else { return Ok(()) };
+        let page = origin.split_once("://").map(|(_, authority)| split(authority));
+        let is_own = page.is_some_and(|(its_name, its_port)| {
+            its_port == port && (its_name == name || is_loopback(its_name) && is_loopback(name))
+        });
+        match is_own || self.origins.iter().any(|known| known == "*" || known == origin) {
+            true => Ok(()),
+            false => Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                "this Origin is not among the allowed origins",
+            )),
+        }
+    }
+}
+
+/// The CORS layer answers preflights itself, so the guard must stand before it.
+pub(super) fn with_cors(
+    route: MethodRouter<Arc<Endpoint>>,
+    cors: &CorsLayer,
+    endpoint: &Arc<Endpoint>,
+) -> MethodRouter<Arc<Endpoint>> {
+    async fn check(
+        State(endpoint): State<Arc<Endpoint>>,
+        request: Request,
+    ) -> Result<Request, Refusal> {
+        let (parts, body) = request.into_parts();
+        endpoint.guard.check(&parts).map(|()| Request::from_parts(parts, body))
+    }
+    let route: MethodRouter<_> = route.layer(cors.clone());
+    route.layer(map_request_with_state(endpoint.clone(), check))
+}

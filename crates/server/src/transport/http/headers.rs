@@ -1,0 +1,89 @@
+//! MCP's own headers: the copies that the modern era demands, and the session id of the legacy one.
+
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use skillwire_protocol::{
+    Dialect,
+    mcp::{LEGACY_VERSIONS, MODERN_VERSION, code, header, meta},
+};
+
+use super::Refusal;
+use crate::{
+    peer::{self, Initialize, Session},
+    rpc::{Error, Request},
+};
+
+/// A header that is not text, or that comes twice, matches nothing.
+fn text<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
+    let mut values = headers.get_all(name).into_iter();
+    let first = values.next()?;
+    Some(first.to_str().ok().filter(|_| values.next().is_none()).unwrap_or("\0"))
+}
+
+/// Checks that the headers say what the body says, so that a gateway cannot be told otherwise.
+pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), Error> {
+    let mismatch = |name: &str, what: &str| {
+        Err(Error::new(
+            code::HEADER_MISMATCH,
+            format!("the header `{name}` must repeat the request's {what}"),
+        ))
+    };
+    let is_legacy = |version| LEGACY_VERSIONS.contains(&version);
+    match (text(headers, header::PROTOCOL_VERSION), request.meta.version.as_deref()) {
+        (Some(MODERN_VERSION), Some(MODERN_VERSION)) => {}
+        // No version has been agreed yet.
+        (_, None) if request.method == "initialize" => return Ok(()),
+        (Some(MODERN_VERSION), None) => return Err(peer::missing(meta::PROTOCOL_VERSION)),
+        (Some(version), None) if !is_legacy(version) => return Err(peer::unsupported(version)),
+        (sent, Some(version)) if sent.map_or(!is_legacy(version), |sent| sent != version) => {
+            return mismatch(header::PROTOCOL_VERSION, "protocol version");
+        }
+        _ => return Ok(()),
+    }
+    if text(headers, header::METHOD) != Some(&request.method) {
+        return mismatch(header::METHOD, "method");
+    }
+    match (header::named_parameter(&request.method), &request.subject) {
+        (Some(key), Some(subject))
+            if text(headers, header::NAME).and_then(header::decode).as_deref() != Some(subject) =>
+        {
+            mismatch(header::NAME, key)
+        }
+        _ => Ok(()),
+    }
+}
+
+const DIALECTS: [(&str, Option<Dialect>); 3] = [
+    ("none", None),
+    ("proposal", Some(Dialect::Proposal)),
+    ("extension", Some(Dialect::Extension)),
+];
+
+/// The id carries all that `initialize` settled, so any replica can go on with the session.
+pub(super) fn session_id(opening: &Initialize) -> Option<HeaderValue> {
+    let (dialect, _) =
+        DIALECTS.iter().find(|(_, known)| *known == opening.capabilities.declared())?;
+    format!("{}.{dialect}.{}", opening.version(), random()).try_into().ok()
+}
+
+/// 128 bits that nobody can guess.
+pub(super) fn random() -> String {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    format!("{:032x}", u128::from_ne_bytes(bytes))
+}
+
+/// The session that a legacy request names, if any. A 404 tells the client to start a new one.
+pub(super) fn session(headers: &HeaderMap) -> Result<Option<Session>, Refusal> {
+    let is_modern = || text(headers, header::PROTOCOL_VERSION) == Some(MODERN_VERSION);
+    let Some(id) = text(headers, header::SESSION_ID).filter(|_| !is_modern()) else {
+        return Ok(None);
+    };
+    let known = match id.split('.').collect::<Vec<_>>()[..] {
+        [version, dialect, _] if LEGACY_VERSIONS.contains(&version) => {
+            DIALECTS.iter().find(|(name, _)| *name == dialect)
+        }
+        _ => None,
+    };
+    let unknown = || Refusal::new(StatusCode::NOT_FOUND, "the session is not one of this server's");
+    Ok(Some(Session { declared: known.ok_or_else(unknown)?.1, subscriptions: None }))
+}

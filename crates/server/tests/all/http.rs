@@ -1,0 +1,276 @@
+use std::net::SocketAddr;
+
+use skillwire_server::http::Http;
+use tokio::{
+    io::AsyncReadExt,
+    net::{TcpListener, TcpStream},
+    sync::oneshot,
+    task::JoinHandle,
+};
+
+use crate::*;
+
+pub(crate) struct Site {
+    address: SocketAddr,
+    stop: oneshot::Sender<()>,
+    serving: JoinHandle<()>,
+}
+
+pub(crate) struct Response {
+    pub(crate) status: u16,
+    head: String,
+    pub(crate) body: BufReader<TcpStream>,
+}
+
+impl Site {
+    pub(crate) async fn new(http: Http) -> Self {
+        let (listener, (stop, stopped)) =
+            (TcpListener::bind("127.0.0.1:0").await.unwrap(), oneshot::channel());
+        let address = listener.local_addr().unwrap();
+        let serving = tokio::spawn(http.serve(listener, async { _ = stopped.await }).unwrap());
+        Self { address, stop, serving }
+    }
+
+    /// HTTP/1.0, so that a stream comes with no chunk marks.
+    pub(crate) async fn send(&self, line: &str, headers: &[&str], body: impl ToString) -> Response {
+        let (body, mut request) = (body.to_string(), format!("{line} HTTP/1.0\r\n"));
+        let defaults =
+            [format!("Host: {}", self.address), format!("Content-Length: {}", body.len())];
+        let is_given = |default: &&String| {
+            headers.iter().any(|header| header.split(':').next() == default.split(':').next())
+        };
+        for header in defaults
+            .iter()
+            .filter(|default| !is_given(default))
+            .map(String::as_str)
+            .chain(headers.iter().copied())
+        {
+            request.extend([header, "\r\n"]);
+        }
+        let mut stream = BufReader::new(TcpStream::connect(self.address).await.unwrap());
+        stream.write_all(format!("{request}\r\n{body}").as_bytes()).await.unwrap();
+        let mut head = String::new();
+        while tokio::time::timeout(PATIENCE, stream.read_line(&mut head)).await.unwrap().unwrap()
+            > 2
+        {}
+        Response { status: head[9..12].parse().unwrap(), head, body: stream }
+    }
+
+    /// A modern request with the headers that it needs, and `more`.
+    pub(crate) async fn modern(&self, method: &str, params: Value, more: &[&str]) -> Response {
+        let name = params["uri"].as_str().or(params["name"].as_str()).unwrap_or_default();
+        let (method_header, name_header) =
+            (format!("Mcp-Method: {method}"), format!("Mcp-Name: {name}"));
+        let headers = [&[VERSION, &method_header, &name_header], more].concat();
+        self.send("POST /mcp", &headers, request(method, modern(params, json!({})))).await
+    }
+}
+
+impl Response {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
+    pub(crate) async fn text(mut self) -> String {
+        let mut text = String::new();
+        tokio::time::timeout(PATIENCE, self.body.read_to_string(&mut text)).await.unwrap().unwrap();
+        text
+    }
+
+    pub(crate) async fn json(self) -> Value {
+        serde_json::from_str(&self.text().await).unwrap()
+    }
+
+    /// The data of the next event.
+    pub(crate) async fn event(&mut self) -> String {
+        loop {
+            let mut line = String::new();
+            assert!(
+                tokio::time::timeout(PATIENCE, self.body.read_line(&mut line))
+                    .await
+                    .unwrap()
+                    .unwrap()
+                    > 0
+            );
+            if let Some(data) = line.strip_prefix("data: ") {
+                return data.trim_end().into();
+            }
+        }
+    }
+}
+
+const VERSION: &str = "MCP-Protocol-Version: 2026-07-28";
+
+fn initialize(capabilities: Value) -> Value {
+    request("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": capabilities}))
+}
+
+#[tokio::test]
+async fn modern_requests_get_the_status_that_the_specification_gives() {
+    let root = shop();
+    let site = Site::new(serve(&root).build().unwrap().http()).await;
+    let read =
+        request("resources/read", modern(json!({"uri": "skill://deploy/SKILL.md"}), json!({})));
+    let (method, name) = ("Mcp-Method: resources/read", "Mcp-Name: skill://deploy/SKILL.md");
+    let encoded = "Mcp-Name: =?base64?c2tpbGw6Ly9kZXBsb3kvU0tJTEwubWQ=?=";
+    let future = read.to_string().replace("2026-07-28", "2099-01-01");
+    for (headers, body, status, code) in [
+        (&[VERSION, method, name][..], read.to_string(), 200, None),
+        (&[VERSION, method, encoded, "Mcp-Session-Id: ignored"], read.to_string(), 200, None),
+        (&[method, name], read.to_string(), 400, Some(-32020)),
+        (&[VERSION, name], read.to_string(), 400, Some(-32020)),
+        (&[VERSION, method], read.to_string(), 400, Some(-32020)),
+        (&[VERSION, method, name, "Mcp-Name: other"], read.to_string(), 400, Some(-32020)),
+        (&[VERSION, method, name], future.clone(), 400, Some(-32020)),
+        (&["MCP-Protocol-Version: 2099-01-01"], future, 400, Some(-32022)),
+        (&[VERSION], request("skills/list", json!({})).to_string(), 400, Some(-32602)),
+        (
+            &[VERSION, "Mcp-Method: nope"],
+            request("nope", modern(json!({}), json!({}))).to_string(),
+            404,
+            Some(-32601),
+        ),
+        (&[], request("nope", json!({})).to_string(), 200, Some(-32601)),
+        (&[], "{oops".into(), 400, Some(-32700)),
+        (&["Content-Type: text/plain"], read.to_string(), 415, Some(-32600)),
+        (&["Content-Length: 5000000"], String::new(), 413, Some(-32600)),
+    ] {
+        let response = site.send("POST /mcp", headers, &body).await;
+        assert_eq!(
+            (response.status, response.json().await["error"]["code"].as_i64()),
+            (status, code),
+            "{headers:?}"
+        );
+    }
+    let accepted = site
+        .send("POST /mcp/", &[], json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+        .await;
+    assert_eq!((accepted.status, accepted.text().await), (202, String::new()));
+    for line in ["GET /mcp", "DELETE /mcp"] {
+        assert_eq!(site.send(line, &[VERSION], "").await.status, 405);
+    }
+}
+
+#[tokio::test]
+async fn a_legacy_session_goes_on_at_another_replica() {
+    let root = shop();
+    let servers =
+        [(); 2].map(|()| serve(&root).catalog(|catalog| catalog.watch(false)).build().unwrap());
+    let (first, second) = (Site::new(servers[0].http()).await, Site::new(servers[1].http()).await);
+    let opened = first.send("POST /mcp", &[], initialize(json!({"skills": {}}))).await;
+    let session = format!("Mcp-Session-Id: {}", opened.header("mcp-session-id").unwrap());
+    assert_eq!(opened.json().await["result"]["capabilities"]["resources"]["subscribe"], false);
+
+    let list = request("skills/list", json!({}));
+    let entry =
+        &second.send("POST /mcp", &[&session], &list).await.json().await["result"]["skills"][0];
+    assert_eq!((&entry["name"], entry.get("uri")), (&json!("api_errors"), None));
+    assert_eq!(second.send("POST /mcp", &["Mcp-Session-Id: foreign"], &list).await.status, 404);
+    assert_eq!(second.send("DELETE /mcp", &[&session], "").await.status, 405);
+
+    let mut stream = second.send("GET /mcp", &[&session], "").await;
+    write(root.path(), "new/SKILL.md", skill("new", ""));
+    servers[1].catalog().reload();
+    assert!(stream.event().await.contains("notifications/skills/list_changed"));
+}
+
+#[tokio::test]
+async fn foreign_hosts_and_pages_are_refused() {
+    let server = Server::builder().build().unwrap();
+    let plain = Site::new(server.http()).await;
+    let open = server
+        .http()
+        .allow_host("skills.example.com")
+        .allow_origin("HTTPS://chat.example.com:443/");
+    let open = Site::new(open.allow_credentials(true).allow_private_network(true)).await;
+    let own = format!("Origin: http://localhost:{}", plain.address.port());
+    let page = "Origin: https://chat.example.com";
+    for (header, at_plain, at_open) in [
+        ("Host: localhost:1", 200, 200),
+        ("Host: [::1]:1", 200, 200),
+        ("Host: skills.example.com:443", 403, 200),
+        ("Host: localhost.example.com", 403, 403),
+        ("Host: 192.0.2.1", 403, 403),
+        (&own, 200, 403),
+        (page, 403, 200),
+        ("Origin: https://chat.example.com:8443", 403, 403),
+        ("Origin: null", 403, 403),
+    ] {
+        for (site, status) in [(&plain, at_plain), (&open, at_open)] {
+            assert_eq!(
+                site.modern("skills/list", json!({}), &[header]).await.status,
+                status,
+                "{header}"
+            );
+        }
+    }
+    let asks =
+        ["Access-Control-Request-Method: POST", "Access-Control-Request-Private-Network: true"];
+    let preflight = open.send("OPTIONS /mcp", &[page, asks[0], asks[1]], "").await;
+    assert_eq!(preflight.header("access-control-allow-origin"), Some("https://chat.example.com"));
+    assert_eq!(preflight.header("access-control-allow-private-network"), Some("true"));
+    assert_eq!(preflight.header("access-control-allow-credentials"), Some("true"));
+    assert_eq!(
+        open.send("OPTIONS /mcp", &["Origin: https://example.com", asks[0]], "").await.status,
+        403
+    );
+
+    for wrong in [
+        server.http().allow_origin("*").allow_credentials(true),
+        server.http().allow_origin("chat.example.com"),
+        server.http().allow_origin("https://chat.example.com/app"),
+        server.http().allow_host("https://example.com"),
+        server.http().path("/{any}"),
+    ] {
+        assert!(wrong.router().is_err());
+    }
+}
+
+#[tokio::test]
+async fn slow_clients_are_cut_off() {
+    let site =
+        Site::new(Server::builder().build().unwrap().http().timeout(Duration::from_millis(500)))
+            .await;
+    let mut idle = TcpStream::connect(site.address).await.unwrap();
+    assert_eq!(site.send("POST /mcp", &["Content-Length: 99"], "{").await.status, 408);
+    assert!(tokio::time::timeout(PATIENCE, idle.read_to_end(&mut Vec::new())).await.is_ok());
+}
+
+#[tokio::test]
+async fn draining_answers_what_was_asked_and_ends_the_streams() {
+    let (mut module, (started, mut has_started)) =
+        (jsonrpsee::RpcModule::new(()), tokio::sync::mpsc::channel(1));
+    let slow = move |_, _, _| {
+        started.try_send(()).unwrap();
+        async { tokio::time::sleep(Duration::from_millis(200)).await }
+    };
+    module.register_async_method("slow", slow).unwrap();
+    let mut site = Site::new(Server::builder().methods(module).build().unwrap().http()).await;
+    let mut stream = site.modern("subscriptions/listen", json!({"notifications": {}}), &[]).await;
+    assert_eq!(stream.header("x-accel-buffering"), Some("no"));
+    assert!(stream.event().await.contains("acknowledged"));
+
+    let stop = std::mem::replace(&mut site.stop, oneshot::channel().0);
+    let (answer, _) = tokio::join!(site.modern("slow", json!({}), &[]), async {
+        (has_started.recv().await, drop(stop))
+    });
+    assert_eq!(answer.status, 200);
+    assert!(stream.event().await.contains(r#""resultType":"complete""#));
+    site.serving.await.unwrap();
+}
+
+#[tokio::test]
+async fn the_old_transport_replies_down_its_stream() {
+    let root = shop();
+    let site = Site::new(serve(&root).build().unwrap().http().sse(true)).await;
+    let mut stream = site.send("GET /sse", &[], "").await;
+    let post = format!("POST {}", stream.event().await);
+    assert_eq!(site.send(&post, &[], initialize(json!({}))).await.status, 202);
+    assert!(stream.event().await.contains("2025-06-18"));
+    site.send(&post, &[], request("skills/get", json!({"name": "audit"}))).await;
+    assert!(stream.event().await.contains("Do audit."));
+    assert_eq!(
+        site.send("POST /messages/?session_id=0", &[], initialize(json!({}))).await.status,
+        404
+    );
+}
