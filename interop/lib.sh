@@ -8,6 +8,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 SKILLWIRE=${SKILLWIRE:-target/debug/skillwire}
 SKILLS=examples/skills
 SCRATCH=$(mktemp -d)
+# Each outside client, in each era where it has skills.
+# shellcheck disable=SC2034 # read by the groups
+CLIENTS=(typescript:modern typescript:legacy fastmcp:modern rmcp:modern rmcp:legacy)
 
 failures=0
 servers=()

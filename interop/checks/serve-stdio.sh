@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../lib.sh"
 need_skillwire
 
-for pair in typescript:modern typescript:legacy fastmcp:modern rmcp:modern rmcp:legacy; do
+for pair in "${CLIENTS[@]}"; do
   client=${pair%:*} era=${pair#*:}
   check "$client client, $era era" loads_all "$client" --era "$era" -- "$SKILLWIRE" serve "$SKILLS"
 done

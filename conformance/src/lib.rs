@@ -1,0 +1,1 @@
+//! Tests MCP servers and clients against both dialects of skills.
