@@ -1,6 +1,7 @@
 //! What authors want beyond a server's diagnostics: advice, and repairs written back.
 
 use std::{
+    collections::HashSet,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -118,20 +119,41 @@ fn advise(skill: &Skill, snapshot: &Snapshot, limits: &Limits) -> Vec<Diagnostic
                 .map(|(_, report)| report.lints);
             advice.extend(lints.into_iter().flatten().map(|fault| fault.at(&main)));
         }
-        for (target, offset) in markdown::links(&text[start..]) {
-            let fault = check_link(skill, file.path(), &target);
-            advice.extend(fault.map(|fault| {
-                fault.on(layout::line_of(&text, start + offset)).at(shown(skill, file.path()))
-            }));
-        }
+        let faults = check_links(skill, file.path(), &text, start);
+        advice.extend(faults.into_iter().map(|fault| fault.at(shown(skill, file.path()))));
     }
     advice
 }
 
+/// The faults of the links from `start` on, each target once.
+fn check_links(skill: &Skill, from: &str, text: &str, start: usize) -> Vec<Fault> {
+    // A copied web page has thousands, and the first of them make the point.
+    const MOST: usize = 50;
+    let mut seen = HashSet::new();
+    let faults = markdown::links(&text[start..]).filter_map(|(target, offset)| {
+        let target =
+            target.split(['#', '?']).next().filter(|path| seen.insert(path.to_string()))?;
+        Some(check_link(skill, from, target)?.on(layout::line_of(text, start + offset)))
+    });
+    faults.take(MOST).collect()
+}
+
+/// Whether a link's target is for the model to fill in, as in `[title](URL)`.
+fn is_placeholder(path: &str) -> bool {
+    path.contains(['{', '$', '<', '[', '…'])
+        || ["url", "link", "path", "..."].iter().any(|word| path.eq_ignore_ascii_case(word))
+}
+
 fn check_link(skill: &Skill, from: &str, target: &str) -> Option<Fault> {
-    let path = percent_decode_str(target.split(['#', '?']).next()?).decode_utf8_lossy();
+    // Hosts put the skill's folder in the place of these.
+    const OWN_FOLDER: [&str; 2] = ["{baseDir}/", "${CLAUDE_SKILL_DIR}/"];
+    let (from, path) = match OWN_FOLDER.iter().find_map(|folder| target.strip_prefix(folder)) {
+        Some(path) => (SKILL_FILE, path),
+        None => (from, target),
+    };
+    let path = percent_decode_str(path).decode_utf8_lossy();
     let has_scheme = path.split('/').next()?.contains(':');
-    if path.is_empty() || has_scheme || path.starts_with("//") {
+    if path.is_empty() || has_scheme || path.starts_with("//") || is_placeholder(&path) {
         return None;
     }
     let resolve = |folder: &str| {

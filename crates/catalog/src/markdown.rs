@@ -3,8 +3,14 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use skillwire_protocol::text::one_line;
 
+/// The start of `text`. Parsing takes up to a hundred times the memory of what is parsed.
+fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
 /// The first paragraph as plain text; failing that the first heading, or any text at all.
 pub(crate) fn summary(body: &str) -> Option<String> {
+    let body = head(body, 64 << 10);
     let (mut text, mut first_other, mut in_image) = (String::new(), None, false);
     for event in Parser::new_ext(body, Options::ENABLE_TABLES) {
         match event {
@@ -24,10 +30,10 @@ pub(crate) fn summary(body: &str) -> Option<String> {
     first_other.or_else(|| Some(one_line(body)).filter(|line| !line.is_empty()))
 }
 
-/// The target of each link and image, with the offset at which it stands.
+/// The target of each link and image, with the offset at which it stands, in the first 512 KiB.
 pub(crate) fn links(text: &str) -> impl Iterator<Item = (String, usize)> {
     use pulldown_cmark::LinkType::Email;
-    Parser::new(text).into_offset_iter().filter_map(|(event, range)| match event {
+    Parser::new(head(text, 512 << 10)).into_offset_iter().filter_map(|(event, range)| match event {
         Event::Start(Tag::Link { link_type: Email, .. }) => None,
         Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
             Some((dest_url.into_string(), range.start))
@@ -47,7 +53,7 @@ pub(crate) fn prose(body: &str) -> impl Iterator<Item = pulldown_cmark::CowStr<'
 
 #[cfg(test)]
 mod tests {
-    use super::summary;
+    use super::{links, summary};
 
     #[test]
     fn the_summary_is_the_first_prose() {
@@ -55,5 +61,12 @@ mod tests {
         assert_eq!(summary(badge).unwrap(), "Boil the water.");
         assert_eq!(summary("# Tea\n- boil\n- pour").unwrap(), "Tea");
         assert_eq!(summary(" \n\t"), None);
+    }
+
+    #[test]
+    fn only_the_start_of_a_huge_text_is_parsed() {
+        assert_eq!(summary(&"茶".repeat(100_000)).unwrap().len(), (64 << 10) - 1);
+        let text = format!("[a](first)\n\n{}\n\n[a](last)", "a".repeat(512 << 10));
+        assert_eq!(links(&text).collect::<Vec<_>>(), [("first".to_owned(), 0)]);
     }
 }

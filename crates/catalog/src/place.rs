@@ -187,7 +187,10 @@ fn assign(candidates: &mut [Candidate], diagnostics: &mut Vec<Diagnostic>) {
         } else if candidates[at].path.is_none() {
             let path = candidates[at].free_path(&mut claims);
             let cause = match outers[at] {
-                Some(_) => "the skill around it does not list it as it is served",
+                Some(_) if candidates[at].is_renamed() => {
+                    "it is inside another skill and is not named as its folder"
+                }
+                Some(_) => "the skill around it hides or ignores some of its files",
                 None => "another skill has the URI that mirrors its folder",
             };
             let fault = code::MOVED.fault(
@@ -205,10 +208,13 @@ impl Candidate<'_> {
         self.find.name().unwrap_or_default()
     }
 
+    fn is_renamed(&self) -> bool {
+        self.find.folder.rsplit('/').next() != Some(self.name())
+    }
+
     /// Who has a contested URI: the earlier root, then a skill named as its folder, then a folder.
     fn rank(&self) -> (usize, bool, bool) {
-        let is_renamed = self.find.folder.rsplit('/').next() != Some(self.name());
-        (self.group, is_renamed, self.find.kind != Kind::Folder)
+        (self.group, self.is_renamed(), self.find.kind != Kind::Folder)
     }
 
     fn natural_path(&self) -> Arc<str> {

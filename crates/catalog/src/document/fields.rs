@@ -9,7 +9,7 @@ use skillwire_protocol::{
 
 use super::{
     Edit, Home, Report, emit, layout, name, scalar,
-    values::{Converter, as_text, is_null, is_string},
+    values::{Converter, as_text, holds_mapping, is_null, is_string},
     yaml::{Kind, Node, Source},
 };
 use crate::{
@@ -141,7 +141,8 @@ impl Converter<'_> {
                     (name, value)
                 });
                 let value = entries.collect();
-                self.check_syntax(node, self.replace(Some(key), node, &value));
+                let is_flat = !pairs.iter().any(|(_, inner)| holds_mapping(inner));
+                self.check_syntax(node, self.replace(Some(key), node, &value).filter(|_| is_flat));
                 value
             }
             ("metadata", _) => {
@@ -176,10 +177,18 @@ impl Converter<'_> {
             return self.value(key, node);
         }
         let value = Value::from(text);
-        let fix = format!("write {}", shorten(&emit::inline(&value), 80));
+        // Some hosts read their settings from a mapping, and would lose them if it became text.
+        let (fix, edit) = if field.starts_with("metadata.") && holds_mapping(node) {
+            ("give each of its values a key of its own, if no host needs it nested".into(), None)
+        } else {
+            (
+                format!("write {}", shorten(&emit::inline(&value), 80)),
+                self.replace(key, node, &value),
+            )
+        };
         let fault =
             code::WRONG_TYPE.fault(format!("`{field}` is not a string, and is served as one"), fix);
-        self.report.repair(fault.on(key.unwrap_or(node).line), self.replace(key, node, &value));
+        self.report.repair(fault.on(key.unwrap_or(node).line), edit);
         value
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edit, Report, mend::split_key};
-use crate::diagnostic::code;
+use crate::{Limits, diagnostic::code};
 
 /// Without frontmatter, both are 0.
 #[derive(Debug, Default)]
@@ -35,6 +35,10 @@ impl Line<'_> {
 
     fn is_dashes(&self) -> bool {
         self.text.starts_with("---") && self.text.trim_end().bytes().all(|byte| byte == b'-')
+    }
+
+    fn is_code_fence(&self) -> bool {
+        self.text.starts_with("```")
     }
 
     fn has_key(&self, keys: &[&str]) -> bool {
@@ -82,13 +86,20 @@ pub(super) fn find_exact(text: &str) -> Option<Layout> {
 }
 
 /// Frontmatter as the author meant it.
-pub(super) fn find(text: &str, report: &mut Report) -> Layout {
+pub(super) fn find(text: &str, limits: &Limits, report: &mut Report) -> Layout {
     let mut rest = lines(text);
-    let Some(open) = first_after_comments(&mut rest).filter(Line::is_dashes) else {
+    let first =
+        first_after_comments(rest.by_ref().take_while(|line| line.at <= limits.frontmatter_bytes));
+    // A skill that was copied out of a chat may still be in its code block.
+    let is_fenced = first.is_some_and(|line| line.is_code_fence());
+    let Some(open) = if is_fenced { rest.next() } else { first }.filter(Line::is_dashes) else {
         return Layout::default();
     };
     let close = rest.clone().find(|line| line.is_dashes() || line.text.trim_end() == "...");
-    let inside = rest.take_while(|line| close.is_none_or(|close| line.at < close.at));
+    // Frontmatter that goes on past its limit is refused, wherever it ends.
+    let horizon = open.next_at().saturating_add(limits.frontmatter_bytes);
+    let inside =
+        rest.take_while(|line| line.at <= horizon && close.is_none_or(|close| line.at < close.at));
 
     // A document may also open with a rule, and have prose below it.
     let is_named = inside.clone().any(|line| line.has_key(&["name", "description"]));
@@ -96,12 +107,18 @@ pub(super) fn find(text: &str, report: &mut Report) -> Layout {
     let starts_as_yaml = first.is_none_or(|line| {
         line.text.starts_with(['{', '"', '?']) || split_key(line.text.trim_start()).is_some()
     });
-    let is_bare = close.is_some() && !text[..open.at].contains('#');
+    let is_bare = close.is_some() && !is_fenced && !text[..open.at].contains('#');
     if !(is_named || is_bare && starts_as_yaml) {
         return Layout::default();
     }
 
-    if open.at > 0 {
+    if is_fenced {
+        let fault = code::MISPLACED_FRONTMATTER.fault(
+            "the frontmatter is inside a code block, and is served without the opening fence",
+            "remove this fence and the one that closes it",
+        );
+        report.repair(fault.on(line_of(text, open.at) - 1), None);
+    } else if open.at > 0 {
         report_preamble(text, open, report);
     }
     let layout = match close.filter(|_| !has_prose(inside.clone())) {
@@ -130,7 +147,7 @@ pub(super) fn find(text: &str, report: &mut Report) -> Layout {
     layout
 }
 
-fn first_after_comments<'a>(lines: &mut impl Iterator<Item = Line<'a>>) -> Option<Line<'a>> {
+fn first_after_comments<'a>(mut lines: impl Iterator<Item = Line<'a>>) -> Option<Line<'a>> {
     let mut in_comment = false;
     lines.find(|line| {
         let was_comment = in_comment || line.text.trim_start().starts_with("<!--");
@@ -156,6 +173,6 @@ fn report_preamble(text: &str, open: Line, report: &mut Report) {
     report.repair(fault.on(1), Some(Edit { range: 0..open.next_at(), text: moved }));
 }
 
-pub(crate) fn has_frontmatter(text: &str) -> bool {
-    find(text, &mut Report::default()).body_at > 0
+pub(crate) fn has_frontmatter(text: &str, limits: &Limits) -> bool {
+    find(text, limits, &mut Report::default()).body_at > 0
 }

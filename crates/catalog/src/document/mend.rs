@@ -32,6 +32,9 @@ pub(super) fn mend(source: &Source, limits: &Limits, report: &mut Report) -> Opt
             text if text == old.text.trim() => {
                 ("its indentation is wrong", "indent with spaces, like its neighbours".into())
             }
+            text if text.starts_with('#') => {
+                ("it belongs to no field, and is not served", "give it a key, or remove it".into())
+            }
             text => ("it is read as the text that it shows", format!("write `{text}`")),
         };
         let fault = code::INVALID_YAML.fault(format!("this line is not valid YAML: {cause}"), fix);
@@ -41,16 +44,20 @@ pub(super) fn mend(source: &Source, limits: &Limits, report: &mut Report) -> Opt
     is_changed.then(|| lines.join("\n") + "\n")
 }
 
-/// Splits `key: value`. A known field is found even when the space after its colon is missing.
+/// Splits `key: value`. A field is found even when the space after its colon is missing.
 pub(super) fn split_key(text: &str) -> Option<(&str, &str)> {
     let (key, value) = text.split_once([':', '：'])?;
     let bare = key.trim_end().trim_matches(['"', '\'']);
     let is_word = bare.starts_with(|c: char| c.is_alphanumeric() || "_$<".contains(c))
         && bare.chars().all(|c| c.is_alphanumeric() || "_-./$<".contains(c));
-    let is_spaced =
-        text[key.len()..].starts_with(':') && value.chars().next().is_none_or(char::is_whitespace);
+    let has_colon = text[key.len()..].starts_with(':');
+    let is_spaced = value.chars().next().is_none_or(char::is_whitespace);
+    // Unlike `Note:this`, `https://example.com` and `std::fs`, which go on from the line before.
+    let is_field =
+        bare.starts_with(|c: char| c.is_ascii_lowercase()) && !value.starts_with(['/', ':']);
     let is_known = matches!(bare, "name" | "description" | "version" | "license");
-    (is_word && (is_spaced || is_known)).then(|| (key.trim_end(), value.trim()))
+    (is_word && (has_colon && (is_spaced || is_field) || is_known))
+        .then(|| (key.trim_end(), value.trim()))
 }
 
 fn untab(line: &str) -> String {
@@ -65,6 +72,10 @@ fn indent(line: &str) -> usize {
 
 fn is_content(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with('#')
+}
+
+fn comment(line: &str) -> String {
+    format!("# {}", line.replace(emit::needs_escape, " "))
 }
 
 fn is_item(line: &str) -> bool {
@@ -119,6 +130,11 @@ impl Mender<'_> {
             None => ("-".to_owned(), first[1..].trim()),
         };
         let lead = " ".repeat(margin) + &lead;
+        // A stray line would change what the skill is called, if it were folded into these.
+        if depth == 0 && matches!(lead.trim(), "name:" | "version:") && !value.is_empty() {
+            let is_stray = |line: &&mut String| is_content(line) && indent(line) <= margin;
+            lines[1..].iter_mut().filter(is_stray).for_each(|line| *line = comment(line));
+        }
         let mut attempt = lines.to_vec();
         let is_mended = if lead.ends_with('-') && split_key(value).is_some() {
             // A mapping that starts on the line of its dash.

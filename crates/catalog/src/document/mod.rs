@@ -129,7 +129,7 @@ impl Document {
             report
                 .repair(code::ENCODING.fault(message, "save it as UTF-8 without one").on(1), None);
         }
-        let layout = layout::find(&text, &mut report);
+        let layout = layout::find(&text, limits, &mut report);
         let body = &text[layout.body_at..];
 
         let mended;
@@ -140,7 +140,8 @@ impl Document {
             Err(error) => {
                 mended = mend::mend(&source, limits, &mut report).ok_or_else(|| error.clone())?;
                 let source = source.mended(&mended);
-                let root = yaml::parse(&source, limits).map_err(|_| error)?;
+                let root = yaml::parse(&source, limits)
+                    .map_err(|again| if again.code == code::OVER_LIMIT { again } else { error })?;
                 (source, root)
             }
         };

@@ -117,7 +117,8 @@ impl Converter<'_> {
     pub(super) fn check_syntax(&mut self, node: &Node, edit: Option<Edit>) {
         if let Some(syntax) = node.exotic {
             let message = format!("some clients cannot read {syntax}");
-            let fault = code::UNPORTABLE_YAML.fault(message, "write the value out on one line");
+            let fault =
+                code::UNPORTABLE_YAML.fault(message, "write it out on one line, as `key: value`");
             self.report.repair(fault.on(node.line), edit);
         }
     }
@@ -145,6 +146,13 @@ pub(super) fn is_string(node: &Node) -> bool {
     match &node.kind {
         Kind::Plain(text) => scalar::agreed(text).is_some_and(|value| value.is_string()),
         kind => matches!(kind, Kind::Text(_)),
+    }
+}
+
+pub(super) fn holds_mapping(node: &Node) -> bool {
+    match &node.kind {
+        Kind::List(items) => items.iter().any(holds_mapping),
+        kind => matches!(kind, Kind::Map(_)),
     }
 }
 

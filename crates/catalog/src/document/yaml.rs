@@ -238,10 +238,15 @@ impl<'a> Builder<'a> {
                     }
                     () => None,
                 };
-                (
-                    if is_map { Kind::Map(self.pairs(children)) } else { Kind::List(children) },
-                    exotic,
-                )
+                if is_map {
+                    let mut pairs = self.pairs(children);
+                    // In braces it is the mapping that has to be written again, and not the key.
+                    let keys = pairs.iter_mut().filter(|_| is_flow);
+                    let odd_key = keys.fold(None, |odd, (key, _)| key.exotic.take().or(odd));
+                    (Kind::Map(pairs), exotic.or(odd_key))
+                } else {
+                    (Kind::List(children), exotic)
+                }
             }
             _ => return Err(invalid("a value that starts with `*` must be quoted", line)),
         };

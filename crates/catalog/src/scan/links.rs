@@ -20,12 +20,20 @@ use crate::{
 pub(super) struct Link {
     path: PathBuf,
     target: Option<PathBuf>,
+    /// Of the folder that is watched for it, which is another if one above it was replaced.
+    identity: Option<(u64, u64)>,
 }
 
 impl Link {
+    fn at(path: &Path) -> Self {
+        let target = path.canonicalize().ok();
+        let folder = target.iter().flat_map(|real| real.ancestors()).find(|real| real.is_dir());
+        Self { path: path.into(), identity: folder.and_then(disk::identity), target }
+    }
+
     #[cfg(feature = "watch")]
     pub(super) fn has_moved(&self) -> bool {
-        self.path.canonicalize().ok() != self.target
+        Self::at(&self.path) != *self
     }
 }
 
@@ -47,8 +55,9 @@ fn fork(a: &Path, b: &Path) -> PathBuf {
 
 impl Scan<'_> {
     fn resolve(&self, link: &At, links: &mut Vec<Link>) -> Result<PathBuf, Fault> {
-        let target = link.real.canonicalize().ok();
-        links.push(Link { path: link.real.clone(), target: target.clone() });
+        let found = Link::at(&link.real);
+        let target = found.target.clone();
+        links.push(found);
         let dangling = || {
             code::LINK_LEFT_OUT
                 .fault("this link is left out: it leads nowhere", "mend it, or remove it")
@@ -127,9 +136,10 @@ impl Scan<'_> {
         {
             return Err(skipped(refusal("out of the roots")));
         }
-        let bytes = disk::open(&target).and_then(|file| file.read(self.settings.limits.file_bytes));
+        let limits = &self.settings.limits;
+        let bytes = disk::open(&target).and_then(|file| file.read(limits.file_bytes));
         let has_frontmatter = |bytes: Vec<u8>| {
-            document::decode(&bytes).is_ok_and(|(text, _)| layout::has_frontmatter(&text))
+            document::decode(&bytes).is_ok_and(|(text, _)| layout::has_frontmatter(&text, limits))
         };
         match bytes.is_ok_and(has_frontmatter) {
             true => Ok(target),

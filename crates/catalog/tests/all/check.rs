@@ -28,6 +28,25 @@ fn advice_points_at_its_line() {
     assert_eq!(found, expected);
 }
 
+fn link_faults(body: &str) -> Vec<String> {
+    let fixture = Fixture::of(&["tea"]);
+    let (_, found) = fixture.write("tea/notes/a.md", body).builder().check().unwrap();
+    found.iter().map(|found| format!("{}: {}", found.line().unwrap(), found.message())).collect()
+}
+
+#[test]
+fn a_variable_or_a_placeholder_is_no_broken_link() {
+    let body = "[a]({baseDir}/notes/a.md) [a](${CLAUDE_SKILL_DIR}/SKILL.md) [a](URL) [a]({{page}}.md)\n\
+                [a]({baseDir}/a.md)";
+    assert_eq!(link_faults(body), ["2: the skill serves no file at `{baseDir}/a.md`"]);
+}
+
+#[test]
+fn a_file_reports_each_broken_target_once_and_fifty_at_most() {
+    assert_eq!(link_faults("[a](b.md#x)\n[a](b.md#y)"), ["1: the skill serves no file at `b.md`"]);
+    assert_eq!(link_faults(&(0..60).map(|n| format!("[a]({n})\n")).collect::<String>()).len(), 50);
+}
+
 fn fixed(text: &str) -> String {
     let fixture = Fixture::new();
     fixture.write("tea/SKILL.md", text).builder().fix().unwrap();
@@ -46,12 +65,24 @@ fn fix_touches_only_the_lines_at_fault() {
 }
 
 #[test]
+fn fix_spaces_out_compact_json() {
+    let with = |extra| skill("tea").replace("tea.\n", &format!("tea.\n{extra}\n"));
+    assert_eq!(
+        fixed(&with("metadata: {\"cups\":2}\nx: [{\"a\":{\"b\":1}}]")),
+        with("metadata: {\"cups\": \"2\"}\nx: [{\"a\": {\"b\": 1}}]")
+    );
+}
+
+#[test]
 fn fix_leaves_what_it_cannot_mend_without_loss() {
     let head = "---\nname: tea\ndescription: Brews tea.\n";
     let long = skill("tea").replace("Brews", &"long ".repeat(300));
     for text in [
         skill("Green Tea"),
         long,
+        format!("```markdown\n{}```\n", skill("tea")),
+        format!("{head}metadata:\n  host:\n    needs: [kettle]\n---\n"),
+        format!("{head}metadata:\n  {{\n    \"host\": {{\"needs\": [\"kettle\"]}}\n  }}\n---\n"),
         format!("{head}x: 1\nx: 2\n---\n"),
         format!("{head}metadata:\n  tags:\n    - a # why\n    - b\n---\n"),
     ] {

@@ -15,7 +15,9 @@ fn frontmatter_is_bounded_in_size_aliases_and_depth() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9));
     let aliases = format!("a0: &a0 x\n{}", (1..12).map(level).collect::<String>());
     let nested = |depth| format!("x: {}{}\n", "[".repeat(depth), "]".repeat(depth));
-    for yaml in [format!("x: {}\n", "a".repeat(70_000)), aliases, nested(30), nested(20_000)] {
+    let (long_line, many_lines) = (format!("x: {}\n", "a".repeat(70_000)), "x: y\n".repeat(20_000));
+    let grows_when_mended = format!("x: a: {}\n", "\"".repeat(40_000));
+    for yaml in [long_line, many_lines, grows_when_mended, aliases, nested(30), nested(20_000)] {
         assert_refused(
             Fixture::new().write("tea/SKILL.md", format!("---\nname: tea\n{yaml}---\n{BODY}")),
             Limits::default(),

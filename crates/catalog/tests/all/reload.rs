@@ -67,6 +67,13 @@ async fn links_and_archives_are_followed_through_changes() {
     fs::remove_file(fixture.path("../current")).unwrap();
     catches_up(&catalog, fixture.link("../current", "v2"), &["chai", "tea"]).await;
     catches_up(&catalog, fixture.write("../v2/tea/a", "edited"), &["chai", "tea"]).await;
+
+    // No watched folder sees this, and the link leads to the same path as before.
+    for (from, to) in [("../v2", "../old"), ("../v1", "../v2")] {
+        fs::rename(fixture.path(from), fixture.path(to)).unwrap();
+    }
+    catches_up(&catalog, &fixture, &["chai", "tea"]).await;
+    catches_up(&catalog, fixture.write("../v2/tea/b", "edited"), &["chai", "tea"]).await;
 }
 
 #[tokio::test]

@@ -50,6 +50,9 @@ fn each_field_is_served_as_its_author_meant() {
         ("x: one\nand two", "invalid-yaml", json!("one and two")),
         ("x:\n\ty: two\n\tz: a: b", "invalid-yaml", json!({"y": "two", "z": "a: b"})),
         ("x:\n  - a\n  - k: b: c\n    n: 1", "invalid-yaml", json!(["a", {"k": "b: c", "n": 1}])),
+        ("x:true", "invalid-yaml", json!(true)),
+        ("x:\n  a: 1\n  b:{c: 2, d: 3}", "invalid-yaml", json!({"a": 1, "b": {"c": 2, "d": 3}})),
+        ("x: see\nhttps://example.com", "invalid-yaml", json!("see https://example.com")),
         ("x: 1\nx: 2", "repeated-key", json!(2)),
         (
             "x: [2026-01-05, yes, 010, 1.10, 7]",
@@ -98,12 +101,15 @@ fn a_file_as_people_save_it_gives_the_same_skill() {
     let clean = skill("tea");
     let utf16 =
         |to: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(to).collect();
-    let saved: [Vec<u8>; 10] = [
+    let saved: [Vec<u8>; 13] = [
         format!("\u{feff}{clean}").into(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
         format!("\n \n{clean}").into(),
         format!("<!--\n a licence\n-->\n# and a note\n{clean}").into(),
+        format!("````markdown\n{clean}").into(),
+        clean.replace("name: tea\n", "name: tea\nA stray line\n").into(),
+        clean.replace("name: tea\n", "name: tea\n\u{1b}[32mx: y\u{1b}[0m\n").into(),
         clean.replace("---\n", "--- \n").into(),
         clean.replace("tea.\n---", "tea.").into(),
         clean.replace("description: ", "description:").into(),
@@ -125,6 +131,17 @@ fn a_rule_in_the_body_does_not_close_the_frontmatter() {
     assert_eq!(skill.unwrap().instructions().unwrap(), body);
     let (skill, _, _fixture) = read("---\nBoil the water.\n\n---\nPour.\n");
     assert_eq!(skill.unwrap().description(), "Boil the water.");
+}
+
+#[test]
+fn an_example_of_frontmatter_is_not_frontmatter() {
+    for text in
+        [format!("Write:\n```\n{}```\n", skill("mate")), "```\n---\nx: y\n---\n```\n".into()]
+    {
+        let (skill, snapshot, _fixture) = read(&text);
+        assert_eq!(codes(&snapshot), ["no-frontmatter"]);
+        assert_eq!(skill.unwrap().instructions().unwrap(), text);
+    }
 }
 
 #[test]
