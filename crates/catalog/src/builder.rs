@@ -105,6 +105,11 @@ impl Builder {
         self
     }
 
+    /// Adds several, such as those of [`embed!`](crate::embed).
+    pub fn skills(self, drafts: impl IntoIterator<Item = Draft>) -> Self {
+        drafts.into_iter().fold(self, Self::skill)
+    }
+
     /// Serves only the skills that some such glob matches.
     ///
     /// A glob is tried on a skill's [folder](crate::Skill::folder), on each folder above that, and

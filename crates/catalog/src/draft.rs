@@ -8,7 +8,7 @@ use skillwire_protocol::{Object, SKILL_FILE, SkillUri};
 use crate::{
     Diagnostic, File, Severity, Skill,
     builder::Settings,
-    diagnostic::code,
+    diagnostic::{Fault, code},
     document::{self, Home},
     file::{Blob, Source},
     scan::{Find, Kind, Tally, names},
@@ -35,6 +35,8 @@ pub struct Draft {
     frontmatter: Object,
     files: BTreeMap<String, Arc<[u8]>>,
     is_dynamic: bool,
+    /// Why it cannot be served, if that is known already.
+    refusal: Option<Fault>,
 }
 
 impl Draft {
@@ -63,6 +65,7 @@ impl Draft {
             frontmatter: Object::new(),
             files: BTreeMap::new(),
             is_dynamic: false,
+            refusal: None,
         };
         draft.file(SKILL_FILE, text.into())
     }
@@ -114,8 +117,15 @@ impl Draft {
         Ok(Skill(Arc::new(Placed { path, folder: find.folder, content })))
     }
 
+    pub(crate) fn refused(self, fault: Fault) -> Self {
+        Self { refusal: Some(fault), ..self }
+    }
+
     fn read(mut self, settings: &Settings) -> Result<Find, Diagnostic> {
         let location = Path::new(&self.folder);
+        if let Some(fault) = self.refusal {
+            return Err(fault.at(location));
+        }
         let refuse = |message: String, fix| code::UNREADABLE.fault(message, fix).at(location);
         let paths = [&self.folder].into_iter().chain(self.files.keys());
         if let Some(error) = paths.map(|path| SkillUri::from_path(path)).find_map(Result::err) {

@@ -26,6 +26,7 @@ mod check;
 mod diagnostic;
 mod document;
 mod draft;
+mod embed;
 mod file;
 mod index;
 mod limits;
@@ -44,6 +45,8 @@ pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Severity};
 pub use document::{FrontmatterError, parse_frontmatter, verify_frontmatter};
 pub use draft::Draft;
+#[doc(hidden)]
+pub use embed::embed_support;
 pub use file::{File, ReadError};
 pub use index::{Index, IndexLine};
 pub use limits::Limits;

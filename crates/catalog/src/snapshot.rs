@@ -91,18 +91,36 @@ impl LookupError {
 }
 
 impl Snapshot {
-    pub(crate) fn new(
+    pub(crate) fn new(skills: Vec<Skill>, diagnostics: Vec<Diagnostic>, repaired: usize) -> Self {
+        Self::index(skills, diagnostics, repaired, |_| true)
+    }
+
+    /// These skills and `others`, which are known by their paths alone, so that no name changes its
+    /// meaning. One whose path is taken is left out.
+    pub fn with(&self, others: impl IntoIterator<Item = Skill>) -> Self {
+        let skills = self.skills().cloned().chain(others).collect();
+        Self::index(skills, Vec::new(), 0, |skill| self.has_name(skill))
+    }
+
+    fn has_name(&self, skill: &Skill) -> bool {
+        self.named(skill.name()).any(|bearer| bearer.path() == skill.path())
+    }
+
+    fn index(
         mut skills: Vec<Skill>,
         diagnostics: Vec<Diagnostic>,
         repaired: usize,
+        has_name: impl Fn(&Skill) -> bool,
     ) -> Self {
         skills.sort_by(|a, b| a.path().cmp(b.path()));
+        skills.dedup_by(|a, b| a.path() == b.path());
         let mut by_path = HashMap::with_capacity(skills.len());
         let mut by_name = HashMap::<_, (_, Vec<_>)>::with_capacity(skills.len());
         for (at, skill) in (0..).zip(&skills) {
             by_path.insert(skill.0.path.clone(), at);
             let document = skill.document();
-            for name in [&document.name].into_iter().chain(&document.written_name) {
+            let names = [&document.name].into_iter().chain(&document.written_name);
+            for name in names.filter(|_| has_name(skill)) {
                 match by_name.entry(name.clone()) {
                     Entry::Vacant(entry) => _ = entry.insert((at, Vec::new())),
                     Entry::Occupied(entry) => entry.into_mut().1.push(at),
@@ -204,7 +222,8 @@ impl Snapshot {
         let mut rivals =
             self.named(skill.name()).chain(self.named(written)).chain(self.get(written));
         let is_shared = rivals.any(|rival| rival.path() != skill.path());
-        if is_shared || written.starts_with("skill://") { skill.path() } else { written }
+        let is_plain = !is_shared && self.has_name(skill) && !written.starts_with("skill://");
+        if is_plain { written } else { skill.path() }
     }
 
     /// The skills that `path` lies in or is, innermost first, each with the rest of the path.
@@ -237,6 +256,13 @@ impl Snapshot {
     /// How many skills of the whole scan are not served.
     pub fn skipped(&self) -> usize {
         self.tables.diagnostics.iter().filter(|found| found.severity() == Severity::Error).count()
+    }
+}
+
+/// No skills.
+impl Default for Snapshot {
+    fn default() -> Self {
+        Self::new(Vec::new(), Vec::new(), 0)
     }
 }
 

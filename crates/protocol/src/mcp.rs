@@ -155,10 +155,13 @@ impl Contents {
     /// mark from text, which breaks the digest. Such files go as Base64 too.
     pub fn new(uri: impl Into<String>, mime_type: impl Into<String>, bytes: Vec<u8>) -> Self {
         let as_blob = |bytes: &[u8]| (None, Some(BASE64_STANDARD.encode(bytes)));
+        let is_awkward = |text: &str| {
+            let controls =
+                text.bytes().filter(|byte| *byte < b' ' && !b"\t\n\r".contains(byte)).count();
+            text.contains('\0') || controls > 16 + text.len() / 16 || text.starts_with('\u{feff}')
+        };
         let (text, blob) = match String::from_utf8(bytes) {
-            Ok(text) if text.contains('\0') || text.starts_with('\u{feff}') => {
-                as_blob(text.as_ref())
-            }
+            Ok(text) if is_awkward(&text) => as_blob(text.as_ref()),
             Ok(text) => (Some(text), None),
             Err(error) => as_blob(error.as_bytes()),
         };
@@ -196,9 +199,14 @@ mod tests {
 
     #[test]
     fn contents_keep_every_byte() {
-        for (bytes, is_text) in
-            [(&b"tea\r\n"[..], true), (b"", true), (b"\xff", false), (b"a\0", false)]
-        {
+        for (bytes, is_text) in [
+            (&b"tea\r\n"[..], true),
+            (b"", true),
+            (b"\xff", false),
+            (b"a\0", false),
+            (b"\x1b[0m", true),
+            (&[1; 99], false),
+        ] {
             let contents = Contents::new("skill://tea/a", "text/plain", bytes.to_vec());
             assert_eq!(contents.text().is_some(), is_text);
             assert_eq!(contents.into_bytes().unwrap(), bytes);

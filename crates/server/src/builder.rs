@@ -1,14 +1,18 @@
 //! Sets up a server.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use jsonrpsee::{Methods, core::RegisterMethodError};
 use serde_json::json;
 use skillwire_catalog::{self as catalog, Catalog, Draft, Root, Skill};
-use skillwire_protocol::Dialect;
+use skillwire_protocol::{Dialect, extension::is_legal_name};
+use tokio::sync::broadcast;
 
 use crate::{
-    Caller, Load, Server, SkillTools, methods,
+    Caller, Load, Provider, Server, SkillTools, Tool,
+    listen::Change,
+    methods,
+    provider::Mount,
     rpc::Stamp,
     server::{Settings, Shared},
 };
@@ -32,13 +36,15 @@ pub struct Builder {
     version: String,
     catalog: catalog::Builder,
     methods: Vec<Methods>,
+    changes: broadcast::Sender<Change>,
     settings: Settings,
 }
 
 impl Builder {
     pub(crate) fn new(catalog: catalog::Builder) -> Self {
         let (name, version) = ("skillwire".into(), env!("CARGO_PKG_VERSION").into());
-        Self { name, version, catalog, methods: Vec::new(), settings: Settings::default() }
+        let changes = broadcast::Sender::new(64);
+        Self { name, version, catalog, changes, methods: Vec::new(), settings: Settings::default() }
     }
 
     /// What the server calls itself.
@@ -60,6 +66,23 @@ impl Builder {
     /// Serves a skill that is made in code.
     pub fn skill(self, draft: Draft) -> Self {
         self.catalog(|catalog| catalog.skill(draft))
+    }
+
+    /// Serves several, such as those that [`embed!`](crate::embed) builds into the program.
+    pub fn skills(self, drafts: impl IntoIterator<Item = Draft>) -> Self {
+        self.catalog(|catalog| catalog.skills(drafts))
+    }
+
+    /// Serves a provider's skills under `skill://PREFIX/`. The prefix is spelt as a skill's name is.
+    pub fn provider(mut self, prefix: &str, provider: impl Provider) -> Self {
+        self.settings.mounts.push(Mount::new(prefix.into(), provider, self.changes.clone()));
+        self
+    }
+
+    /// Offers a tool.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.settings.tools.push(tool);
+        self
     }
 
     /// Changes any other setting of the catalog: filters, limits, watching.
@@ -92,7 +115,11 @@ impl Builder {
         mut self,
         rule: impl Fn(&Caller, &Skill) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.settings.rules.push(Arc::new(rule));
+        let rule = Arc::new(rule);
+        self.settings.rules.push(Box::new(move |snapshot, caller| {
+            let (rule, caller) = (rule.clone(), caller.clone());
+            snapshot.restrict(move |skill| rule(&caller, skill))
+        }));
         self
     }
 
@@ -104,9 +131,12 @@ impl Builder {
 
     /// Returns at once. Folders are scanned meanwhile, and listings wait for that.
     pub fn build(self) -> Result<Server, BuildError> {
+        check_names(&self.settings).map_err(BuildError::Setting)?;
         let mut table = methods::table(&self.settings);
         for module in self.methods {
-            let is_call = |name: &&str| module.method(name).is_some_and(crate::rpc::is_call);
+            let is_call = |name: &&str| {
+                *name != methods::LISTEN && module.method(name).is_some_and(crate::rpc::is_call)
+            };
             if let Some(name) = module.method_names().find(|name| !is_call(name)) {
                 return Err(BuildError::Setting(format!(
                     "`{name}` is a subscription, which MCP cannot carry"
@@ -126,7 +156,25 @@ impl Builder {
             table,
             catalog,
             cache: Default::default(),
+            room: Default::default(),
+            changes: self.changes,
         })))
+    }
+}
+
+fn check_names(settings: &Settings) -> Result<(), String> {
+    let mut taken: HashSet<&str> = settings.skill_tools.names().iter().copied().collect();
+    for tool in &settings.tools {
+        let clash = (!taken.insert(&tool.name)).then_some("another tool has its name");
+        if let Some(fault) = tool.fault().or(clash) {
+            return Err(format!("the tool {:?} cannot be offered: {fault}", tool.name));
+        }
+    }
+    let mut taken = HashSet::new();
+    let mut prefixes = settings.mounts.iter().map(|mount| &*mount.prefix);
+    match prefixes.find(|prefix| !is_legal_name(prefix) || !taken.insert(*prefix)) {
+        Some(prefix) => Err(format!("the prefix {prefix:?} is taken, or is not a legal name")),
+        None => Ok(()),
     }
 }
 

@@ -14,6 +14,7 @@ use crate::{
     rpc::{Answer, Error, Freshness},
     server::Settings,
     tools,
+    view::for_model,
 };
 
 #[derive(Clone)]
@@ -69,16 +70,6 @@ impl Context {
         &self.server.0.settings
     }
 
-    /// The catalog as the caller sees it, once the first scan has ended.
-    pub(crate) async fn skills(&self) -> Snapshot {
-        self.server.view(self.server.catalog().snapshot().await, &self.caller)
-    }
-
-    /// The same, less the skills that a model is not to choose.
-    pub(crate) async fn model_skills(&self) -> Snapshot {
-        self.skills().await.restrict(Skill::is_model_invocable)
-    }
-
     pub(crate) fn content(&self, json: Bytes) -> Answer {
         Answer { json, freshness: Freshness::Content { is_private: self.settings().is_personal() } }
     }
@@ -89,13 +80,20 @@ impl Context {
 
     async fn locate(&self, address: Address<'_>) -> Result<Found, Error> {
         let snapshot = match address {
-            Address::Name(_) | Address::Uri(_) => self.skills().await,
-            Address::Tool(..) | Address::Slug(..) => self.model_skills().await,
+            Address::Name(name) | Address::Uri(name) => {
+                self.skills_at(&path_of(name).unwrap_or(name.into())).await?
+            }
+            Address::Tool(name, _) => {
+                for_model(self.skills_at(&path_of(name).unwrap_or(name.into())).await?)
+            }
+            Address::Slug(..) => for_model(self.skills().await),
         };
         let (skill, path) = match address {
             Address::Name(name) => (snapshot.find(name).map_err(Error::params)?, SKILL_FILE),
             Address::Tool(name, path) => (snapshot.find(name).map_err(Error::params)?, path),
-            Address::Slug(slug, path) => (tools::find_by_slug(&snapshot, slug)?, path),
+            Address::Slug(slug, path) => {
+                (tools::find_by_slug(&snapshot, self.settings(), slug)?, path)
+            }
             Address::Uri(uri) => {
                 let found = path_of(uri).and_then(|path| snapshot.file(&path));
                 found
@@ -136,7 +134,9 @@ impl Context {
                 false => tracing::Span::none(),
             };
             // Without a watch, only a read from disk would ever notice a change.
-            let key = key(&found).filter(|_| catalog.is_watching());
+            let key = key(&found)
+                .filter(|_| catalog.is_watching() && self.settings().mount(skill.path()).is_none());
+            let room = self.server.0.room.take(found.file().size() as usize).await;
             let mut result = key.as_ref().and_then(|key| cache.get(&snapshot, key));
             if result.is_none() {
                 let (catalog, render) = (catalog.clone(), render.clone());
@@ -155,7 +155,7 @@ impl Context {
                     .iter()
                     .for_each(|hook| hook(Load { skill: &skill, caller: &self.caller }));
             }
-            return Ok(result);
+            return Ok(room.hold(result));
         }
         Err(Error::internal("the file keeps changing as it is read; try again"))
     }

@@ -28,21 +28,32 @@ mod cache;
 mod caller;
 mod context;
 mod listen;
+mod listing;
 mod methods;
 mod observe;
 mod page;
 mod peer;
+mod provider;
+mod room;
 mod rpc;
 mod server;
 mod tools;
 mod transport;
+mod view;
 
 pub use builder::{BuildError, Builder};
 pub use caller::Caller;
+/// The version of jsonrpsee that [`Builder::methods`] takes.
+pub use jsonrpsee;
 pub use observe::Load;
+pub use provider::{Announcer, Provider, ProviderPage};
 pub use server::Server;
-pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill};
+pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill, embed};
 pub use skillwire_protocol::Dialect;
-pub use tools::SkillTools;
+pub use tools::{SkillTools, Tool};
+pub use transport::CallError;
 #[cfg(feature = "http")]
 pub use transport::http;
+
+/// Any error of a [`Tool`] or a [`Provider`]. `?` makes one, and so does `"text".into()`.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -13,6 +13,7 @@ use skillwire_protocol::{
     mcp::{Era, meta},
     proposal,
 };
+use tokio::sync::broadcast;
 
 use crate::{
     Caller, Server, SkillTools,
@@ -25,6 +26,13 @@ use crate::{
 /// How many URIs one client may follow, and how long each may be.
 pub(crate) const MAX_URIS: usize = 1024;
 pub(crate) const MAX_URI_BYTES: usize = 4096;
+
+/// A change that does not come from the catalog.
+#[derive(Clone)]
+pub(crate) enum Change {
+    /// To the skills of the provider at this prefix, for these callers to know.
+    Provided(Arc<str>, Arc<dyn Fn(&Caller) -> bool + Send + Sync>),
+}
 
 #[derive(Deserialize)]
 pub(crate) struct ListenParams {
@@ -49,8 +57,9 @@ pub(crate) struct Listener {
     /// Of the `subscriptions/listen` request. The legacy era has none.
     id: Option<Id>,
     interest: Interest,
-    /// `None` until the first scan ends.
+    /// What the caller could see last. `None` until the first scan ends.
     seen: Option<Snapshot>,
+    changes: broadcast::Receiver<Change>,
 }
 
 impl Listener {
@@ -82,7 +91,9 @@ impl Listener {
 
     fn new(context: Context, id: Option<Id>, mut interest: Interest) -> Self {
         interest.tools_list_changed &= context.settings().skill_tools == SkillTools::PerSkill;
-        Self { seen: context.server.catalog().current(), context, id, interest }
+        let changes = context.server.0.changes.subscribe();
+        let seen = context.server.catalog().current().map(|snapshot| context.view(snapshot));
+        Self { context, id, interest, seen, changes }
     }
 
     /// What must come first on a modern subscription.
@@ -100,21 +111,31 @@ impl Listener {
         Some(Frame::whole(&json!({"jsonrpc": "2.0", "id": id, "result": result})))
     }
 
-    /// Waits for a reload, and gives its notifications, if any. Safe to cancel.
+    /// Waits for a change, and gives its notifications, if any. Safe to cancel.
     pub(crate) async fn next(&mut self) -> Vec<Frame> {
-        let Context { server, caller, .. } = &self.context;
         let before = match &self.seen {
             Some(seen) => seen.clone(),
-            None => self.seen.insert(server.catalog().snapshot().await).clone(),
+            None => self.seen.insert(self.context.skills().await).clone(),
         };
-        let after = self.seen.insert(server.catalog().changed(&before).await).clone();
-        self.compare(&server.view(before, caller), &server.view(after, caller))
-    }
-
-    fn compare(&self, before: &Snapshot, after: &Snapshot) -> Vec<Frame> {
+        tokio::select! {
+            _ = self.context.server.catalog().changed(&before) => {}
+            change = self.changes.recv() => {
+                if let Ok(Change::Provided(prefix, audience)) = change {
+                    let is_under = |path: &str| path.split('/').next() == Some(&prefix);
+                    return if audience(&self.context.caller) { self.report(is_under) } else { Vec::new() };
+                }
+            }
+        }
+        let after = self.seen.insert(self.context.skills().await).clone();
         if before.skills().eq(after.skills()) {
             return Vec::new();
         }
+        let digest = |snapshot: &Snapshot, path: &str| Some(snapshot.file(path)?.1.digest());
+        self.report(|path| digest(&before, path) != digest(&after, path))
+    }
+
+    /// Says that the listings are stale, and which of the followed files are.
+    fn report(&self, has_changed: impl Fn(&str) -> bool) -> Vec<Frame> {
         let lists = [
             (self.interest.skills_list_changed, proposal::LIST_CHANGED),
             (self.interest.resources_list_changed, "notifications/resources/list_changed"),
@@ -124,8 +145,8 @@ impl Listener {
         let mut frames: Vec<_> =
             wanted.map(|(_, method)| self.notification(method, json!({}))).collect();
         if let Some(Ok(uris)) = self.context.subscriptions.as_ref().map(|uris| uris.lock()) {
-            let digest = |snapshot: &Snapshot, uri| Some(snapshot.file(&path_of(uri)?)?.1.digest());
-            let updated = uris.iter().filter(|uri| digest(before, uri) != digest(after, uri));
+            let updated =
+                uris.iter().filter(|uri| path_of(uri).is_some_and(|path| has_changed(&path)));
             frames.extend(updated.map(|uri| {
                 self.notification("notifications/resources/updated", json!({"uri": uri}))
             }));

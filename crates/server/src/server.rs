@@ -6,14 +6,17 @@ use jsonrpsee::Methods;
 use serde_json::Value;
 use skillwire_catalog::{Catalog, Skill, Snapshot};
 use skillwire_protocol::{Dialect, mcp::Era};
+use tokio::sync::broadcast;
 
 use crate::{
-    Builder, Caller, Load, SkillTools,
+    Builder, Caller, Load, SkillTools, Tool,
     cache::Cache,
     context::Context,
-    listen::Listener,
+    listen::{Change, Listener},
     methods,
     peer::{Peer, Session},
+    provider::Mount,
+    room::Room,
     rpc::{self, Error, Frame, Request, Stamp},
 };
 
@@ -29,9 +32,13 @@ pub(crate) struct Shared {
     pub(crate) table: Methods,
     pub(crate) catalog: Catalog,
     pub(crate) cache: Cache,
+    pub(crate) room: Room,
+    /// Changes that do not come from the catalog.
+    pub(crate) changes: broadcast::Sender<Change>,
 }
 
-type Rule = Arc<dyn Fn(&Caller, &Skill) -> bool + Send + Sync>;
+/// Restricts a snapshot to what a caller may see.
+type Rule = Box<dyn Fn(Snapshot, &Caller) -> Snapshot + Send + Sync>;
 type LoadHook = Box<dyn Fn(Load<'_>) + Send + Sync>;
 
 #[derive(Default)]
@@ -39,6 +46,8 @@ pub(crate) struct Settings {
     pub(crate) instructions: Option<String>,
     pub(crate) only: Option<Dialect>,
     pub(crate) skill_tools: SkillTools,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) mounts: Vec<Mount>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) on_load: Vec<LoadHook>,
 }
@@ -50,11 +59,17 @@ impl Settings {
 
     /// Whether two callers may be shown different skills.
     pub(crate) fn is_personal(&self) -> bool {
-        !self.rules.is_empty()
+        !self.rules.is_empty() || !self.mounts.is_empty()
+    }
+
+    /// The provider that `path` lies under, and the rest of the path.
+    pub(crate) fn mount<'p>(&self, path: &'p str) -> Option<(&Mount, &'p str)> {
+        let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+        Some((self.mounts.iter().find(|mount| *mount.prefix == *first)?, rest))
     }
 
     pub(crate) fn has_tools(&self) -> bool {
-        self.skill_tools != SkillTools::None
+        self.skill_tools != SkillTools::None || !self.tools.is_empty()
     }
 }
 
@@ -80,19 +95,11 @@ impl Server {
     /// Each skill that [`SkillTools::PerSkill`] offers, with the name of its tool.
     pub async fn skill_tool_names(&self) -> Vec<(Skill, String)> {
         let snapshot = self.catalog().snapshot().await;
-        let slugs = crate::tools::skillz::Slugs::of(&snapshot);
+        let slugs = crate::tools::skillz::Slugs::of(&snapshot, &self.0.settings);
         snapshot
             .skills()
             .filter_map(|skill| Some((skill.clone(), slugs.get(skill)?.to_owned())))
             .collect()
-    }
-
-    /// The part of a snapshot that exists for `caller`. Every path to a skill starts here.
-    pub(crate) fn view(&self, snapshot: Snapshot, caller: &Caller) -> Snapshot {
-        self.0.settings.rules.iter().fold(snapshot, |snapshot, rule| {
-            let (rule, caller) = (rule.clone(), caller.clone());
-            snapshot.restrict(move |skill| rule(&caller, skill))
-        })
     }
 
     /// Answers one request. `session` is what an earlier `initialize` settled.

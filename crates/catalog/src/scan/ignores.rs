@@ -6,14 +6,14 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::disk::{self, Dir};
 
-pub(super) const FILE: &str = ".gitignore";
+pub(crate) const FILE: &str = ".gitignore";
 
 /// Larger than any real one; compiling the patterns of a huge one would stall the scan.
 pub(super) const MAX_BYTES: u64 = 128 << 10;
 
 /// Outermost first, each with its folder. Paths are relative to where the walk began.
 #[derive(Clone, Default)]
-pub(super) struct Ignores(Vec<(String, std::sync::Arc<Gitignore>)>);
+pub(crate) struct Ignores(Vec<(String, std::sync::Arc<Gitignore>)>);
 
 impl Ignores {
     /// Adds the file in `dir`, which is at `folder`: empty, or ending in `/`.
@@ -22,7 +22,7 @@ impl Ignores {
         Ok(())
     }
 
-    pub(super) fn add(&mut self, folder: &str, bytes: &[u8]) {
+    pub(crate) fn add(&mut self, folder: &str, bytes: &[u8]) {
         let mut builder = GitignoreBuilder::new("");
         for line in encoding_rs::UTF_8.decode(bytes).0.lines() {
             // Git passes over a pattern that it cannot read, too.
@@ -43,7 +43,7 @@ impl Ignores {
     }
 
     /// Whether the file at `path` is excluded, or any folder above it.
-    pub(super) fn excludes_file(&self, path: &str) -> bool {
+    pub(crate) fn excludes_file(&self, path: &str) -> bool {
         self.excludes(path, false)
             || path.match_indices('/').any(|(at, _)| self.excludes(&path[..at], true))
     }

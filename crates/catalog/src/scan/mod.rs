@@ -9,7 +9,7 @@ pub(crate) mod archive;
 pub(crate) mod disk;
 mod find;
 mod folder;
-mod ignores;
+pub(crate) mod ignores;
 mod links;
 pub(crate) mod names;
 mod walk;

@@ -34,12 +34,12 @@ pub(crate) fn is_skill_file(name: &str) -> bool {
     name.eq_ignore_ascii_case(SKILL_FILE)
 }
 
-pub(super) fn is_hidden(name: &str) -> bool {
+pub(crate) fn is_hidden(name: &str) -> bool {
     name.starts_with('.')
 }
 
 /// Folders that tools fill, which hold neither skills nor a skill's files.
-pub(super) fn is_passed_over(name: &str) -> bool {
+pub(crate) fn is_passed_over(name: &str) -> bool {
     PASSED_OVER.contains(&name)
 }
 
@@ -58,16 +58,16 @@ fn stem<'a>(name: &'a str, endings: &[&str]) -> Option<&'a str> {
     endings.iter().any(|known| ending.eq_ignore_ascii_case(known)).then_some(stem)
 }
 
-pub(super) fn archive_stem(name: &str) -> Option<&str> {
+pub(crate) fn archive_stem(name: &str) -> Option<&str> {
     stem(name, &["zip", "skill"])
 }
 
-pub(super) fn markdown_stem(name: &str) -> Option<&str> {
+pub(crate) fn markdown_stem(name: &str) -> Option<&str> {
     stem(name, &["md"])
 }
 
 /// Whether a Markdown file of this stem speaks of its repository. `security-review` does not.
-pub(super) fn is_paper(stem: &str) -> bool {
+pub(crate) fn is_paper(stem: &str) -> bool {
     let stem = stem.split('.').next().unwrap_or(stem).to_lowercase().replace(['_', ' '], "-");
     let is_variant = |word: &str| {
         word.is_empty() || !word.is_ascii() || VARIANTS.split(' ').any(|known| known == word)
@@ -79,7 +79,7 @@ pub(super) fn is_paper(stem: &str) -> bool {
 }
 
 /// A path under a root as URI segments, with `_` for what a URI cannot hold.
-pub(super) fn folder(path: &Path) -> String {
+pub(crate) fn folder(path: &Path) -> String {
     let segments = path
         .iter()
         .map(|name| name.to_string_lossy().replace(|c: char| c.is_control() || c == '\\', "_"));

@@ -4,6 +4,7 @@
 mod archives;
 mod check;
 mod discovery;
+mod embed;
 mod limits;
 #[cfg(unix)]
 mod links;

@@ -54,7 +54,7 @@ pub(super) async fn complete(context: Context, params: Params) -> Result<Answer,
     if !matches!(reference.uri.as_deref(), Some(SKILL | FILE)) {
         return Err(Error::params(format!("only `{SKILL}` and `{FILE}` can be completed")));
     }
-    let snapshot = context.skills().await;
+    let snapshot = context.skills_and_sample().await?;
     let values: Vec<&str> = match name.as_str() {
         "skill_name" => {
             let fitting = snapshot.skills().filter(|skill| {

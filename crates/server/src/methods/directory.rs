@@ -23,7 +23,7 @@ pub(super) async fn read(context: Context, params: Params) -> Result<Answer, Err
     let missing = || not_served("directory", &params.uri);
     let path = path_of(&params.uri).ok_or_else(missing)?;
     let folder = SkillUri::from_path(&path).map_err(|_| missing())?;
-    let snapshot = context.skills().await;
+    let snapshot = context.skills_at(&path).await?;
 
     // By name; a file comes with its skill.
     let mut children = BTreeMap::new();
@@ -43,7 +43,8 @@ pub(super) async fn read(context: Context, params: Params) -> Result<Answer, Err
         return Err(missing());
     }
     let rest = children.iter().filter(|(name, _)| **name > last).map(|child| (child.0, child));
-    let json = Page::new("resources").fill(page::FULL, rest, |page, (name, file)| match file {
+    let mut page = Page::new("resources");
+    let next = page.fill(page::FULL, rest, |page, (name, file)| match file {
         Some((skill, file)) => page.push(&Resource::of(skill, file)),
         None => {
             let uri = folder.join(name).expect("it is a segment of a served URI").to_string();
@@ -56,5 +57,5 @@ pub(super) async fn read(context: Context, params: Params) -> Result<Answer, Err
             });
         }
     });
-    Ok(context.content(json))
+    Ok(context.content(page.finish(next)))
 }

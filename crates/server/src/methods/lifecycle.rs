@@ -12,6 +12,7 @@ use crate::{
     peer::{Initialize, supported_versions},
     rpc::{Answer, Error, Freshness, json},
     tools,
+    view::for_model,
 };
 
 pub(super) async fn initialize(mut context: Context, params: Initialize) -> Result<Answer, Error> {
@@ -68,6 +69,13 @@ async fn index(context: &Context) -> Option<String> {
     if context.peer.declared.is_some() || skill_tools == SkillTools::None {
         return None;
     }
-    let snapshot = tokio::time::timeout(PATIENCE, context.model_skills()).await.ok();
-    Some(tools::instructions(skill_tools, snapshot.as_ref())).filter(|text| !text.is_empty())
+    let skills = async {
+        match skill_tools {
+            SkillTools::PerSkill => Ok(context.skills().await),
+            _ => context.skills_and_sample().await,
+        }
+    };
+    let snapshot =
+        tokio::time::timeout(PATIENCE, skills).await.ok().and_then(Result::ok).map(for_model);
+    Some(tools::instructions(context.settings(), snapshot.as_ref())).filter(|text| !text.is_empty())
 }

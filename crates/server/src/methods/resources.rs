@@ -14,7 +14,8 @@ use crate::{
     SkillTools,
     context::{Address, Context, Found},
     listen,
-    page::{self, Listing, Page},
+    listing::Listing,
+    page::Page,
     rpc::{Answer, Error, json},
     tools::skillz,
 };
@@ -53,11 +54,10 @@ impl<'a> Resource<'a> {
 }
 
 pub(super) async fn list(context: Context, params: PageParams) -> Result<Answer, Error> {
-    let is_skillz = context.settings().skill_tools == SkillTools::PerSkill;
-    let listing =
-        Listing { kind: "resources", field: "resources", size: page::FULL, is_for_model: false };
+    let (listing, owner) = (Listing::full("resources", "resources"), context.clone());
     let json = context.page(listing, params.cursor.as_deref(), move |_, snapshot| {
-        let slugs = is_skillz.then(|| skillz::Slugs::of(&snapshot));
+        let is_skillz = owner.settings().skill_tools == SkillTools::PerSkill;
+        let slugs = is_skillz.then(|| skillz::Slugs::of(&snapshot, owner.settings()));
         move |page: &mut Page, skill: &Skill| {
             // A nested skill lists its own files.
             let is_own = |file: &&File| {

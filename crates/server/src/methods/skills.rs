@@ -5,7 +5,8 @@ use skillwire_protocol::{Dialect, SKILL_FILE, extension, mcp::PageParams, propos
 
 use crate::{
     context::{Address, Context, Found, not_served, path_of},
-    page::{self, Listing, Page},
+    listing::Listing,
+    page::Page,
     rpc::{Answer, Error, Freshness, json},
 };
 
@@ -30,7 +31,7 @@ pub(super) async fn list(context: Context, params: PageParams) -> Result<Answer,
         Some(_) => "extension page",
         None => "merged page",
     };
-    let listing = Listing { kind, field: "skills", size: page::FULL, is_for_model: false };
+    let listing = Listing::full(kind, "skills");
     let json = context.page(listing, params.cursor.as_deref(), move |_, snapshot| {
         move |page: &mut Page, skill: &_| {
             let proposal =
@@ -82,11 +83,15 @@ async fn by_uri(context: &Context, uri: &str) -> Result<Answer, Error> {
         .strip_suffix(SKILL_FILE)
         .and_then(|folder| folder.strip_suffix('/'))
         .unwrap_or_default();
-    let snapshot = context.skills().await;
+    let snapshot = context.skills_at(path).await?;
     let skill = snapshot.get(path).ok_or_else(|| not_served("skill", uri))?;
+    let render = || json(&extension::GetResult::new(skill.extension_entry()));
+    if context.settings().mount(path).is_some() {
+        return Ok(context.content(render()));
+    }
     let (cache, key) = (&context.server.0.cache, ("entry", path.to_owned()));
     Ok(context.content(cache.get(&snapshot, &key).unwrap_or_else(|| {
-        let result = json(&extension::GetResult::new(skill.extension_entry()));
+        let result = render();
         cache.put(&snapshot, key, &result);
         result
     })))

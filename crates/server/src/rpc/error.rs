@@ -12,7 +12,7 @@ pub(crate) struct Error {
     pub(crate) code: i32,
     pub(crate) message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    data: Option<Box<Value>>,
+    pub(crate) data: Option<Box<Value>>,
 }
 
 impl Error {

@@ -11,8 +11,9 @@ use skillwire_protocol::{SKILL_FILE, extension::MAX_DESCRIPTION, text::shorten};
 use super::{arguments, read_only, structured, text};
 use crate::{
     context::{Address, Context, Found},
+    listing::Listing,
     methods::resources::contents,
-    page::{self, Listing, Page},
+    page::Page,
     rpc::{Error, json},
 };
 
@@ -78,7 +79,7 @@ async fn list(context: &Context, given: Value) -> Result<Bytes, Error> {
         return search(context, query, given.cursor.as_deref()).await;
     }
     let listing =
-        Listing { kind: "tool page", field: "skills", size: PAGE_BYTES, is_for_model: true };
+        Listing { size: PAGE_BYTES, is_for_model: true, ..Listing::full("tool page", "skills") };
     let page = context.page(listing, given.cursor.as_deref(), |_, snapshot| {
         move |page: &mut Page, skill: &Skill| page.push(&describe(&snapshot, skill))
     });
@@ -88,6 +89,7 @@ async fn list(context: &Context, given: Value) -> Result<Bytes, Error> {
 /// Here the key of a cursor is a rank.
 #[cfg(feature = "search")]
 async fn search(context: &Context, query: String, cursor: Option<&str>) -> Result<Bytes, Error> {
+    use crate::{page, view::for_model};
     const HITS: usize = 10;
     let served = match page::last_key(cursor)?.as_str() {
         "" => 0,
@@ -95,7 +97,7 @@ async fn search(context: &Context, query: String, cursor: Option<&str>) -> Resul
             .parse()
             .map_err(|_| Error::params("the cursor belongs to a listing with no query"))?,
     };
-    let snapshot = context.model_skills().await;
+    let snapshot = for_model(context.skills_and_sample().await?);
     crate::context::blocking(move || {
         let mut hits = snapshot.search(&query).skip(served);
         let skills: Vec<_> =

@@ -1,6 +1,7 @@
 //! `tools/list` and `tools/call`.
 
 mod compact;
+mod own;
 pub(crate) mod skillz;
 
 use bytes::Bytes;
@@ -13,11 +14,13 @@ use skillwire_protocol::{
     text::shorten,
 };
 
+pub use self::own::Tool;
 pub(crate) use self::skillz::find_by_slug;
 use crate::{
     context::Context,
     page,
     rpc::{Answer, Error, Freshness, json},
+    server::Settings,
 };
 
 /// How skills are offered as tools, for hosts that know neither dialect.
@@ -29,16 +32,29 @@ pub enum SkillTools {
     /// `list_skills`, `load_skill` and `read_skill_file`, however many skills there are.
     #[default]
     Compact,
-    /// As Skillz has them: `list_skills`, `fetch_resource`, and one tool for each skill.
+    /// As Skillz has them: `list_skills`, `fetch_resource`, and one tool for each skill that is not
+    /// a provider's.
     PerSkill,
     /// Not at all.
     None,
 }
 
+impl SkillTools {
+    /// The names of the tools that do not depend on the skills.
+    pub(crate) fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Compact => &["list_skills", "load_skill", "read_skill_file"],
+            Self::PerSkill => &["list_skills", "fetch_resource"],
+            Self::None => &[],
+        }
+    }
+}
+
 /// The index for a server's `instructions`. Without a snapshot, the scan is still running.
-pub(crate) fn instructions(tools: SkillTools, snapshot: Option<&Snapshot>) -> String {
+pub(crate) fn instructions(settings: &Settings, snapshot: Option<&Snapshot>) -> String {
     /// Hosts cut longer instructions.
     const BUDGET: usize = 2000;
+    let tools = settings.skill_tools;
     let how = match tools {
         SkillTools::PerSkill => "call the tool of its name",
         _ => "call `load_skill` with its name",
@@ -49,7 +65,7 @@ pub(crate) fn instructions(tools: SkillTools, snapshot: Option<&Snapshot>) -> St
     let Some(snapshot) = snapshot else {
         return format!("{introduction} `list_skills` shows them.");
     };
-    let slugs = (tools == SkillTools::PerSkill).then(|| skillz::Slugs::of(snapshot));
+    let slugs = (tools == SkillTools::PerSkill).then(|| skillz::Slugs::of(snapshot, settings));
     let line = |skill| {
         let name = slugs
             .as_ref()
@@ -69,13 +85,15 @@ pub(crate) fn instructions(tools: SkillTools, snapshot: Option<&Snapshot>) -> St
 
 pub(crate) async fn list(context: Context, params: PageParams) -> Result<Answer, Error> {
     let cursor = params.cursor.as_deref();
-    let tools = match context.settings().skill_tools {
+    let mut tools: Vec<_> =
+        context.settings().tools.iter().map(|tool| tool.definition.clone()).collect();
+    match context.settings().skill_tools {
         SkillTools::PerSkill => {
-            return Ok(context.listing(skillz::list(&context, cursor, Vec::new()).await?));
+            return Ok(context.listing(skillz::list(&context, cursor, tools).await?));
         }
-        SkillTools::Compact => compact::definitions(),
-        SkillTools::None => Vec::new(),
-    };
+        SkillTools::Compact => tools.extend(compact::definitions()),
+        SkillTools::None => {}
+    }
     page::last_key(cursor)?;
     Ok(context.listing(json(&json!({"tools": tools}))))
 }
@@ -91,10 +109,12 @@ pub(crate) async fn call(
     Call { name, arguments }: Call,
 ) -> Result<Answer, Error> {
     let arguments = Value::from(arguments.unwrap_or_default());
-    let outcome = match context.settings().skill_tools {
-        SkillTools::Compact => compact::call(&context, &name, arguments).await,
-        SkillTools::PerSkill => skillz::call(&context, &name, arguments).await,
-        SkillTools::None => None,
+    let own = context.settings().tools.iter().find(|tool| tool.name == name);
+    let outcome = match (own, context.settings().skill_tools) {
+        (Some(tool), _) => Some((tool.run)(context.caller.clone(), arguments).await),
+        (_, SkillTools::Compact) => compact::call(&context, &name, arguments).await,
+        (_, SkillTools::PerSkill) => skillz::call(&context, &name, arguments).await,
+        (_, SkillTools::None) => None,
     };
     let json = match outcome {
         None => return Err(Error::params(format!("there is no tool `{}`", shorten(&name, 100)))),

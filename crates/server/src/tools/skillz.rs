@@ -16,9 +16,12 @@ use skillwire_protocol::{
 use super::{arguments, read_only, structured};
 use crate::{
     context::{Address, Context, Found},
+    listing::Listing,
     methods::resources::contents,
-    page::{self, Listing, Page},
+    page::{self, Page},
     rpc::Error,
+    server::Settings,
+    view::for_model,
 };
 
 const ROOT: &str = "resource://skillz/";
@@ -33,15 +36,16 @@ pub(crate) struct Slugs(HashMap<String, String>);
 impl Slugs {
     /// Skillz's slug of the written name. Where that is taken or too long, a hash of the path
     /// sets it apart.
-    pub(crate) fn of(snapshot: &Snapshot) -> Self {
+    pub(crate) fn of(snapshot: &Snapshot, settings: &Settings) -> Self {
+        let is_provided = |skill: &Skill| settings.mount(skill.path()).is_some();
         let mut skills: Vec<_> = snapshot
             .skills()
-            .filter(|skill| skill.is_model_invocable())
+            .filter(|skill| skill.is_model_invocable() && !is_provided(skill))
             .map(|skill| (plain(skill), skill))
             .collect();
         // Skillz serves the first that it meets, from the top down.
         skills.sort_by_key(|(_, skill)| skill.folder().matches('/').count());
-        let mut taken = HashSet::new();
+        let mut taken: HashSet<_> = settings.tools.iter().map(|tool| tool.name.clone()).collect();
         let has_own: Vec<_> = skills
             .iter()
             .map(|(slug, _)| slug.len() <= MAX_NAME && taken.insert(slug.clone()))
@@ -73,9 +77,16 @@ fn plain(skill: &Skill) -> String {
     if words.is_empty() { skill.name().to_owned() } else { words.join("-") }
 }
 
-pub(crate) fn find_by_slug<'a>(snapshot: &'a Snapshot, slug: &str) -> Result<&'a Skill, Error> {
-    let path =
-        Slugs::of(snapshot).0.into_iter().find(|(_, known)| known == slug).map(|(path, _)| path);
+pub(crate) fn find_by_slug<'a>(
+    snapshot: &'a Snapshot,
+    settings: &Settings,
+    slug: &str,
+) -> Result<&'a Skill, Error> {
+    let path = Slugs::of(snapshot, settings)
+        .0
+        .into_iter()
+        .find(|(_, known)| known == slug)
+        .map(|(path, _)| path);
     path.and_then(|path| snapshot.get(&path))
         .ok_or_else(|| Error::params(format!("skill not found: {}", shorten(slug, 100))))
 }
@@ -119,10 +130,12 @@ pub(super) async fn list(
     if !page::last_key(cursor)?.is_empty() {
         own.clear();
     }
-    let listing = Listing { kind: "tools", field: "tools", size: page::FULL, is_for_model: true };
+    let listing =
+        Listing { is_for_model: true, has_provided: false, ..Listing::full("tools", "tools") };
+    let server = context.server.clone();
     let page = context.page(listing, cursor, move |page, snapshot| {
         own.iter().for_each(|tool| page.push(tool));
-        let slugs = Slugs::of(&snapshot);
+        let slugs = Slugs::of(&snapshot, &server.0.settings);
         move |page: &mut Page, skill: &Skill| {
             let about = one_line(&shorten(skill.description(), MAX_DESCRIPTION));
             let description =
@@ -141,16 +154,16 @@ pub(super) async fn call(
     tool: &str,
     given: Value,
 ) -> Option<Result<Bytes, Error>> {
-    let snapshot = context.model_skills().await;
+    let snapshot = for_model(context.skills().await);
     Some(match tool {
         "list_skills" => {
-            let slugs = Slugs::of(&snapshot);
+            let slugs = Slugs::of(&snapshot, context.settings());
             let describe = |skill| json!({"slug": slugs.get(skill), "name": skill.written_name(), "description": skill.description()});
             Ok(structured(&json!({"skills": snapshot.skills().map(describe).collect::<Vec<_>>()})))
         }
         "fetch_resource" => fetch(context, given).await,
         slug => {
-            find_by_slug(&snapshot, slug).ok()?;
+            find_by_slug(&snapshot, context.settings(), slug).ok()?;
             invoke(context, slug, given).await
         }
     })

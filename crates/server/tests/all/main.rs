@@ -4,6 +4,7 @@ mod changes;
 mod envelope;
 #[cfg(feature = "http")]
 mod http;
+mod sdk;
 mod skills;
 mod tools;
 

@@ -1,0 +1,94 @@
+//! Skills that are built into the program.
+
+use std::collections::BTreeMap;
+
+use skillwire_protocol::SKILL_FILE;
+
+use crate::{
+    Draft,
+    diagnostic::code,
+    scan::{ignores, names},
+};
+
+/// The skills of a folder, read at compile time, as a `Vec` of [`Draft`]s.
+///
+/// Give the path from your crate's folder: `embed!("$CARGO_MANIFEST_DIR/skills")`. Skills are found
+/// as by [`Draft::from_files`]. Every file under the folder goes into the binary, served or not.
+/// Cargo notices an edit by itself; for it to notice a new file, print
+/// `cargo::rerun-if-changed=skills` in `build.rs`.
+#[macro_export]
+macro_rules! embed {
+    ($folder:tt) => {{
+        use $crate::embed_support as include_dir;
+        static FOLDER: include_dir::Dir<'static> = include_dir::include_dir!($folder);
+        include_dir::drafts(&FOLDER)
+    }};
+}
+
+/// What [`embed!`] expands to. Not for direct use.
+#[doc(hidden)]
+pub mod embed_support {
+    pub use include_dir::{Dir, DirEntry, File, include_dir};
+
+    pub fn drafts(top: &Dir<'_>) -> Vec<crate::Draft> {
+        let (mut folders, mut files) = (vec![top], Vec::new());
+        while let Some(folder) = folders.pop() {
+            folders.extend(folder.dirs());
+            files.extend(folder.files());
+        }
+        let path = |file: &File<'_>| crate::scan::names::folder(file.path());
+        crate::Draft::from_files(files.into_iter().map(|file| (path(file), file.contents())))
+    }
+}
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+impl Draft {
+    /// The skills among some files, which have `/`-separated paths.
+    ///
+    /// As in a root, each folder with a `SKILL.md` is a skill, and so is each Markdown file at the
+    /// top. Hidden and ignored files are left out. An archive is refused: unpack it.
+    pub fn from_files(
+        files: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<u8>>)>,
+    ) -> Vec<Self> {
+        let mut files: Files =
+            files.into_iter().map(|(path, bytes)| (path.into(), bytes.into())).collect();
+        files.retain(|path, _| !path.split('/').any(names::is_passed_over));
+        let mut folders = BTreeMap::new();
+        for path in files.keys().filter(|path| names::is_skill_file(names::last(path))) {
+            folders.entry(&path[..path.len() - SKILL_FILE.len()]).or_insert(path);
+        }
+        let is_outside =
+            |(path, _): &(&String, _)| !folders.keys().any(|folder| path.starts_with(folder));
+        let loose = files.iter().filter(is_outside).filter_map(|(path, bytes)| loose(path, bytes));
+        folders.iter().map(|(folder, main)| in_folder(folder, main, &files)).chain(loose).collect()
+    }
+}
+
+/// `folder` is empty, or ends in `/`.
+fn in_folder(folder: &str, main: &str, files: &Files) -> Draft {
+    let inside = files.iter().filter(|(path, _)| *path != main);
+    let inside = inside.filter_map(|(path, bytes)| Some((path.strip_prefix(folder)?, bytes)));
+    let mut rules: Vec<_> =
+        inside.clone().filter(|(path, _)| names::last(path) == ignores::FILE).collect();
+    rules.sort_by_key(|(path, _)| path.len());
+    let mut ignored = ignores::Ignores::default();
+    for (path, bytes) in rules {
+        ignored.add(&path[..path.len() - ignores::FILE.len()], bytes);
+    }
+    let is_served =
+        |path: &str| !path.split('/').any(names::is_hidden) && !ignored.excludes_file(path);
+    let draft = Draft::from_markdown(folder.strip_suffix('/').unwrap_or("skill"), "");
+    let served = inside.filter(|(path, _)| is_served(path)).chain([(SKILL_FILE, &files[main])]);
+    served.fold(draft, |draft, (path, bytes)| draft.file(path, bytes.as_slice()))
+}
+
+fn loose(path: &str, bytes: &[u8]) -> Option<Draft> {
+    if names::archive_stem(names::last(path)).is_some() {
+        let fault = code::BAD_ARCHIVE.fault("an archive cannot be embedded", "unpack it");
+        return Some(Draft::from_markdown(path, "").refused(fault));
+    }
+    let stem =
+        names::markdown_stem(path).filter(|stem| !stem.contains('/') && !names::is_paper(stem))?;
+    Some(Draft::from_markdown(stem, "").file(SKILL_FILE, bytes))
+}
