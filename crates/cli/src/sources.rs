@@ -67,6 +67,10 @@ pub(crate) fn is_no(error: &anyhow::Error) -> bool {
 }
 
 impl Options {
+    pub(crate) fn has_config(&self) -> bool {
+        self.config.is_some()
+    }
+
     /// Splits off the first of some words if it is a source. With `--config`, none is.
     pub(crate) fn split<'a>(&self, words: &'a [String]) -> (&'a [String], &'a [String]) {
         words.split_at(usize::from(self.config.is_none()).min(words.len()))
@@ -123,8 +127,8 @@ pub(crate) async fn with(
     let work = async {
         let all = registry.status().await;
         // The log has given the causes. A server that has no skills has not failed.
-        let failed = all.iter().filter_map(|status| status.error.as_ref());
-        if failed.filter(|error| error.kind() != ErrorKind::NoSkills).count() == all.len().max(1) {
+        let errors: Vec<_> = all.iter().filter_map(|status| status.error.as_ref()).collect();
+        if errors.len() == all.len() && errors.iter().any(|it| it.kind() != ErrorKind::NoSkills) {
             bail!("no source could be read");
         }
         work(&registry).await

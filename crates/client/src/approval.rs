@@ -1,24 +1,24 @@
 //! The user's consent, bound to content.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skillwire_protocol::Digest;
 
-use crate::{
-    Entry, Error, ErrorKind,
-    registry::{Common, locked},
-};
+use crate::{Entry, Error, ErrorKind, fetch::Content, origin::Origin, registry::locked};
 
 pub(crate) type Hook = Box<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>;
 
-/// Asks whether a skill may be loaded. [`Registry::inspect`](crate::Registry::inspect) shows its text.
-#[derive(Clone, Debug)]
+/// Asks whether a skill may be loaded.
+#[derive(Clone)]
 pub struct ApprovalRequest {
     entry: Entry,
     has_changed: bool,
     is_bound: bool,
+    origin: Arc<Origin>,
+    /// In the proposal dialect, the text that the approval would be bound to.
+    fetched: Option<String>,
 }
 
 impl ApprovalRequest {
@@ -35,6 +35,20 @@ impl ApprovalRequest {
     /// Whether a yes is remembered. It is not for a `dynamic` skill, whose content is not fixed.
     pub fn is_remembered(&self) -> bool {
         self.is_bound
+    }
+
+    /// The skill's verified instructions, for a user who wants to read them first. This is no load.
+    pub async fn inspect(&self) -> Result<String, Error> {
+        match &self.fetched {
+            Some(text) => Ok(text.clone()),
+            None => Ok(self.origin.content(&self.entry).await?.instructions),
+        }
+    }
+}
+
+impl std::fmt::Debug for ApprovalRequest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ApprovalRequest").field("entry", &self.entry).finish_non_exhaustive()
     }
 }
 
@@ -76,6 +90,13 @@ impl Approvals {
         self.approved.get_mut(entry.origin())?.get_mut(entry.key())
     }
 
+    /// Revokes the approval of a skill whose entry has another manifest than the one approved.
+    pub(crate) fn hold_to(&mut self, entry: &Entry) {
+        if entry.uri().is_some() && self.of(entry).is_some() {
+            self.revoke_unless(entry, entry.fingerprint());
+        }
+    }
+
     /// Revokes the approval of a skill, unless it is for the content with this `fingerprint`.
     pub(crate) fn revoke_unless(&mut self, entry: &Entry, fingerprint: Option<Digest>) {
         if let Some(approved) = self.of(entry) {
@@ -84,16 +105,17 @@ impl Approvals {
     }
 }
 
-impl Common {
-    /// Has the user approve the content with this `fingerprint`, unless they have.
+impl Origin {
+    /// Has the user approve the entry's manifest, or else the `fetched` content, unless they have.
     pub(crate) async fn approve(
-        &self,
+        self: &Arc<Self>,
         entry: &Entry,
-        fingerprint: Option<Digest>,
+        fetched: Option<&Content>,
     ) -> Result<(), Error> {
-        let Some(hook) = &self.settings.approve else { return Ok(()) };
+        let Some(hook) = &self.common.settings.approve else { return Ok(()) };
+        let fingerprint = fetched.map_or(entry.fingerprint(), |content| content.fingerprint);
         let before = {
-            let mut approvals = locked(&self.approvals);
+            let mut approvals = locked(&self.common.approvals);
             approvals.revoke_unless(entry, fingerprint);
             approvals.of(entry).copied()
         };
@@ -104,12 +126,14 @@ impl Common {
             entry: entry.clone(),
             has_changed: before.is_some(),
             is_bound: fingerprint.is_some(),
+            origin: self.clone(),
+            fetched: fetched.map(|content| content.instructions.clone()),
         };
         if !hook(request).await {
             return Err(ErrorKind::Declined.because("the user did not approve this skill"));
         }
         if fingerprint.is_some() {
-            let mut approvals = locked(&self.approvals);
+            let mut approvals = locked(&self.common.approvals);
             approvals
                 .approved
                 .entry(entry.origin().into())

@@ -16,7 +16,7 @@ use crate::{
 pub struct Limits {
     /// The wait for one reply. 30 s: a server may have to be downloaded before it starts.
     pub timeout: Duration,
-    /// Bytes in one reply. 40 MiB: a file of the extension's 16 MiB fits, even if escaped.
+    /// Bytes in one reply. 50 MiB: a file of the extension's 16 MiB fits, even as `\u` escapes.
     pub reply_bytes: usize,
     /// Pages in a listing, which also has twice `timeout` in all. 10,000.
     pub pages: usize,
@@ -30,7 +30,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(30),
-            reply_bytes: 40 << 20,
+            reply_bytes: 50 << 20,
             pages: 10_000,
             listing_bytes: 128 << 20,
             cache_bytes: 32 << 20,

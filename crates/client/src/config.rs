@@ -1,32 +1,12 @@
 //! Sources from a host's `mcpServers` file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use skillwire_protocol::Object;
+use skillwire_protocol::{Object, text::one_line};
 
 use crate::{Error, ErrorKind, Source, source::Place};
-
-#[derive(Deserialize)]
-struct File {
-    /// VS Code says `servers`.
-    #[serde(rename = "mcpServers", alias = "servers")]
-    servers: Object,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Server {
-    command: Option<String>,
-    args: Vec<Value>,
-    env: Object,
-    cwd: Option<PathBuf>,
-    #[serde(alias = "httpUrl", alias = "serverUrl")]
-    url: Option<String>,
-    headers: Object,
-    r#type: Option<String>,
-}
 
 impl Source {
     /// The servers of a file such as `.mcp.json`, each labelled by its key.
@@ -43,45 +23,67 @@ impl Source {
         if is_malformed {
             return Err(ErrorKind::Setup.because("the file is not UTF-8").of(path.display()));
         }
-        let file: File = json5::from_str(&text).map_err(|error| unreadable(&error))?;
-        let enabled = file.servers.into_iter().filter(|(_, server)| server["disabled"] != true);
-        let source = |(label, server): (String, Value)| {
+        let file: Value = json5::from_str(&text).map_err(|error| unreadable(&error))?;
+        // VS Code says `servers`.
+        let servers: Object = field(&file, &["mcpServers", "servers"], "an object")
+            .and_then(|it| it.ok_or_else(|| ErrorKind::Setup.because("there is no `mcpServers`")))
+            .map_err(|error| error.of(path.display()))?;
+        let enabled = servers.iter().filter(|(_, server)| server["disabled"] != true);
+        let source = |(key, server): (&String, &Value)| {
             let source =
                 source(server).unwrap_or_else(|error| Self::new(Place::Unusable(error), None));
-            source.label(label.replace(':', "-"))
+            // A key that cannot be a label is mended, and gives way to one that can.
+            let label = one_line(key).replace(':', "-");
+            match label.is_empty() {
+                true => source,
+                false => Self { is_labelled: label == *key, label, ..source },
+            }
         };
         Ok(enabled.map(source).collect())
     }
 }
 
-fn source(server: Value) -> Result<Source, Error> {
-    let server: Server =
-        serde_json::from_value(server).map_err(|error| ErrorKind::Setup.because(error))?;
+/// The first of `keys` that is set. The error never quotes the value, which may hold a token.
+fn field<T: DeserializeOwned>(
+    object: &Value,
+    keys: &[&str],
+    kind: &str,
+) -> Result<Option<T>, Error> {
+    let Some(key) = keys.iter().find(|key| !object[key].is_null()) else { return Ok(None) };
+    let value = T::deserialize(&object[key]);
+    value.map(Some).map_err(|_| ErrorKind::Setup.because(format!("`{key}` is not {kind}")))
+}
+
+fn source(server: &Value) -> Result<Source, Error> {
     let text = |value: &Value| value.as_str().map_or_else(|| Ok(value.to_string()), expand);
-    let mut source = match (&server.command, &server.url) {
-        _ if server.r#type.as_deref() == Some("sse") => {
-            return Err(ErrorKind::Setup.because(
-                "the old SSE transport is not supported; use the server's Streamable HTTP URL",
-            ));
+    let string =
+        |keys| field::<String>(server, keys, "a string")?.as_deref().map(expand).transpose();
+    let pairs = |key| -> Result<Vec<_>, Error> {
+        let object: Object = field(server, &[key], "an object")?.unwrap_or_default();
+        let set = object.iter().filter(|(_, value)| !value.is_null());
+        set.map(|(name, value)| Ok((name.clone(), text(value)?))).collect()
+    };
+    if server["type"] == "sse" {
+        return Err(ErrorKind::Setup.because(
+            "the old SSE transport is not supported; use the server's Streamable HTTP URL",
+        ));
+    }
+    let mut source = match (string(&["command"])?, string(&["url", "httpUrl", "serverUrl"])?) {
+        (Some(program), _) => {
+            let args: Vec<Value> = field(server, &["args"], "an array")?.unwrap_or_default();
+            Source::command(program, args.iter().map(text).collect::<Result<Vec<_>, _>>()?)
         }
-        (Some(program), _) => Source::command(
-            expand(program)?,
-            server.args.iter().map(text).collect::<Result<Vec<_>, _>>()?,
-        ),
-        (_, Some(url)) => Source::url(expand(url)?),
+        (_, Some(url)) => Source::url(url),
         _ => return Err(ErrorKind::Setup.because("the entry has neither `command` nor `url`")),
     };
-    if let Place::Command(command) = &mut source.place {
-        command.folder = server.cwd;
+    match &mut source.place {
+        Place::Command(command) => {
+            (command.env, command.folder) = (pairs("env")?, string(&["cwd"])?.map(Into::into));
+        }
+        Place::Url { headers, .. } => *headers = pairs("headers")?,
+        _ => {}
     }
-    source = server
-        .env
-        .iter()
-        .try_fold(source, |source, (name, value)| Ok::<_, Error>(source.env(name, text(value)?)))?;
-    server
-        .headers
-        .iter()
-        .try_fold(source, |source, (name, value)| Ok(source.header(name, text(value)?)))
+    Ok(source)
 }
 
 fn expand(mut text: &str) -> Result<String, Error> {
@@ -92,7 +94,8 @@ fn expand(mut text: &str) -> Result<String, Error> {
         let (name, default) =
             inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
         let name = name.trim_start_matches("env:");
-        let value = std::env::var(name).ok().or(default.map(str::to_owned));
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty() || default.is_none());
+        let value = value.or(default.map(str::to_owned));
         expanded.extend([
             before,
             &value.ok_or_else(|| {

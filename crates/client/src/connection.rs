@@ -41,7 +41,7 @@ impl Connection {
         let mut opening = match source.era {
             Some(Era::Legacy) => initialize(&peer, &ours).await,
             Some(_) => discover(&peer, &ours).await,
-            None => probe(&peer, &ours).await,
+            None => probe(&peer, &ours, PROBE.min(limits.timeout / 2)).await,
         };
         // And some exit on any first request but `initialize`.
         if source.era.is_none() && opening.is_err() && peer.signals.has_ended() {
@@ -138,10 +138,10 @@ fn with_meta(mut params: Value, capabilities: &Value) -> Object {
 }
 
 /// Asks in the modern way, and falls back on any answer but a modern one.
-async fn probe(peer: &Peer, ours: &Value) -> Opening {
+async fn probe(peer: &Peer, ours: &Value, patience: Duration) -> Opening {
     let mut modern = std::pin::pin!(discover(peer, ours));
     let mut legacy = std::pin::pin!(initialize(peer, ours));
-    let first = match tokio::time::timeout(PROBE, &mut modern).await {
+    let first = match tokio::time::timeout(patience, &mut modern).await {
         Ok(opening) => opening,
         // A modern server that is slow to start still answers the earlier request first.
         Err(_) => tokio::select! {

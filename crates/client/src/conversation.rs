@@ -1,86 +1,19 @@
-//! The model's tools, and what one conversation has loaded with them.
+//! Carries out the model's tool calls, and keeps what one conversation has loaded with them.
 
-use std::fmt::Write;
+use std::{collections::HashMap, fmt::Write};
 
-use serde::Serialize;
-use serde_json::{Value, json};
-use skillwire_catalog::IndexLine;
-use skillwire_protocol::{Object, text::one_line};
+use serde_json::Value;
+use skillwire_protocol::text::one_line;
 
 use crate::{
     Entry, Error, ErrorKind, Loaded, Registry,
-    lookup::{Asker, handles},
+    lookup::{Asker, fitting},
+    prompt,
+    tool::{LOAD, READ, SEARCH},
 };
 
-pub(crate) const LOAD: &str = "load_skill";
-const READ: &str = "read_skill_file";
-pub(crate) const SEARCH: &str = "search_skills";
-
-/// The definition of a tool, for any provider's API.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Tool {
-    name: &'static str,
-    description: &'static str,
-    input_schema: Value,
-}
-
-impl Tool {
-    /// Its name.
-    pub fn name(&self) -> &str {
-        self.name
-    }
-
-    /// What the model is told of it.
-    pub fn description(&self) -> &str {
-        self.description
-    }
-
-    /// The JSON Schema of its arguments.
-    pub fn input_schema(&self) -> &Value {
-        &self.input_schema
-    }
-}
-
-pub(crate) fn tools(shows_origin: bool) -> Vec<Tool> {
-    let tool = |name, description, required: &[&str], arguments: &[(&str, &str)]| {
-        let offered = arguments.iter().filter(|(name, _)| shows_origin || *name != "origin");
-        let properties: Object = offered
-            .map(|(name, about)| {
-                (name.to_string(), json!({"type": "string", "description": about}))
-            })
-            .collect();
-        Tool {
-            name,
-            description,
-            input_schema: json!({"type": "object", "properties": properties, "required": required}),
-        }
-    };
-    let (name, origin) = (
-        ("name", "The skill's name, as it is listed."),
-        ("origin", "The skill's origin. Needed only with a URI."),
-    );
-    let path = ("path", "The file's path inside the skill, or its URI.");
-    vec![
-        tool(
-            LOAD,
-            "Loads a skill's instructions. Call it when a task fits the skill's description.",
-            &["name"],
-            &[name, origin],
-        ),
-        tool(
-            READ,
-            "Reads a file of a skill that you have loaded.",
-            &["path"],
-            &[name, path, origin],
-        ),
-        tool(
-            SEARCH,
-            "Finds skills that are not listed.",
-            &["query"],
-            &[("query", "The task, in plain words.")],
-        ),
-    ]
-}
+const INSTRUCTIONS_TAG: &str = "skill_instructions";
+const FILE_TAG: &str = "skill_file";
 
 /// What to give the model as the result of its tool call.
 #[derive(Clone, Debug)]
@@ -165,9 +98,8 @@ impl Conversation {
         name: &str,
     ) -> Result<String, Error> {
         let skill = self.registry.load_for(asker, origin, name).await?;
-        let identity =
-            |skill: &Loaded| (skill.entry().origin().to_owned(), skill.entry().key().to_owned());
-        let before = self.loaded.extract_if(.., |known| identity(known) == identity(&skill)).next();
+        let identity = skill.entry().identity();
+        let before = self.loaded.extract_if(.., |it| it.entry().identity() == identity).next();
         let is_same = |known: &Loaded| {
             known.content.fingerprint == skill.content.fingerprint
                 && known.instructions() == skill.instructions()
@@ -182,7 +114,7 @@ impl Conversation {
 
     fn present(&self, skill: &Loaded) -> String {
         const MOST_FILES: usize = 100;
-        let mut text = self.wrap("skill_instructions", skill, skill.instructions());
+        let mut text = self.wrap(INSTRUCTIONS_TAG, skill, skill.instructions());
         if skill.files().next().is_some() {
             let files: Vec<_> = skill.files().take(MOST_FILES).map(escape).collect();
             let more = if skill.files().nth(MOST_FILES).is_some() { ", and more" } else { "" };
@@ -199,12 +131,10 @@ impl Conversation {
         }
         let mut text = format!("<{tag} {attributes}>\n");
         for (at, part) in content.split('<').enumerate() {
-            let name = part.trim_start_matches(['/', ' ']).get(..6);
-            let bracket = if name.is_some_and(|name| name.eq_ignore_ascii_case("skill_")) {
-                "&lt;"
-            } else {
-                "<"
-            };
+            let rest = part.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+            let is_tag =
+                |ours: &str| rest.get(..ours.len()).is_some_and(|it| it.eq_ignore_ascii_case(ours));
+            let bracket = if is_tag(INSTRUCTIONS_TAG) || is_tag(FILE_TAG) { "&lt;" } else { "<" };
             text.extend([if at == 0 { "" } else { bracket }, part]);
         }
         format!("{text}\n</{tag}>")
@@ -217,18 +147,15 @@ impl Conversation {
         name: Option<&str>,
         path: &str,
     ) -> Result<String, Error> {
-        let is_named = |entry: &Entry, name: &str| {
-            let name = name
-                .strip_prefix(entry.origin())
-                .and_then(|rest| rest.strip_prefix(':'))
-                .unwrap_or(name);
-            name == one_line(entry.name()) || name == entry.key()
-        };
         let mut skills: Vec<_> = self.loaded.iter().collect();
-        skills.retain(|skill| {
-            origin.is_none_or(|origin| origin == skill.entry().origin())
-                && name.is_none_or(|name| is_named(skill.entry(), name))
-        });
+        skills.retain(|skill| origin.is_none_or(|origin| origin == skill.entry().origin()));
+        if let Some(name) = name {
+            let (origins, name) = self.registry.scope(origin, name)?;
+            let mut entries: Vec<_> = skills.iter().map(|skill| skill.entry().clone()).collect();
+            entries.retain(|entry| origins.iter().any(|origin| *origin.label == *entry.origin()));
+            let named = fitting(&entries, name);
+            skills.retain(|skill| named.contains(&skill.entry()));
+        }
         if skills.iter().any(|skill| skill.locate(path).is_some()) {
             skills.retain(|skill| skill.locate(path).is_some());
             skills.dedup_by_key(|skill| (skill.entry().origin(), skill.locate(path)));
@@ -245,7 +172,7 @@ impl Conversation {
             }
         };
         Ok(match String::from_utf8(skill.read(path).await?) {
-            Ok(text) => self.wrap("skill_file", skill, &text),
+            Ok(text) => self.wrap(FILE_TAG, skill, &text),
             Err(error) => {
                 format!("That file is not text. It has {} bytes.", error.as_bytes().len())
             }
@@ -254,24 +181,11 @@ impl Conversation {
 
     async fn search(&self, query: &str) -> String {
         const HITS: usize = 10;
-        let mut offered = self.registry.skills().await;
-        offered.retain(Entry::is_model_invocable);
-        let (handles, shows_origin) =
-            (handles(&offered), self.registry.0.common.settings.shows_origin);
+        let offered = self.registry.offered().await.into_iter();
+        let handles: HashMap<_, _> = offered.map(|(it, handle)| (it.identity(), handle)).collect();
         let line = |hit: Entry| {
-            let at = offered
-                .binary_search_by_key(&(hit.origin(), hit.name()), |entry| {
-                    (entry.origin(), entry.name())
-                })
-                .ok()?;
-            Some(
-                IndexLine::new(
-                    &handles[at],
-                    hit.description(),
-                    shows_origin.then_some(hit.origin()),
-                )
-                .to_string(),
-            )
+            let handle = handles.get(&hit.identity())?;
+            Some(prompt::line(&hit, handle, &self.registry.0.common.settings).to_string())
         };
         let lines: String =
             self.registry.search(query).await.into_iter().filter_map(line).take(HITS).collect();

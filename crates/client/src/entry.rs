@@ -12,7 +12,7 @@ use skillwire_protocol::{
 
 /// A skill's name, description and origin. Cheap to clone.
 ///
-/// Its text is the server's own. Pass it through [`skillwire_protocol::text`] on its way to a terminal.
+/// Its text is the server's own. Pass it through [`text`](crate::text) on its way to a terminal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     origin: Arc<str>,
@@ -123,6 +123,16 @@ impl Entry {
     /// What tells it from the other skills of its source, for good.
     pub(crate) fn key(&self) -> &str {
         self.uri().map_or(self.name(), SkillUri::as_str)
+    }
+
+    /// What tells it from all other skills.
+    pub(crate) fn identity(&self) -> (String, String) {
+        (self.origin().into(), self.key().into())
+    }
+
+    /// `LABEL:NAME`.
+    pub(crate) fn qualified(&self) -> String {
+        format!("{}:{}", self.origin, self.name)
     }
 
     pub(crate) fn folder(&self) -> Option<SkillUri> {

@@ -50,8 +50,12 @@ impl Error {
         self.kind
     }
 
-    /// The same error, said of `subject`.
+    /// The same error, said of `subject`, unless it already is.
     pub(crate) fn of(self, subject: impl std::fmt::Display) -> Self {
+        let subject = subject.to_string();
+        if self.message.strip_prefix(&subject).is_some_and(|rest| rest.starts_with(": ")) {
+            return self;
+        }
         Self { code: self.code, ..self.kind.because(format_args!("{subject}: {self}")) }
     }
 }

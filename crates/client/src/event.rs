@@ -67,11 +67,7 @@ impl Common {
     pub(crate) fn emit(&self, event: Event) {
         let count = |entry: &Entry, what: &str, field: fn(&mut Counts) -> &mut u64| {
             tracing::debug!(origin = entry.origin(), skill = one_line(entry.name()), "{what}");
-            *field(
-                locked(&self.counts)
-                    .entry((entry.origin().into(), entry.key().into()))
-                    .or_default(),
-            ) += 1;
+            *field(locked(&self.counts).entry(entry.identity()).or_default()) += 1;
         };
         match event {
             Event::Listed { origin, count } => tracing::debug!(origin, count, "listed"),

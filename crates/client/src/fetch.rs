@@ -51,12 +51,23 @@ impl Origin {
     /// The entry of a skill that the listing lacks.
     pub(crate) async fn unlisted(&self, name: &str) -> Result<Option<Entry>, Error> {
         let Access::Remote(connection) = self.access()? else { return Ok(None) };
-        let kind = match (connection.dialect, name.parse::<SkillUri>()) {
-            (Some(Dialect::Extension), Ok(uri)) => Some(self.get_entry(&uri).await?),
-            (None, Ok(uri)) => listing::by_uri(uri, ""),
+        let Ok(mut uri) = name.parse::<SkillUri>() else { return Ok(None) };
+        if uri.name() != SKILL_FILE {
+            uri = uri.join(SKILL_FILE).unwrap_or(uri);
+        }
+        let kind = match connection.dialect {
+            Some(Dialect::Extension) => Some(self.get_entry(&uri).await?),
+            None => listing::by_uri(uri, ""),
             _ => None,
         };
-        Ok(kind.map(|kind| Entry::new(&self.label, kind)))
+        Ok(kind.map(|kind| Entry::new(&self.label, kind)).map(|entry| {
+            // It must not pass for a listed skill of the same name.
+            let is_taken = self.known().iter().any(|listed| listed.name() == entry.name());
+            match entry.folder().filter(|_| is_taken) {
+                Some(folder) => entry.named(&folder.path()),
+                None => entry,
+            }
+        }))
     }
 
     async fn get_entry(&self, uri: &SkillUri) -> Result<Kind, Error> {

@@ -12,6 +12,7 @@ use skillwire_protocol::{
     Dialect, Digest, LIST, SKILL_FILE, SkillUri,
     extension::{self, Manifest},
     proposal,
+    text::{one_line, shorten},
 };
 
 use crate::{
@@ -23,6 +24,8 @@ const DEFAULT_TTL: Duration = Duration::from_secs(60);
 /// So that a `ttlMs` of 0 does not cost a listing for each step of one turn.
 const SHORTEST_TTL: Duration = Duration::from_millis(500);
 const MOST_WARNINGS: usize = 100;
+/// The proposal sets no limit, but a name goes into prompts whole.
+const LONGEST_NAME: usize = 1024;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,7 +49,7 @@ pub(crate) async fn list(
     };
     let (mut entries, mut keys, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
     let (mut params, mut bytes, mut ttl, mut dropped) =
-        (json!({}), 0, Duration::from_secs(86_400), 0);
+        (json!({}), 0, Duration::from_secs(86_400), 0_usize);
     let started = tokio::time::Instant::now();
     loop {
         let raw: Box<RawValue> =
@@ -77,7 +80,13 @@ pub(crate) async fn list(
                 common.emit(Event::Dropped { origin, error: &error.of(describe(item.get())) });
             }
         }
-        let Some(cursor) = page.next_cursor else { return Ok((entries, ttl.max(SHORTEST_TTL))) };
+        let Some(cursor) = page.next_cursor else {
+            if let untold @ 1.. = dropped.saturating_sub(MOST_WARNINGS) {
+                let error = ErrorKind::Protocol.because(format!("{untold} more malformed entries"));
+                common.emit(Event::Dropped { origin, error: &error });
+            }
+            return Ok((entries, ttl.max(SHORTEST_TTL)));
+        };
         bytes += raw.get().len();
         match () {
             () if cursors.len() >= limits.pages => {
@@ -100,9 +109,7 @@ pub(crate) async fn list(
 fn describe(item: &str) -> String {
     let item: Value = serde_json::from_str(item).unwrap_or_default();
     let name = item["uri"].as_str().or(item["name"].as_str());
-    name.map_or("an entry".to_owned(), |name| {
-        format!("the entry `{}`", skillwire_protocol::text::shorten(name, 200))
-    })
+    name.map_or("an entry".to_owned(), |name| format!("the entry `{}`", shorten(name, 200)))
 }
 
 /// `None` for a resource that is not a skill.
@@ -116,9 +123,10 @@ fn parse(dialect: Option<Dialect>, item: &str) -> Result<Option<Kind>, Error> {
                 fields.retain(|key, value| key != "metadata" || value.is_object());
             }
             let entry: proposal::Entry = serde_json::from_value(item).map_err(malformed)?;
-            match entry.name.trim().is_empty() {
-                true => Err(ErrorKind::Protocol.because("its name is empty")),
-                false => Ok(Some(Kind::Proposal(entry))),
+            match one_line(&entry.name).chars().count() {
+                0 => Err(ErrorKind::Protocol.because("its name is empty")),
+                1..=LONGEST_NAME => Ok(Some(Kind::Proposal(entry))),
+                _ => Err(ErrorKind::Protocol.because("its name is over 1,024 characters")),
             }
         }
         Some(_) => checked(serde_json::from_str(item).map_err(malformed)?).map(Some),

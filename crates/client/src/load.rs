@@ -34,7 +34,12 @@ fn may_be_stale(error: &Error) -> bool {
 
 fn check_version(version: Option<&str>, requirement: Option<&VersionReq>) -> Result<(), Error> {
     let Some(requirement) = requirement else { return Ok(()) };
-    let cause = match version.map(|text| (text, Version::parse(text))) {
+    // Authors often write `v1.2.0` or `1.2`.
+    let parse = |text: &str| {
+        let text = text.strip_prefix('v').unwrap_or(text);
+        Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0")))
+    };
+    let cause = match version.map(|text| (text, parse(text))) {
         Some((_, Ok(version))) if requirement.matches(&version) => return Ok(()),
         Some((text, Ok(_))) => format!("its version is {text}"),
         Some((text, Err(_))) => format!("its version `{text}` is not semver"),
@@ -63,35 +68,38 @@ impl Origin {
                 entry = self.renew(&entry).await.unwrap_or_else(|_| entry.clone());
             }
         };
-        let content =
-            attempts.instrument(span).await.map_err(|error| self.refuse(&entry, error))?;
+        let outcome = attempts.instrument(span.clone()).await;
+        let _entered = span.enter();
+        let content = outcome.map_err(|error| self.refuse(&entry, error))?;
         self.common.emit(Event::Loaded(&entry));
-        Ok(Loaded { entry, content, origin: self.clone(), unlisted_bytes: AtomicU64::new(0) })
+        let unlisted_bytes = AtomicU64::new(content.instructions.len() as u64);
+        Ok(Loaded { entry, content, origin: self.clone(), unlisted_bytes })
     }
 
     async fn attempt(
-        &self,
+        self: &Arc<Self>,
         entry: &Entry,
         requirement: Option<&VersionReq>,
     ) -> Result<Content, Error> {
+        self.access()?;
         // An entry of the extension says all that an approval binds to, so nothing is fetched first.
         let is_described = entry.uri().is_some();
         if is_described || entry.version().is_some() {
             check_version(entry.version().as_deref(), requirement)?;
         }
         if is_described {
-            self.common.approve(entry, entry.fingerprint()).await?;
+            self.approve(entry, None).await?;
         }
         let content = self.content(entry).await?;
         if !is_described {
             check_version(content.version.as_deref(), requirement)?;
-            self.common.approve(entry, content.fingerprint).await?;
+            self.approve(entry, Some(&content)).await?;
         }
         Ok(content)
     }
 
     fn refuse(&self, entry: &Entry, error: Error) -> Error {
-        let error = error.of(format_args!("{}:{}", entry.origin(), entry.name()));
+        let error = error.of(entry.qualified());
         self.common.emit(Event::Refused(entry, &error));
         error
     }
@@ -130,31 +138,24 @@ impl Loaded {
     /// changed since it was loaded, the error is [`ErrorKind::Changed`].
     pub async fn read(&self, path: &str) -> Result<Vec<u8>, Error> {
         let span = tracing::info_span!("read", origin = self.entry.origin(), skill = ?self.entry.name(), path = ?path);
-        self.read_held(path)
-            .instrument(span)
-            .await
-            .map_err(|error| self.origin.refuse(&self.entry, error))
+        let outcome = self.read_held(path).instrument(span.clone()).await;
+        span.in_scope(|| outcome.map_err(|error| self.origin.refuse(&self.entry, error)))
     }
 
     async fn read_held(&self, path: &str) -> Result<Vec<u8>, Error> {
-        let uri = self.locate(path).ok_or_else(|| {
-            ErrorKind::Verification.because(format!("`{path}` is not in the skill's manifest"))
-        })?;
+        let Some(uri) = self.locate(path) else {
+            self.check_unchanged().await?;
+            return Err(
+                ErrorKind::Verification.because(format!("`{path}` is not in the skill's manifest"))
+            );
+        };
         let mut retries = RETRIES.into_iter();
         let bytes = loop {
             let error = match self.origin.file(&self.entry, &uri).await {
                 Err(error) if may_be_stale(&error) && self.entry.manifest().is_some() => error,
                 outcome => break outcome?,
             };
-            if self
-                .origin
-                .renew(&self.entry)
-                .await
-                .is_ok_and(|now| now.fingerprint() != self.entry.fingerprint())
-            {
-                return Err(ErrorKind::Changed
-                    .because("the skill has changed since it was loaded; load it again"));
-            }
+            self.check_unchanged().await?;
             tokio::time::sleep(Duration::from_millis(retries.next().ok_or(error)?)).await;
         };
         let size = bytes.len() as u64;
@@ -165,6 +166,16 @@ impl Loaded {
                 .because("over 16 MiB has been read of this skill, which has no manifest"));
         }
         Ok(bytes)
+    }
+
+    /// After a read has failed: whether that is because the source now has another manifest.
+    async fn check_unchanged(&self) -> Result<(), Error> {
+        let Some(held) = self.entry.fingerprint() else { return Ok(()) };
+        match self.origin.renew(&self.entry).await {
+            Ok(now) if now.fingerprint() != Some(held) => Err(ErrorKind::Changed
+                .because("the skill has changed since it was loaded; load it again")),
+            _ => Ok(()),
+        }
     }
 
     /// The URI of a file of this skill. `None` for anything else.

@@ -18,18 +18,18 @@ pub(crate) enum Asker {
 /// The name by which each entry is asked for: its own, or `LABEL:NAME` where that is ambiguous.
 pub(crate) fn handles(entries: &[Entry]) -> Vec<String> {
     let mut bearers = HashMap::<_, usize>::new();
-    entries.iter().for_each(|entry| *bearers.entry(one_line(entry.name())).or_default() += 1);
+    for name in entries.iter().map(|entry| one_line(entry.name())) {
+        // `billing/refunds` has a claim to `refunds` too.
+        let own = name.rsplit_once('/').map(|(_, own)| own.to_owned());
+        own.into_iter().chain([name]).for_each(|name| *bearers.entry(name).or_default() += 1);
+    }
     // A name with a colon could pass for one of another source.
     let is_plain =
         |entry: &Entry| bearers[&one_line(entry.name())] == 1 && !entry.name().contains(':');
     entries
         .iter()
-        .map(|entry| if is_plain(entry) { entry.name().to_owned() } else { qualified(entry) })
+        .map(|entry| if is_plain(entry) { entry.name().to_owned() } else { entry.qualified() })
         .collect()
-}
-
-fn qualified(entry: &Entry) -> String {
-    format!("{}:{}", entry.origin(), entry.name())
 }
 
 /// `api_error_handling` and `API Error Handling` come to the same.
@@ -41,7 +41,7 @@ fn words(name: &str) -> Vec<String> {
 }
 
 /// The entries that fit `name` best: exactly, else by URI, path or own name, else by spelling.
-fn fitting<'a>(entries: &'a [Entry], name: &str) -> Vec<&'a Entry> {
+pub(crate) fn fitting<'a>(entries: &'a [Entry], name: &str) -> Vec<&'a Entry> {
     let (uri, spelling) = (name.parse::<SkillUri>().ok(), words(name));
     let is_at = |entry: &Entry| {
         let (Some(main), Some(folder)) = (entry.uri(), entry.folder()) else { return false };
@@ -75,11 +75,9 @@ impl Registry {
         let (origins, wanted) = self.scope(label, wanted)?;
         futures_util::future::join_all(origins.iter().map(|origin| origin.freshen())).await;
         let is_offered = |entry: &Entry| asker == Asker::Host || entry.is_model_invocable();
-        let entries: Vec<_> = origins
-            .iter()
-            .flat_map(|origin| origin.entries().to_vec())
-            .filter(is_offered)
-            .collect();
+        // The names of a source that is down still count, so that no other skill stands in.
+        let entries: Vec<_> =
+            origins.iter().flat_map(|origin| origin.known().to_vec()).filter(is_offered).collect();
 
         let (name, requirement) = match wanted.rsplit_once('@') {
             Some((name, requirement))
@@ -99,7 +97,14 @@ impl Registry {
             ErrorKind::Unknown
                 .because(LookupError::unknown(name, handles().iter().map(String::as_str)))
         };
-        let entry = match (&fitting(&entries, name)[..], origins) {
+        let found = fitting(&entries, name);
+        // Any server may have the URI without listing it, so a model has to say which it means.
+        let is_unsure = found.is_empty() || asker == Asker::Model;
+        if origins.len() > 1 && is_unsure && name.parse::<SkillUri>().is_ok() {
+            return Err(ErrorKind::Ambiguous
+                .because(format!("a URI needs its source's label, as in `LABEL:{name}`")));
+        }
+        let entry = match (&found[..], origins) {
             ([entry], _) => (*entry).clone(),
             ([], [origin]) => origin
                 .unlisted(name)
@@ -110,7 +115,7 @@ impl Registry {
             ([], _) => return Err(unknown()),
             (several, _) => {
                 let candidates = several.iter().map(|entry| {
-                    if origins.len() > 1 { qualified(entry) } else { entry.name().to_owned() }
+                    if origins.len() > 1 { entry.qualified() } else { entry.name().to_owned() }
                 });
                 return Err(ErrorKind::Ambiguous
                     .because(LookupError::ambiguous(name, candidates.collect())));
@@ -120,7 +125,7 @@ impl Registry {
     }
 
     /// The sources to look in, and the name without any `LABEL:`.
-    fn scope<'a>(
+    pub(crate) fn scope<'a>(
         &self,
         label: Option<&str>,
         wanted: &'a str,

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
 use skillwire_catalog::{self as catalog, Catalog};
 use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::{
@@ -19,6 +20,11 @@ use crate::{
     source::Place,
 };
 
+/// The wait between a notification and the listing, so that a burst of them costs one listing. It
+/// grows for a server that never stops notifying.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
 pub(crate) struct Origin {
     pub(crate) label: Arc<str>,
     pub(crate) common: Arc<Common>,
@@ -34,7 +40,7 @@ pub(crate) enum Access {
 
 #[derive(Clone, Default)]
 struct State {
-    /// In order of name.
+    /// In order of name. They outlast a failure, to tell afterwards what has changed.
     entries: Arc<[Entry]>,
     access: Option<Access>,
     error: Option<Error>,
@@ -66,7 +72,13 @@ impl Origin {
         Self { label: label.into(), common, state, is_wanted: Notify::new() }
     }
 
+    /// Its skills. It has none while it is down.
     pub(crate) fn entries(&self) -> Arc<[Entry]> {
+        if self.access().is_ok() { self.known() } else { Arc::default() }
+    }
+
+    /// The skills of its last listing.
+    pub(crate) fn known(&self) -> Arc<[Entry]> {
         self.state.borrow().entries.clone()
     }
 
@@ -129,7 +141,8 @@ impl Origin {
             {
                 self.common.emit(Event::Unavailable { origin: &self.label, error: &error });
             }
-            self.state.send_replace(State { error: Some(error), ..State::default() });
+            let entries = self.known();
+            self.state.send_replace(State { entries, error: Some(error), ..State::default() });
             if is_final || !self.common.settings.follows {
                 return;
             }
@@ -138,13 +151,8 @@ impl Origin {
     }
 
     async fn follow_folder(&self, builder: catalog::Builder) -> Error {
-        let catalog = match if self.common.settings.follows {
-            builder
-        } else {
-            builder.watch(false)
-        }
-        .open()
-        {
+        let builder = if self.common.settings.follows { builder } else { builder.watch(false) };
+        let catalog = match builder.open() {
             Ok(catalog) => catalog,
             Err(error) => return ErrorKind::Unavailable.because(error),
         };
@@ -175,6 +183,7 @@ impl Origin {
             std::future::pending().await
         };
         let list = async {
+            let mut pause = SHORTEST_PAUSE;
             loop {
                 let span = tracing::info_span!("list", origin = &*self.label);
                 match listing::list(&connection, &self.label, &self.common).instrument(span).await {
@@ -183,12 +192,16 @@ impl Origin {
                     }
                     Err(error) => return error,
                 }
+                let listed = Instant::now();
                 tokio::select! {
                     () = self.is_wanted.notified() => {}
                     () = signals.changed.notified(), if settings.follows => {
                         self.state.send_if_modified(State::begin);
-                        // A burst of notifications costs one listing.
-                        tokio::time::sleep(Duration::from_millis(20)).await;
+                        let is_restless = listed.elapsed() < LONGEST_PAUSE;
+                        pause = if is_restless { LONGEST_PAUSE.min(pause * 2) } else { SHORTEST_PAUSE };
+                        tokio::time::sleep(pause).await;
+                        // The listing that follows covers those that came meanwhile.
+                        signals.changed.notified().now_or_never();
                     }
                     cause = signals.ended() => return cause,
                 }
@@ -202,9 +215,11 @@ impl Origin {
     fn publish(&self, entries: Vec<Entry>, access: Access, ttl: Option<Duration>) {
         let entries = listing::arrange(entries);
         let now: HashMap<_, _> = entries.iter().map(|entry| (entry.key(), entry)).collect();
-        for old in self.entries().iter() {
+        for old in self.known().iter() {
             self.compare(old, now.get(old.key()).copied());
         }
+        // Approvals may be older than any listing that we have seen.
+        entries.iter().for_each(|entry| locked(&self.common.approvals).hold_to(entry));
         self.common.emit(Event::Listed { origin: &self.label, count: entries.len() });
         let fresh_until = ttl.map(|ttl| Instant::now() + ttl);
         self.state.send_replace(State {
@@ -217,14 +232,14 @@ impl Origin {
 
     /// Takes a newer entry for one skill into the listing.
     pub(crate) fn replace(&self, old: &Entry, new: &Entry) {
-        let entries = self.entries();
+        let entries = self.known();
         let listed = entries.iter().find(|entry| entry.key() == old.key());
         self.compare(listed.unwrap_or(old), Some(new));
         self.state.send_modify(|state| {
             state.entries = state
                 .entries
                 .iter()
-                .map(|entry| if entry == old { new } else { entry })
+                .map(|entry| if entry.key() == old.key() { new } else { entry })
                 .cloned()
                 .collect();
         });
@@ -234,6 +249,13 @@ impl Origin {
         if new.is_none_or(|new| new.kind != old.kind) {
             locked(&self.common.approvals).revoke_unless(old, new.and_then(Entry::fingerprint));
             self.common.emit(Event::Changed(old));
+        }
+        // A server that keeps inventing names must not fill our memory with their counts.
+        if new.is_none() {
+            let (mut counts, gone) = (locked(&self.common.counts), old.identity());
+            if counts.get(&gone).is_some_and(|counts| counts.loaded + counts.refused == 0) {
+                counts.remove(&gone);
+            }
         }
     }
 

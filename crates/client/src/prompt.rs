@@ -5,8 +5,7 @@ use skillwire_catalog::{Index, IndexLine};
 use crate::{
     Entry, Tool,
     builder::Settings,
-    conversation::{self, LOAD, SEARCH},
-    lookup::handles,
+    tool::{self, LOAD, SEARCH},
 };
 
 /// The index for a system prompt, and the tools that go with it.
@@ -19,23 +18,21 @@ pub struct Prompt {
     tools: Vec<Tool>,
 }
 
+pub(crate) fn line(entry: &Entry, handle: &str, settings: &Settings) -> IndexLine {
+    IndexLine::new(handle, entry.description(), settings.shows_origin.then_some(entry.origin()))
+}
+
 impl Prompt {
-    pub(crate) fn new(mut entries: Vec<Entry>, settings: &Settings) -> Self {
-        entries.retain(Entry::is_model_invocable);
-        let line = |(entry, handle): (&Entry, String)| {
-            IndexLine::new(
-                &handle,
-                entry.description(),
-                Some(entry.origin()).filter(|_| settings.shows_origin),
-            )
-        };
-        let lines: Vec<_> = entries.iter().zip(handles(&entries)).map(line).collect();
+    pub(crate) fn new(offered: Vec<(Entry, String)>, settings: &Settings) -> Self {
+        let lines: Vec<_> =
+            offered.iter().map(|(entry, handle)| line(entry, handle, settings)).collect();
+        let entries: Vec<_> = offered.into_iter().map(|(entry, _)| entry).collect();
         let introduction = format!(
             "Skills hold instructions for particular tasks. When a task fits a skill's description, \
              call `{LOAD}` with its name before you start, and follow what it says."
         );
         let index = Index::new(&introduction, &lines, settings.budget, SEARCH);
-        let mut tools = conversation::tools(settings.shows_origin);
+        let mut tools = tool::definitions(settings.shows_origin);
         tools.retain(|tool| {
             !entries.is_empty() && (tool.name() != SEARCH || !index.omitted().is_empty())
         });

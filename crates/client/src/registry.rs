@@ -11,13 +11,19 @@ use tokio::task::JoinSet;
 
 use crate::{
     Approvals, Builder, Conversation, Counts, Entry, Error, ErrorKind, Loaded, Prompt, Source,
-    Status, builder::Settings, cache::Cache, entry::Kind, lookup::Asker, origin::Origin,
+    Status,
+    builder::Settings,
+    cache::Cache,
+    entry::Kind,
+    lookup::{Asker, handles},
+    origin::Origin,
 };
 
 /// The skills of several servers and folders. Cheap to clone.
 ///
 /// It follows their changes and reconnects by itself, and a source that is slow or dead costs only
-/// its own skills. Dropping the last clone ends the servers that it started.
+/// its own skills. The servers that it started end with [`close`](Self::close), or when its
+/// last clone and all that was loaded from it are dropped.
 #[derive(Clone)]
 pub struct Registry(pub(crate) Arc<Shared>);
 
@@ -87,6 +93,16 @@ impl Registry {
         self.fresh().await.flat_map(|origin| origin.entries().to_vec()).collect()
     }
 
+    /// The skills that a model may load, each with the name to ask for it by.
+    pub(crate) async fn offered(&self) -> Vec<(Entry, String)> {
+        // Names do not shift while a source is down, nor pass to another source's skill.
+        let mut known: Vec<_> = self.fresh().await.flat_map(|it| it.known().to_vec()).collect();
+        known.retain(Entry::is_model_invocable);
+        let handles = handles(&known);
+        let is_up = |entry: &Entry| self.origin(entry.origin()).is_ok_and(|it| it.access().is_ok());
+        known.into_iter().zip(handles).filter(|(entry, _)| is_up(entry)).collect()
+    }
+
     /// How each source stands.
     pub async fn status(&self) -> Vec<Status> {
         self.fresh().await.map(|origin| origin.status()).collect()
@@ -94,7 +110,7 @@ impl Registry {
 
     /// The index for the system prompt, and the tools that go with it.
     pub async fn prompt(&self) -> Prompt {
-        Prompt::new(self.skills().await, &self.0.common.settings)
+        Prompt::new(self.offered().await, &self.0.common.settings)
     }
 
     /// Starts to keep track of what one conversation with a model has loaded.
@@ -105,14 +121,10 @@ impl Registry {
     /// Loads a skill for the user: checks its version, has it approved, fetches it and verifies it.
     ///
     /// `skill` is a name or a URI, perhaps with `LABEL:` before it and `@REQUIREMENT` after it, as
-    /// in `docs:refunds@^1.2`. A skill that is not listed loads by its URI, once its source is plain.
+    /// in `docs:refunds@^1.2`. A skill that is not listed loads by its URI, with `LABEL:` if
+    /// there are several sources.
     pub async fn load(&self, skill: &str) -> Result<Loaded, Error> {
         self.load_for(Asker::Host, None, skill).await
-    }
-
-    /// A skill's verified instructions, for the user to read before approving. This is no load.
-    pub async fn inspect(&self, entry: &Entry) -> Result<String, Error> {
-        Ok(self.origin(entry.origin())?.content(entry).await?.instructions)
     }
 
     /// The skills that fit `query`, best first.
@@ -139,10 +151,7 @@ impl Registry {
 
     /// What has happened to a skill so far.
     pub fn counts(&self, entry: &Entry) -> Counts {
-        locked(&self.0.common.counts)
-            .get(&(entry.origin().into(), entry.key().into()))
-            .copied()
-            .unwrap_or_default()
+        locked(&self.0.common.counts).get(&entry.identity()).copied().unwrap_or_default()
     }
 
     /// What the user has approved so far, to be stored and [given back](Builder::approvals).

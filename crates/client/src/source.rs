@@ -160,6 +160,11 @@ fn is_label_char(c: char) -> bool {
     c.is_alphanumeric() || "-_.".contains(c)
 }
 
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    word.split_once('=').filter(|(name, _)| !name.is_empty() && is_name(name))
+}
+
 impl FromStr for Source {
     type Err = Error;
 
@@ -170,10 +175,13 @@ impl FromStr for Source {
             let line = if cfg!(windows) { line.replace('\\', "/") } else { line.to_owned() };
             let words = shlex::split(&line)
                 .ok_or_else(|| ErrorKind::Setup.because("the command has an unclosed quote"))?;
-            let (program, args) = words
+            // As in a shell. Taken for the program, a token there would become the label.
+            let env: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
+            let (program, args) = words[env.len()..]
                 .split_first()
                 .ok_or_else(|| ErrorKind::Setup.because("`stdio:` needs a command"))?;
-            Self::command(program, args)
+            let source = Self::command(program, args);
+            env.into_iter().fold(source, |source, (name, value)| source.env(name, value))
         } else if text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\'])) {
             Self::url(text)
         } else {
@@ -202,6 +210,7 @@ mod tests {
         for (text, label) in [
             ("https://user:secret@skills.example.com:8443/mcp?token=a=b", "skills.example.com"),
             ("stdio:'/opt/my tools/server.py' --token=secret", "server"),
+            ("stdio:TOKEN=secret server", "server"),
             ("docs=stdio:server --key=secret", "docs"),
             ("some/My Skills/", "My-Skills"),
         ] {

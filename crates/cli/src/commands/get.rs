@@ -11,8 +11,8 @@ use crate::{Answer, output, sources};
 #[derive(clap::Args)]
 #[command(
     override_usage = "\
-skillwire get [OPTIONS] <SOURCE> <SKILL>
-       skillwire get [OPTIONS] --config <FILE> <SKILL>",
+skillwire get [OPTIONS] <SOURCE>... <SKILL>
+       skillwire get [OPTIONS] --config <FILE> [SOURCE]... <SKILL>",
     after_help = "\
 Examples:
   skillwire get ./skills git-bisect
@@ -20,7 +20,8 @@ Examples:
   skillwire get ./skills flaky-test-triage --file references/causes.md"
 )]
 pub(crate) struct Args {
-    /// The source, as for `list`, and the skill: a name, a URI, or NAME@REQUIREMENT in semver
+    /// The sources, as for `list`, and the skill: a name, a URI, or NAME@REQUIREMENT in semver, each
+    /// with an optional `LABEL:` in front
     #[arg(value_name = "SOURCE SKILL", required = true)]
     words: Vec<String>,
     /// Print this file of the skill instead, as bytes
@@ -31,10 +32,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
-    let (source, [skill]) = args.options.split(&args.words) else {
-        bail!("give one SOURCE (or --config FILE) and one SKILL");
-    };
-    sources::with(args.options.registry(source)?, async |registry| {
+    let (skill, sources) = args.words.split_last().expect("clap requires one");
+    if sources.is_empty() && !args.options.has_config() {
+        bail!("give a SOURCE (or --config FILE) and one SKILL");
+    }
+    sources::with(args.options.registry(sources)?, async |registry| {
         let Some(path) = &args.file else {
             let skill = registry.load(skill).await?;
             if !skill.is_verified() && skill.entry().uri().is_some() {

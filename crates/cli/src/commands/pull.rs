@@ -46,11 +46,12 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     let (source, skills) = args.options.split(&args.words);
-    let pull = skills.iter().fold(Pull::into(&args.into), Pull::skill);
+    let pull = skills.iter().fold(Pull::new(&args.into), Pull::skill);
     let pull = pull.locked(args.locked).force(args.force);
     sources::with(args.options.registry(source)?, async |registry| {
         let bar = ProgressBar::no_length();
         let (mut written, mut unchanged, mut refused) = (0, 0, 0);
+        let mut could_run = true;
         let outcome = pull.run(registry, |step| {
             bar.set_length(step.total as u64);
             bar.inc(1);
@@ -67,6 +68,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
                 Outcome::Refused(error) => {
                     refused += 1;
                     say(format!("error: {error}"));
+                    could_run &= sources::is_no(&error.into());
                 }
                 _ => say(format!("warning: {} is no longer listed; its folder stays", step.skill)),
             }
@@ -84,6 +86,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
                 "Hosts will treat these skills as local, and no longer know where they came from.",
             );
         }
+        anyhow::ensure!(could_run, "the pull is incomplete: a source or the disk failed");
         Ok(if refused == 0 { Answer::Yes } else { Answer::No })
     })
     .await

@@ -98,15 +98,9 @@ pub(super) fn digests(into: &Path, folder: &str) -> Result<Option<Digests>, Erro
         }
         for entry in path.read_dir()? {
             let child = entry?.file_name();
-            // Looking at a skill, or running its scripts, is no edit.
-            if child != ".DS_Store" && child != "__pycache__" {
-                let separator = if name.is_empty() { "" } else { "/" };
-                visit(
-                    &path.join(&child),
-                    format!("{name}{separator}{}", child.to_string_lossy()),
-                    digests,
-                )?;
-            }
+            let separator = if name.is_empty() { "" } else { "/" };
+            let name = format!("{name}{separator}{}", child.to_string_lossy());
+            visit(&path.join(&child), name, digests)?;
         }
         Ok(())
     }

@@ -9,8 +9,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 use skillwire_protocol::SkillUri;
 
-use super::{Digests, LOCK_FILE, disk};
-use crate::{Error, ErrorKind, approval::Version};
+use super::{Digests, disk};
+use crate::{Entry, Error, ErrorKind, approval::Version};
+
+pub(super) const LOCK_FILE: &str = "skillwire.lock";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Lock {
@@ -35,8 +37,14 @@ pub(super) struct Record {
 }
 
 impl Record {
+    /// What loads it, whether it is listed or not.
     pub(super) fn handle(&self) -> String {
-        format!("{}:{}", self.origin, self.skill)
+        format!("{}:{}", self.origin, self.uri.as_ref().map_or(&*self.skill, SkillUri::as_str))
+    }
+
+    pub(super) fn is_of(&self, entry: &Entry) -> bool {
+        let has_its_uri = self.uri.is_some() && self.uri.as_ref() == entry.uri();
+        (self.skill == entry.name() || has_its_uri) && self.origin == entry.origin()
     }
 }
 
@@ -44,8 +52,11 @@ impl Lock {
     pub(super) fn read(folder: &Path, must_exist: bool) -> Result<Self, Error> {
         let path = folder.join(LOCK_FILE);
         match std::fs::read(&path) {
-            Ok(bytes) => serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
-                .map_err(|error| ErrorKind::Setup.because(error)),
+            Ok(bytes) => {
+                serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| {
+                    ErrorKind::Setup.because(error).of("not a lock file that can be read")
+                })
+            }
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 Err(ErrorKind::Setup.because(error))
             }

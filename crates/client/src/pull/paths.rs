@@ -7,11 +7,24 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, ErrorKind};
 
-/// Refuses a path that could leave its folder, and two that some file system takes for one.
-pub(super) fn check<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<(), Error> {
-    // For each folded path of a file or a folder: its spelling, and whether it is a file.
-    let mut seen = HashMap::new();
-    for path in paths {
+/// Paths that can stand side by side. For each folded path of a file or a folder: its spelling, and
+/// whether it is a file.
+#[derive(Default)]
+pub(super) struct Paths(HashMap<Vec<String>, (String, bool)>);
+
+impl Paths {
+    pub(super) fn of<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
+        let mut all = Self::default();
+        paths.into_iter().try_for_each(|path| all.add(path)).map(|()| all)
+    }
+
+    /// Whether this very path has been added.
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.0.get(&key(path)).is_some_and(|(spelling, is_file)| *is_file && spelling == path)
+    }
+
+    /// Refuses a path that could leave its folder, or that some file system takes for another.
+    pub(super) fn add(&mut self, path: &str) -> Result<(), Error> {
         let is_drive = path.get(1..2) == Some(":") || (cfg!(windows) && path.contains(':'));
         // A repository's settings can name programs that git then runs.
         if SkillUri::from_path(path).is_err()
@@ -23,18 +36,22 @@ pub(super) fn check<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<(), 
         }
         let folders = path.match_indices('/').map(|(at, _)| (&path[..at], false));
         for (part, is_file) in folders.chain([(path, true)]) {
-            let key: Vec<_> = part.split('/').map(fold).collect();
-            if let Some((other, _)) = seen
-                .insert(key, (part, is_file))
-                .filter(|(other, was_file)| is_file || *was_file || *other != part)
-            {
-                return Err(ErrorKind::Verification.because(format!(
-                    "the paths {other:?} and {path:?} collide on some file systems"
-                )));
-            }
+            let key = key(part);
+            match self.0.get(&key) {
+                Some((other, was_file)) if is_file || *was_file || other != part => {
+                    return Err(ErrorKind::Verification.because(format!(
+                        "the paths {other:?} and {path:?} collide on some file systems"
+                    )));
+                }
+                _ => self.0.insert(key, (part.to_owned(), is_file)),
+            };
         }
+        Ok(())
     }
-    Ok(())
+}
+
+fn key(path: &str) -> Vec<String> {
+    path.split('/').map(fold).collect()
 }
 
 /// macOS ignores case and composition, and Windows ignores case and what trails.
@@ -44,11 +61,11 @@ fn fold(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::check;
+    use super::Paths;
 
     #[test]
     fn escapes_and_collisions_are_refused() {
-        assert!(check(["a/b", "a/c", "b", "茶 #1"]).is_ok());
+        assert!(Paths::of(["a/b", "a/c", "b", "茶 #1"]).is_ok());
         for pair in [
             ["a", "../b"],
             ["a", "/b"],
@@ -62,7 +79,7 @@ mod tests {
             ["a/b", "A/c"],
             ["é", "e\u{301}"],
         ] {
-            assert!(check(pair).is_err(), "{pair:?}");
+            assert!(Paths::of(pair).is_err(), "{pair:?}");
         }
     }
 }

@@ -106,8 +106,9 @@ impl Link {
             (response.status(), response.headers().get(header::SESSION_ID).cloned());
         if status == StatusCode::NOT_FOUND && locked(&self.session).contains_key(header::SESSION_ID)
         {
-            self.signals
-                .end(ErrorKind::Unavailable.because("the server has forgotten the session"));
+            let cause = ErrorKind::Unavailable.because("the server has forgotten the session");
+            self.signals.end(cause.clone());
+            return Err(cause.into());
         }
         if matches!(status.as_u16(), 300..=399 | 401 | 403 | 407 | 429 | 502..) {
             let hint = if status == StatusCode::UNAUTHORIZED {
@@ -187,9 +188,7 @@ impl Link {
 
     async fn take(&self, message: &[u8], wanted: Option<u64>) -> Option<Reply> {
         match self.signals.sort(message)? {
-            Inbound::Response(id, outcome) => {
-                (id == wanted || outcome.is_err()).then(|| outcome.map_err(ClientError::Call))
-            }
+            Inbound::Response(id, outcome) => (id == wanted || outcome.is_err()).then_some(outcome),
             Inbound::Request(answer) => self.send(&answer).await.ok().and(None),
         }
     }

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "http")]
 mod http;
+mod inbound;
 mod process;
 mod stream;
 
@@ -16,105 +17,20 @@ use std::{
     time::Duration,
 };
 
-use jsonrpsee::{
-    core::{
-        ClientError,
-        client::{BatchResponse, ClientT},
-        params::BatchRequestBuilder,
-        traits::ToRpcParams,
-    },
-    types::{ErrorObject, ErrorObjectOwned},
+use jsonrpsee::core::{
+    ClientError,
+    client::{BatchResponse, ClientT},
+    params::BatchRequestBuilder,
+    traits::ToRpcParams,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json, value::RawValue};
-use skillwire_protocol::mcp::code;
-use tokio::sync::{Notify, watch};
 
+use self::inbound::{Inbound, Signals};
 pub(crate) use self::stream::Stream;
 use crate::{Error, ErrorKind, Limits, source::Place};
 
 type Reply = Result<Box<RawValue>, ClientError>;
-
-/// What a server tells us unasked.
-#[derive(Default)]
-pub(crate) struct Signals {
-    /// A listing is stale.
-    pub(crate) changed: Notify,
-    /// Why the connection is over.
-    ended: watch::Sender<Option<Error>>,
-}
-
-impl Signals {
-    fn end(&self, cause: Error) {
-        self.ended.send_if_modified(|known| known.is_none() && known.replace(cause).is_none());
-    }
-
-    pub(crate) fn has_ended(&self) -> bool {
-        self.ended.borrow().is_some()
-    }
-
-    pub(crate) async fn ended(&self) -> Error {
-        let cause = self
-            .ended
-            .subscribe()
-            .wait_for(Option::is_some)
-            .await
-            .ok()
-            .and_then(|cause| cause.clone());
-        cause.expect("`self` holds the sender")
-    }
-
-    /// Sorts one message from the server. `None` if it needs nothing more, or is noise.
-    fn sort(&self, bytes: &[u8]) -> Option<Inbound> {
-        #[derive(Deserialize)]
-        struct Message {
-            id: Option<Value>,
-            method: Option<String>,
-            result: Option<Box<RawValue>>,
-            error: Option<Failure>,
-        }
-        #[derive(Deserialize)]
-        struct Failure {
-            code: i32,
-            #[serde(default)]
-            message: String,
-            data: Option<Box<RawValue>>,
-        }
-        // A program may print without a line end just before it answers.
-        let start = bytes.iter().position(|byte| *byte == b'{')?;
-        let Message { id, method, result, error } = serde_json::from_slice(&bytes[start..]).ok()?;
-        match (method, id) {
-            (Some(method), Some(id)) => Some(Inbound::Request(match method.as_str() {
-                "ping" => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
-                _ => {
-                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code::METHOD_NOT_FOUND, "message": "this client only loads skills"}})
-                }
-            })),
-            (Some(method), None) => {
-                if matches!(
-                    method.as_str(),
-                    "notifications/skills/list_changed" | "notifications/resources/list_changed"
-                ) {
-                    self.changed.notify_one();
-                }
-                None
-            }
-            (None, id) => {
-                let error = error.map(|Failure { code, message, data }| {
-                    Err(ErrorObject::owned(code, message, data))
-                });
-                Some(Inbound::Response(id.and_then(|id| id.as_u64()), error.or(result.map(Ok))?))
-            }
-        }
-    }
-}
-
-enum Inbound {
-    /// An error may come with no id.
-    Response(Option<u64>, Result<Box<RawValue>, ErrorObjectOwned>),
-    /// Our answer to a request from the server.
-    Request(Value),
-}
 
 fn too_large(limit: usize) -> Error {
     ErrorKind::Unavailable

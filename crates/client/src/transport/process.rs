@@ -1,11 +1,14 @@
 //! A server as a child process, with all that it starts.
 
 use std::{
-    process::Stdio,
+    future::poll_fn,
+    io,
+    process::{ExitStatus, Stdio},
     sync::{Arc, Mutex},
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use skillwire_protocol::text::one_line;
 use tokio::{
@@ -21,11 +24,10 @@ use crate::{Error, ErrorKind, registry::locked, source::Command};
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// Dropping it ends the process and its descendants.
 pub(super) struct Process {
-    child: Box<dyn ChildWrapper>,
+    child: Mutex<Box<dyn ChildWrapper>>,
     last_words: Arc<Mutex<Vec<String>>>,
-    logger: JoinHandle<()>,
+    logger: Mutex<JoinHandle<()>>,
 }
 
 pub(super) fn spawn(command: &Command) -> Result<(Box<dyn Stream>, Process), Error> {
@@ -55,7 +57,10 @@ pub(super) fn spawn(command: &Command) -> Result<(Box<dyn Stream>, Process), Err
     let ((stdout, stdin), stderr) = pipes.expect("all three are piped");
     let last_words = Arc::<Mutex<_>>::default();
     let logger = tokio::spawn(log(stderr, last_words.clone()));
-    Ok((Box::new(tokio::io::join(stdout, stdin)), Process { child, last_words, logger }))
+    Ok((
+        Box::new(tokio::io::join(stdout, stdin)),
+        Process { child: child.into(), last_words, logger: logger.into() },
+    ))
 }
 
 /// Passes the server's log to `tracing` as plain text, and keeps its last lines.
@@ -73,13 +78,28 @@ async fn log(stderr: ChildStderr, last_words: Arc<Mutex<Vec<String>>>) {
 }
 
 impl Process {
+    /// Holds the lock only while it polls, so that `kill` never has to wait.
+    async fn exit(&self) -> io::Result<ExitStatus> {
+        poll_fn(|context| locked(&self.child).inner_mut().wait().poll_unpin(context)).await
+    }
+
+    /// Ends the process and its descendants.
+    pub(super) fn kill(&self) {
+        let _ = locked(&self.child).start_kill();
+    }
+
     /// Waits a moment for it to end, ends it if it does not, and says how it went.
-    pub(super) async fn end(mut self) -> String {
-        let status = timeout(GRACE, self.child.inner_mut().wait()).await;
-        let _ = self.child.start_kill();
-        let _ =
-            timeout(GRACE, async { tokio::join!(self.child.inner_mut().wait(), &mut self.logger) })
-                .await;
+    pub(super) async fn end(&self) -> String {
+        let status = timeout(GRACE, self.exit()).await;
+        // A launcher such as `docker run` can pass this signal on, but not the next.
+        #[cfg(unix)]
+        if status.is_err() {
+            let _ = locked(&self.child).signal(rustix::process::Signal::TERM.as_raw());
+            let _ = timeout(GRACE, self.exit()).await;
+        }
+        self.kill();
+        let logged = poll_fn(|context| locked(&self.logger).poll_unpin(context));
+        let _ = timeout(GRACE, async { tokio::join!(self.exit(), logged) }).await;
         let ending = match status {
             Ok(Ok(status)) => format!("the server exited ({status})"),
             _ => "the server closed its output".to_owned(),
@@ -93,7 +113,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.start_kill();
-        self.logger.abort();
+        locked(&self.logger).abort();
     }
 }

@@ -27,7 +27,8 @@ pub(super) struct Link {
     waiting: Arc<Waiting>,
     signals: Arc<Signals>,
     hang_up: Arc<tokio::sync::Notify>,
-    /// It owns the stream and the process.
+    process: Option<Arc<Process>>,
+    /// It owns the stream.
     task: AbortHandle,
 }
 
@@ -40,9 +41,11 @@ impl Link {
     ) -> Self {
         let (outbox, messages) = mpsc::channel(64);
         let (waiting, hang_up) = (Arc::<Waiting>::default(), Arc::<tokio::sync::Notify>::default());
-        let shared = (outbox.clone(), waiting.clone(), signals.clone(), hang_up.clone());
+        let process = process.map(Arc::new);
+        let shared =
+            (outbox.clone(), waiting.clone(), signals.clone(), hang_up.clone(), process.clone());
         let task = tokio::spawn(async move {
-            let (outbox, waiting, signals, hang_up) = shared;
+            let (outbox, waiting, signals, hang_up, process) = shared;
             let (reader, writer) = tokio::io::split(stream);
             let fault = tokio::select! {
                 fault = read(reader, limit, &signals, &waiting, &outbox) => fault,
@@ -56,7 +59,7 @@ impl Link {
             };
             signals.end(fault.unwrap_or_else(|| ErrorKind::Unavailable.because(ending)));
         });
-        Self { outbox, waiting, signals, hang_up, task: task.abort_handle() }
+        Self { outbox, waiting, signals, hang_up, process, task: task.abort_handle() }
     }
 
     pub(super) async fn send(&self, message: Value) -> Result<(), ClientError> {
@@ -89,6 +92,10 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
+        // Not left to the task: the program may exit before that runs again.
+        if let Some(process) = self.process.as_ref().filter(|_| !self.signals.has_ended()) {
+            process.kill();
+        }
         self.task.abort();
     }
 }
@@ -118,7 +125,7 @@ async fn read(
                     .copied()
                     .filter(|_| waiting.len() == 1 && outcome.is_err());
                 if let Some(sender) = id.or(only).and_then(|id| waiting.remove(&id)) {
-                    let _ = sender.send(outcome.map_err(ClientError::Call));
+                    let _ = sender.send(outcome);
                 }
             }
             // A server that asks and never reads gets no more answers.
