@@ -102,7 +102,8 @@ impl Report {
 /// The text of a file, and whether its bytes were anything other than plain UTF-8.
 pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Fault> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed || text.contains('\0') {
+    // UTF-16 with no mark can pass for UTF-8 that is full of NULs. A stray one further on is text.
+    if is_malformed || text.lines().next().is_some_and(|line| line.contains('\0')) {
         let line = layout::line_of(&text, text.find(['\u{fffd}', '\0']).unwrap_or(0));
         let message = "the text is not UTF-8, nor UTF-16 with a byte-order mark";
         return Err(code::NOT_UNICODE.fault(message, "save the file as UTF-8").on(line));

@@ -87,6 +87,11 @@ pub(super) fn parse(source: &Source, limits: &Limits) -> Result<Vec<(Node, Node)
     if source.yaml.len() > limits.frontmatter_bytes {
         return Err(too_large(limits));
     }
+    // The parser would take it for the end, and the fields after it would be lost in silence.
+    if let Some(at) = source.yaml.find('\0') {
+        let line = source.first_line + layout::line_of(source.yaml, at) - 1;
+        return Err(invalid("it holds a NUL character", line));
+    }
     match Builder::new(source, limits, "").document()? {
         None => Ok(Vec::new()),
         Some(Node { kind: Kind::Map(mut entries), range, .. }) => {

@@ -125,6 +125,13 @@ fn a_file_as_people_save_it_gives_the_same_skill() {
 }
 
 #[test]
+fn a_stray_nul_in_the_body_is_served() {
+    let (skill, snapshot, _fixture) = read(skill("tea") + "It costs R\0 a cup.");
+    assert!(skill.unwrap().instructions().unwrap().ends_with("R\0 a cup."));
+    assert_eq!(codes(&snapshot), [""; 0]);
+}
+
+#[test]
 fn a_rule_in_the_body_does_not_close_the_frontmatter() {
     let body = "\n# Tea\n\nBoil the water.\n\n---\n\nPour.\n";
     let (skill, _, _fixture) = read(format!("---\nname: tea\ndescription: Brews tea.\n{body}"));
@@ -176,6 +183,7 @@ fn what_cannot_be_served_is_skipped_with_its_cause() {
         (b"---\nname: tea\n---\n", "empty", 1),
         (b"a\nth\xe9\n", "not-unicode", 2),
         (b"a\0b\0", "not-unicode", 1),
+        (b"---\nname: tea\n# \0\nx: y\n---\nBoil.", "unreadable-yaml", 3),
     ] {
         let (skill, snapshot, _fixture) = read(bytes);
         assert_eq!((skill, codes(&snapshot), snapshot.skipped()), (None, vec![code], 1));
