@@ -1,14 +1,11 @@
 //! Says where a catalog's skills come from, and which of them to serve.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::{io, path::PathBuf, time::Duration};
 
 use globset::{GlobBuilder, GlobSet};
 use skillwire_protocol::SkillUri;
 
-use crate::{Catalog, Diagnostic, Draft, Limits, Snapshot, scan::Tree};
+use crate::{Catalog, Diagnostic, Draft, Limits, Root, Snapshot, git, scan::Tree};
 
 /// A catalog could not be set up.
 #[derive(Debug, thiserror::Error)]
@@ -20,40 +17,15 @@ pub enum Error {
     /// A repair could not be written.
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
-    /// A glob or a prefix is malformed.
+    /// A git root cannot be fetched, and never was.
+    #[error("{0}")]
+    Fetch(String),
+    /// A glob, a prefix or the address of a repository is malformed.
     #[error("{0}")]
     Setting(String),
     /// A skill that was given in code cannot be served.
     #[error(transparent)]
     Draft(Box<Diagnostic>),
-}
-
-/// A place to look for skills: a folder, or one archive or Markdown file.
-#[derive(Clone, Debug)]
-pub struct Root {
-    pub(crate) path: PathBuf,
-    pub(crate) prefix: Option<String>,
-    /// What diagnostics call it, if it is a checkout of someone else's repository.
-    pub(crate) checkout: Option<PathBuf>,
-}
-
-impl Root {
-    /// The root at `path`.
-    pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), prefix: None, checkout: None }
-    }
-
-    /// Puts its skills under `skill://PREFIX/`.
-    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
-        self.prefix = Some(prefix.into());
-        self
-    }
-}
-
-impl<P: AsRef<Path>> From<P> for Root {
-    fn from(path: P) -> Self {
-        Self::new(path.as_ref())
-    }
 }
 
 /// Sets up a [`Catalog`].
@@ -76,11 +48,26 @@ pub(crate) struct Settings {
     /// Levels of folders below a root in which Markdown files are skills.
     pub(crate) markdown_levels: usize,
     pub(crate) link_targets: Vec<PathBuf>,
+    pub(crate) refresh: Option<Duration>,
+    cache: Option<PathBuf>,
     include: GlobSet,
     exclude: GlobSet,
 }
 
 impl Settings {
+    pub(crate) fn cache_folder(&self) -> PathBuf {
+        let chosen =
+            self.cache.clone().or(std::env::var_os("SKILLWIRE_CACHE_DIR").map(PathBuf::from));
+        chosen.unwrap_or_else(|| {
+            dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("skillwire")
+        })
+    }
+
+    /// How long a git root that has a last commit waits for a newer one before it starts.
+    pub(crate) fn patience(&self) -> Duration {
+        Duration::from_secs(if self.is_frozen && self.refresh.is_none() { 30 } else { 3 })
+    }
+
     /// Whether `--include` and `--exclude` let the skill of this folder and name through.
     pub(crate) fn selects(&self, folder: &str, name: Option<&str>) -> bool {
         let hits = |globs: &GlobSet| {
@@ -161,11 +148,29 @@ impl Builder {
         self
     }
 
-    /// Scans once, blocking, and logs nothing.
+    /// Fetches git roots again at this interval. By default they stay at their first commit.
+    pub fn refresh(mut self, interval: Duration) -> Self {
+        self.settings.refresh = Some(interval);
+        self
+    }
+
+    /// Where git roots are kept. By default it is `$SKILLWIRE_CACHE_DIR`, or else `skillwire` in the
+    /// user's cache folder. Several processes may share it.
+    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.cache = Some(folder.into());
+        self
+    }
+
+    /// Scans once, blocking, and logs no diagnostic.
     pub fn scan(self) -> Result<Snapshot, Error> {
-        let mut tree = self.tree()?;
+        Ok(self.scanned()?.snapshot())
+    }
+
+    pub(crate) fn scanned(self) -> Result<Tree, Error> {
+        let mut tree = self.watch(false).tree()?;
+        git::check_out(&mut tree).1.map_or(Ok(()), |cause| Err(Error::Fetch(cause)))?;
         tree.rescan_all();
-        Ok(tree.snapshot())
+        Ok(tree)
     }
 
     /// Returns at once, and scans on another thread. Diagnostics go to `tracing` as they appear.
@@ -184,9 +189,12 @@ impl Builder {
         for folder in &mut settings.link_targets {
             *folder = folder.canonicalize().map_err(|error| Error::Open(folder.clone(), error))?;
         }
-        for Root { path, prefix, .. } in &roots {
-            let opened =
-                if path.is_dir() { path.read_dir().map(drop) } else { path.metadata().map(drop) };
+        for Root { path, prefix, remote, .. } in &roots {
+            let opened = match remote {
+                Some(_) => Ok(()),
+                None if path.is_dir() => path.read_dir().map(drop),
+                None => path.metadata().map(drop),
+            };
             opened.map_err(|error| Error::Open(path.clone(), error))?;
             if let Some(Err(error)) = prefix.as_deref().map(SkillUri::from_path) {
                 return Err(Error::Setting(format!("the prefix {error}")));

@@ -3,12 +3,15 @@
 use std::{
     collections::HashSet,
     fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use tokio::sync::watch;
 
-use crate::{Builder, Severity, Skill, Snapshot, scan::Tree};
+use crate::{Builder, Error, Severity, Skill, Snapshot, git, scan::Tree};
 
 /// Skills that stay current with their roots. Cheap to clone; dropping the last stops the watching.
 #[derive(Clone)]
@@ -19,6 +22,9 @@ pub(crate) struct Shared {
     /// `None` until the first scan ends.
     current: watch::Sender<Option<Snapshot>>,
     is_watching: bool,
+    /// Why a git root had nothing to serve at the first scan.
+    failure: OnceLock<String>,
+    reloads: AtomicU64,
 }
 
 impl Catalog {
@@ -30,10 +36,16 @@ impl Catalog {
     pub(crate) fn start(tree: Tree) -> Self {
         let is_watching = cfg!(feature = "watch") && !tree.settings.is_frozen;
         let current = watch::Sender::new(None);
-        let catalog = Self(Arc::new(Shared { tree: Mutex::new(tree), current, is_watching }));
+        let (tree, failure, reloads) = (Mutex::new(tree), OnceLock::new(), AtomicU64::new(0));
+        let catalog = Self(Arc::new(Shared { tree, current, is_watching, failure, reloads }));
         let scanner = catalog.clone();
         std::thread::spawn(move || {
-            let _folders = scanner.update(Tree::rescan_all);
+            let (followers, _folders) = scanner.update(|tree| {
+                let (followers, failure) = git::check_out(tree);
+                failure.map(|cause| scanner.0.failure.set(cause));
+                (followers, tree.rescan_all())
+            });
+            followers.into_iter().for_each(|follower| follower.start(&scanner));
             #[cfg(feature = "watch")]
             if is_watching && !scanner.tree().roots.is_empty() {
                 crate::watch::run(scanner, _folders);
@@ -53,6 +65,17 @@ impl Catalog {
             Some(snapshot) => snapshot,
             None => self.wait_for(|_| true).await,
         }
+    }
+
+    /// Waits for the first scan. The error is of a git root that had nothing to serve then.
+    pub async fn ready(&self) -> Result<(), Error> {
+        self.snapshot().await;
+        self.0.failure.get().map_or(Ok(()), |cause| Err(Error::Fetch(cause.clone())))
+    }
+
+    /// How many snapshots have followed the first.
+    pub fn reloads(&self) -> u64 {
+        self.0.reloads.load(Ordering::Relaxed)
     }
 
     /// The latest snapshot, once that is a later one than `seen`.
@@ -93,6 +116,7 @@ impl Catalog {
             let snapshot = tree.snapshot();
             let before = self.current();
             log(before.as_ref(), &snapshot);
+            self.0.reloads.fetch_add(before.is_some().into(), Ordering::Relaxed);
             self.0.current.send_replace(Some(snapshot));
         }
         outcome

@@ -23,8 +23,7 @@ impl Builder {
     /// Scans once, blocking, and gives the snapshot with all its diagnostics and further advice:
     /// broken links, versions that are not semver, descriptions cut by ` #`, and shared names.
     pub fn check(self) -> Result<(Snapshot, Vec<Diagnostic>), Error> {
-        let mut tree = self.tree()?;
-        tree.rescan_all();
+        let mut tree = self.scanned()?;
         let snapshot = tree.snapshot();
         let advice = snapshot
             .tables
@@ -44,6 +43,11 @@ impl Builder {
     /// left as they are.
     pub fn fix(self) -> Result<Vec<PathBuf>, Error> {
         let mut tree = self.strict(false).tree()?;
+        if tree.roots.iter().any(|root| root.remote.is_some()) {
+            return Err(Error::Setting(
+                "a git source cannot be fixed: clone it, and fix the clone".into(),
+            ));
+        }
         tree.rescan_all();
         let mut written = Vec::new();
         for skill in tree.snapshot().skills() {

@@ -28,10 +28,12 @@ mod document;
 mod draft;
 mod embed;
 mod file;
+mod git;
 mod index;
 mod limits;
 mod markdown;
 mod place;
+mod root;
 mod scan;
 #[cfg(feature = "search")]
 mod search;
@@ -40,7 +42,7 @@ mod snapshot;
 #[cfg(feature = "watch")]
 mod watch;
 
-pub use builder::{Builder, Error, Root};
+pub use builder::{Builder, Error};
 pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Severity};
 pub use document::{FrontmatterError, parse_frontmatter, verify_frontmatter};
@@ -50,6 +52,7 @@ pub use embed::embed_support;
 pub use file::{File, ReadError};
 pub use index::{Index, IndexLine};
 pub use limits::Limits;
+pub use root::Root;
 #[cfg(feature = "search")]
 pub use search::{SearchIndex, Terms};
 pub use skill::{Skill, is_model_invocable};

@@ -27,6 +27,8 @@ pub(crate) struct Tables {
     by_name: HashMap<Arc<str>, (u32, Vec<u32>)>,
     diagnostics: Vec<Diagnostic>,
     repaired: usize,
+    /// Made when it is first needed.
+    by_location: std::sync::OnceLock<HashMap<Box<std::path::Path>, u32>>,
     #[cfg(feature = "search")]
     pub(crate) search: std::sync::OnceLock<crate::SearchIndex>,
 }
@@ -133,6 +135,7 @@ impl Snapshot {
             by_name,
             diagnostics,
             repaired,
+            by_location: Default::default(),
             #[cfg(feature = "search")]
             search: Default::default(),
         };
@@ -236,6 +239,26 @@ impl Snapshot {
             .into_iter()
             .chain(splits)
             .filter_map(|(skill, rest)| Some((self.get(skill)?, rest)))
+    }
+
+    /// The skills whose folders hold that of `skill`, whatever their names and URIs.
+    pub fn around<'a>(&'a self, skill: &'a Skill) -> impl Iterator<Item = &'a Skill> {
+        let by_location = self.tables.by_location.get_or_init(|| {
+            self.tables.skills.iter().map(|skill| skill.location().into()).zip(0..).collect()
+        });
+        let above = skill
+            .location()
+            .ancestors()
+            .skip(1)
+            .filter_map(|folder| self.visible(*by_location.get(folder)?));
+        // Another root may lie inside a skill, under a prefix of its own.
+        above.filter(|outer| {
+            outer.folder().is_empty()
+                || skill
+                    .folder()
+                    .strip_prefix(outer.folder())
+                    .is_some_and(|rest| rest.starts_with('/'))
+        })
     }
 
     /// The file whose URI has this [path](SkillUri::path), and the innermost skill that has it.

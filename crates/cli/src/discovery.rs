@@ -27,6 +27,9 @@ pub(crate) struct Discovery {
     /// Let links lead into this folder. Repeatable
     #[arg(long, value_name = "DIR", env = "SKILLWIRE_ALLOW_LINK_TARGET", value_delimiter = '\n')]
     allow_link_target: Vec<PathBuf>,
+    /// Where git roots are kept [default: skillwire in the user's cache folder]
+    #[arg(long, value_name = "DIR", env = "SKILLWIRE_CACHE_DIR")]
+    cache_dir: Option<PathBuf>,
     /// Refuse a skill of more files than this
     #[arg(long, value_name = "N", default_value_t = Limits::default().files, env = "SKILLWIRE_MAX_FILES")]
     max_files: usize,
@@ -47,6 +50,7 @@ impl Discovery {
         let catalog = self.include.into_iter().fold(catalog, Builder::include);
         let catalog = self.exclude.into_iter().fold(catalog, Builder::exclude);
         let catalog = self.allow_link_target.into_iter().fold(catalog, Builder::allow_link_target);
+        let catalog = self.cache_dir.into_iter().fold(catalog, Builder::cache);
         let catalog = catalog.limits(limits).strict(self.strict).gitignore(!self.no_ignore);
         catalog.markdown_depth(self.markdown_depth)
     }
@@ -56,7 +60,15 @@ impl Discovery {
 pub(crate) fn root(text: &Path) -> anyhow::Result<Root> {
     let Some(text) = text.to_str() else { return Ok(Root::new(text)) };
     let (prefix, place) = Source::split_label(text);
-    Ok(prefix.into_iter().fold(Root::new(expand_home(place)), Root::prefix))
+    let root = match place.split_once("://") {
+        _ if place.starts_with("git+") && !Path::new(place).exists() => Root::git(place)?,
+        // It may hold a token, so it is not repeated.
+        Some(_) => {
+            anyhow::bail!("a root cannot be a plain URL; write a git repository as git+URL#REF")
+        }
+        None => Root::new(expand_home(place)),
+    };
+    Ok(prefix.into_iter().fold(root, Root::prefix))
 }
 
 /// A host's configuration goes through no shell, so `~` reaches us as it is.

@@ -7,8 +7,7 @@ use skillwire_client::{Builder, Dialect, Era, ErrorKind, Limits, Registry, Sourc
 
 use crate::{Answer, signal};
 
-pub(crate) const HELP: &str =
-    "A path, an http(s):// URL, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
+pub(crate) const HELP: &str = "A path, an http(s):// URL, git+URL#REF, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
 
 /// How to talk to servers.
 #[derive(clap::Args)]

@@ -156,6 +156,9 @@ impl Origin {
             Ok(catalog) => catalog,
             Err(error) => return ErrorKind::Unavailable.because(error),
         };
+        if let Err(error) = catalog.ready().await {
+            return ErrorKind::Unavailable.because(error);
+        }
         loop {
             let snapshot = catalog.snapshot().await;
             let entries = snapshot.skills().map(|skill| {

@@ -15,7 +15,8 @@ use crate::{Error, ErrorKind, transport::Stream};
 
 /// A server or a local folder, under a label that the host assigns.
 ///
-/// It parses from `[LABEL=]PATH`, `[LABEL=]URL` or `[LABEL=]stdio:COMMAND LINE`. A default label is
+/// It parses from `PATH`, `URL`, `git+URL#REF` or `stdio:COMMAND LINE`, with an optional
+/// `LABEL=` in front. A default label is
 /// the folder's name, the URL's host or the program's name. It is never a whole URL or command,
 /// which may hold a token, nor the name that a server gives itself.
 #[derive(Clone)]
@@ -182,6 +183,9 @@ impl FromStr for Source {
                 .ok_or_else(|| ErrorKind::Setup.because("`stdio:` needs a command"))?;
             let source = Self::command(program, args);
             env.into_iter().fold(source, |source, (name, value)| source.env(name, value))
+        } else if text.starts_with("git+") && !Path::new(text).exists() {
+            let root = catalog::Root::git(text).map_err(|error| ErrorKind::Setup.because(error))?;
+            Self::new(Place::Local(Catalog::builder().root(root.clone()).into()), root.repository())
         } else if text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\'])) {
             Self::url(text)
         } else {

@@ -123,6 +123,31 @@ impl Builder {
         self
     }
 
+    /// Decides who each HTTP request comes from, in place of any authenticator before it.
+    #[cfg(feature = "http")]
+    pub fn authenticator(mut self, authenticator: impl crate::http::Authenticator) -> Self {
+        self.settings.authenticator = Some(Box::new(authenticator));
+        self
+    }
+
+    /// Takes callers and what they may see from a TOML file, and follows its changes. An edit that
+    /// breaks it leaves the old rules in force. A client that comes by no HTTP sees nothing.
+    ///
+    /// ```toml
+    /// [[caller]]
+    /// name = "support"
+    /// token-sha256 = "<hex>"
+    /// allow = ["billing/**"]
+    /// ```
+    #[cfg(feature = "http")]
+    pub fn access_file(mut self, path: impl AsRef<std::path::Path>) -> Result<Self, BuildError> {
+        let access = crate::access::Access::open(path.as_ref(), self.changes.clone())
+            .map_err(BuildError::Setting)?;
+        let rule = access.clone();
+        self.settings.rules.push(Box::new(move |snapshot, caller| rule.restrict(snapshot, caller)));
+        Ok(self.authenticator(access))
+    }
+
     /// Calls `hook` each time that a skill's instructions are sent. It should not block.
     pub fn on_load(mut self, hook: impl Fn(Load<'_>) + Send + Sync + 'static) -> Self {
         self.settings.on_load.push(Box::new(hook));
@@ -157,6 +182,8 @@ impl Builder {
             catalog,
             cache: Default::default(),
             room: Default::default(),
+            #[cfg(feature = "http")]
+            metrics: Default::default(),
             changes: self.changes,
         })))
     }

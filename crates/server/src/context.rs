@@ -149,7 +149,9 @@ impl Context {
             }
             let Some(result) = result else { continue };
             if is_load {
-                tracing::info!(target: "skillwire::load", parent: &span, skill = skill.path(), version, caller, "loaded");
+                #[cfg(feature = "http")]
+                self.server.0.metrics.load(&skill);
+                tracing::info!(target: "skillwire::load", parent: &span, skill = skill.path(), version, digest = skill.file(SKILL_FILE).map(|file| tracing::field::display(file.digest())), caller, "loaded");
                 self.settings()
                     .on_load
                     .iter()

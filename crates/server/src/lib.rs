@@ -23,6 +23,8 @@
 //!
 //! The features `archives`, `search` and `watch` are on by default, and `http` is off.
 
+#[cfg(feature = "http")]
+mod access;
 mod builder;
 mod cache;
 mod caller;
@@ -30,6 +32,8 @@ mod context;
 mod listen;
 mod listing;
 mod methods;
+#[cfg(feature = "http")]
+mod metrics;
 mod observe;
 mod page;
 mod peer;

@@ -30,6 +30,9 @@ pub(crate) const MAX_URI_BYTES: usize = 4096;
 /// A change that does not come from the catalog.
 #[derive(Clone)]
 pub(crate) enum Change {
+    /// To who may see what.
+    #[cfg(feature = "http")]
+    Rules,
     /// To the skills of the provider at this prefix, for these callers to know.
     Provided(Arc<str>, Arc<dyn Fn(&Caller) -> bool + Send + Sync>),
 }

@@ -33,6 +33,8 @@ pub(crate) struct Shared {
     pub(crate) catalog: Catalog,
     pub(crate) cache: Cache,
     pub(crate) room: Room,
+    #[cfg(feature = "http")]
+    pub(crate) metrics: crate::metrics::Metrics,
     /// Changes that do not come from the catalog.
     pub(crate) changes: broadcast::Sender<Change>,
 }
@@ -49,6 +51,8 @@ pub(crate) struct Settings {
     pub(crate) tools: Vec<Tool>,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) rules: Vec<Rule>,
+    #[cfg(feature = "http")]
+    pub(crate) authenticator: Option<Box<dyn crate::http::identity::Boxed>>,
     pub(crate) on_load: Vec<LoadHook>,
 }
 
@@ -57,8 +61,12 @@ impl Settings {
         self.only.is_none_or(|only| only == dialect)
     }
 
-    /// Whether two callers may be shown different skills.
+    /// Whether what one caller is shown may not be for another.
     pub(crate) fn is_personal(&self) -> bool {
+        #[cfg(feature = "http")]
+        if self.authenticator.is_some() {
+            return true;
+        }
         !self.rules.is_empty() || !self.mounts.is_empty()
     }
 
@@ -122,19 +130,31 @@ impl Server {
             caller,
             subscriptions: session.subscriptions.clone(),
         };
-        let result =
-            match self.0.table.method(&method).filter(|_| methods::exists_in(&method, peer.era)) {
-                Some(callback) => rpc::call(callback, params.as_deref(), context).await,
-                None if method == methods::LISTEN && peer.era == Era::Modern => {
-                    match rpc::parse(params.as_deref())
-                        .map(|params| Listener::modern(context, id.clone(), params))
-                    {
-                        Ok(listener) => return Outcome::Listen(listener.into()),
-                        Err(error) => Err(error),
-                    }
+        let found = self
+            .0
+            .table
+            .method_with_name(&method)
+            .filter(|_| methods::exists_in(&method, peer.era));
+        #[cfg(feature = "http")]
+        let started = std::time::Instant::now();
+        let result = match found {
+            Some((_, callback)) => rpc::call(callback, params.as_deref(), context).await,
+            None if method == methods::LISTEN && peer.era == Era::Modern => {
+                match rpc::parse(params.as_deref())
+                    .map(|params| Listener::modern(context, id.clone(), params))
+                {
+                    Ok(listener) => return Outcome::Listen(listener.into()),
+                    Err(error) => Err(error),
                 }
-                None => Err(Error::no_method(&method)),
-            };
+            }
+            None => Err(Error::no_method(&method)),
+        };
+        #[cfg(feature = "http")]
+        self.0.metrics.request(
+            found.map_or("unknown", |(name, _)| name),
+            result.is_err(),
+            started.elapsed(),
+        );
         tracing::debug!(method = ?method, error = result.as_ref().err().map(|error| error.code), "request");
         match result {
             Ok(answer) => Outcome::Reply(Frame::result(&id, answer, peer.era, &self.0.stamp), None),

@@ -2,15 +2,21 @@
 
 use skillwire_catalog::{Skill, Snapshot};
 
-use crate::{context::Context, rpc::Error};
+use crate::{Caller, context::Context, rpc::Error, server::Settings};
 
 /// How many skills of each provider are searched, completed and put into `instructions`.
 const SAMPLE: usize = 1000;
 
+impl Settings {
+    /// The part of a snapshot that `caller` may see. Access is enforced here and nowhere else.
+    pub(crate) fn view(&self, snapshot: Snapshot, caller: &Caller) -> Snapshot {
+        self.rules.iter().fold(snapshot, |snapshot, rule| rule(snapshot, caller))
+    }
+}
+
 impl Context {
-    /// The part of a snapshot that the caller may see.
     pub(crate) fn view(&self, snapshot: Snapshot) -> Snapshot {
-        self.settings().rules.iter().fold(snapshot, |snapshot, rule| rule(snapshot, &self.caller))
+        self.settings().view(snapshot, &self.caller)
     }
 
     /// The catalog's skills, once the first scan has ended.

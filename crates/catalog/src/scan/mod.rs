@@ -59,11 +59,14 @@ impl Site {
         }
         let real = Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| folder.into());
         Self {
-            shown: root.checkout.clone().unwrap_or_else(|| folder.into()),
+            shown: root.remote.as_ref().map_or_else(|| folder.into(), |remote| remote.shown()),
             identity: disk::identity(&real),
             is_repository: only.is_none()
-                && (root.checkout.is_some() || real.join(".git").exists()),
-            is_checkout: root.checkout.is_some(),
+                && root
+                    .remote
+                    .as_ref()
+                    .map_or_else(|| real.join(".git").exists(), |git| git.subdir.is_empty()),
+            is_checkout: root.remote.is_some(),
             only,
             real,
         }

@@ -106,7 +106,12 @@ impl Scan<'_> {
     }
 
     pub(super) fn visit(&self, real: &Path) {
-        self.visited.lock().map(|mut visited| visited.push(real.into())).unwrap_or_default();
+        // Nothing edits a checkout.
+        if !self.site.is_checkout
+            && let Ok(mut visited) = self.visited.lock()
+        {
+            visited.push(real.into());
+        }
     }
 
     pub(super) fn list(&self, dir: io::Result<Dir>, at: &At) -> io::Result<(Dir, Vec<Entry>)> {

@@ -5,6 +5,7 @@ mod archives;
 mod check;
 mod discovery;
 mod embed;
+mod git;
 mod limits;
 #[cfg(unix)]
 mod links;

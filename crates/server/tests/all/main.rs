@@ -1,5 +1,7 @@
 //! The server as a client sees it, in raw JSON.
 
+#[cfg(feature = "http")]
+mod access;
 mod changes;
 mod envelope;
 #[cfg(feature = "http")]

@@ -2,12 +2,12 @@
 
 mod network;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::bail;
 use clap::builder::BoolishValueParser;
 use skillwire_protocol::text::one_line;
-use skillwire_server::{Dialect, Server, SkillTools};
+use skillwire_server::{Dialect, Server, SkillTools, catalog};
 
 use self::network::Network;
 use crate::{
@@ -23,11 +23,17 @@ use crate::{
 Examples:
   skillwire serve ./skills
   skillwire serve ./skills --transport http --port 8000
+  skillwire serve 'git+https://example.com/team/skills.git#main' --refresh 60
   skillwire serve mine=~/.claude/skills team=./skills --exclude 'drafts/**'")]
 pub(crate) struct Args {
-    /// Folders, archives or Markdown files. PREFIX=ROOT puts the skills under skill://PREFIX/
-    /// [default: ~/.skillz]
-    #[arg(value_name = "ROOT", env = "SKILLWIRE_ROOT", value_delimiter = '\n')]
+    /// Folders, archives, Markdown files, or git+URL#REF[:SUBDIR]. PREFIX=ROOT puts the skills under
+    /// skill://PREFIX/ [default: ~/.skillz]
+    #[arg(
+        value_name = "ROOT",
+        env = "SKILLWIRE_ROOT",
+        hide_env_values = true,
+        value_delimiter = '\n'
+    )]
     roots: Vec<PathBuf>,
     /// Which meaning of skills/list and skills/get to serve
     #[arg(long, default_value = "both", env = "SKILLWIRE_DIALECT")]
@@ -38,6 +44,9 @@ pub(crate) struct Args {
     /// Do not follow changes to the roots
     #[arg(long, env = "SKILLWIRE_NO_WATCH", value_parser = BoolishValueParser::new())]
     no_watch: bool,
+    /// Fetch git roots again at this interval
+    #[arg(long, value_name = "SECONDS", env = "SKILLWIRE_REFRESH", value_parser = crate::sources::seconds)]
+    refresh: Option<Duration>,
     /// Print the skills and the names of their tools, and exit
     #[arg(long, env = "SKILLWIRE_LIST_SKILLS", value_parser = BoolishValueParser::new())]
     list_skills: bool,
@@ -70,9 +79,14 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     args.network.check()?;
     let mut builder =
         Server::builder().catalog(|catalog| args.discovery.apply(catalog).watch(!args.no_watch));
+    let mut has_git = false;
     for root in if args.roots.is_empty() { vec![default_root()?] } else { args.roots } {
-        builder = builder.root(discovery::root(&root)?);
+        let root = discovery::root(&root)?;
+        has_git |= root.repository().is_some();
+        builder = builder.root(root);
     }
+    let builder = builder
+        .catalog(|catalog| args.refresh.into_iter().fold(catalog, catalog::Builder::refresh));
     let builder = match args.dialect {
         Dialects::Both => builder,
         Dialects::Proposal => builder.dialect(Dialect::Proposal),
@@ -83,12 +97,24 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         Tools::PerSkill => SkillTools::PerSkill,
         Tools::None => SkillTools::None,
     });
-    let server = builder.build()?;
+    let server = args.network.guard(builder)?.build()?;
     if args.list_skills {
+        server.catalog().ready().await?;
         output::text(&listing(&server).await)?;
     } else {
         tokio::spawn(report(server.clone()));
-        args.network.serve(&server).await?;
+        let failure = async {
+            server.catalog().ready().await?;
+            std::future::pending().await
+        };
+        tokio::select! { biased; failure = failure => return failure, outcome = args.network.serve(&server) => outcome? }
+        // Even a client that leaves at once is to learn that a repository cannot be fetched.
+        if has_git
+            && let Ok(ready) =
+                tokio::time::timeout(Duration::from_secs(2), server.catalog().ready()).await
+        {
+            ready?;
+        }
     }
     Ok(Answer::Yes)
 }

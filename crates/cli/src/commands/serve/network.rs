@@ -1,8 +1,10 @@
 //! The options of `serve` that say how clients reach it.
 
+use std::path::PathBuf;
+
 use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
-use skillwire_server::{Server, http::Http};
+use skillwire_server::{Builder, Server, http::Http};
 use tokio::net::TcpListener;
 
 use crate::signal;
@@ -22,6 +24,9 @@ pub(super) struct Network {
     /// The path of the Streamable HTTP endpoint
     #[arg(long, default_value = "/mcp", env = "SKILLWIRE_PATH")]
     path: String,
+    /// Let in only the callers of this TOML file, each to the skills that it allows
+    #[arg(long, value_name = "FILE", env = "SKILLWIRE_ACCESS")]
+    access: Option<PathBuf>,
     /// Answer requests for this host name too, as behind a proxy. Repeatable
     #[arg(long, value_name = "HOST", env = "SKILLWIRE_ALLOWED_HOST", value_delimiter = ',')]
     allowed_host: Vec<String>,
@@ -59,6 +64,12 @@ impl Network {
         Ok(())
     }
 
+    pub(super) fn guard(&self, builder: Builder) -> anyhow::Result<Builder> {
+        let Some(file) = &self.access else { return Ok(builder) };
+        ensure!(self.transport != Transport::Stdio, "--access needs --transport http or sse");
+        Ok(builder.access_file(file)?)
+    }
+
     /// Serves until the client leaves, or the system asks us to stop.
     pub(super) async fn serve(self, server: &Server) -> anyhow::Result<()> {
         let stop = signal::stop()?;
@@ -82,6 +93,11 @@ impl Network {
         let serving =
             http.allow_private_network(self.cors_allow_private_network).serve(listener, stop)?;
         tracing::info!("listening on http://{address}{path}");
+        if !address.ip().is_loopback() && self.access.is_none() {
+            tracing::warn!(
+                "listening beyond loopback with no --access file: anyone who can reach the port can read every skill"
+            );
+        }
         serving.await;
         Ok(())
     }

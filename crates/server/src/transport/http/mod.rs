@@ -15,6 +15,8 @@ mod accept;
 mod body;
 mod guard;
 mod headers;
+pub(crate) mod identity;
+mod operations;
 mod sse;
 mod streamable;
 
@@ -32,6 +34,7 @@ use tokio::{
     sync::{Semaphore, watch},
 };
 
+pub use self::identity::{Authenticator, Denied, bearer_token};
 use self::{body::Refusal, guard::Guard};
 use crate::{BuildError, Caller, Server};
 
@@ -117,6 +120,8 @@ impl Http {
 
     /// Checks the settings, and gives the work of serving on `listener` until `stop` completes.
     /// It then takes no more connections, and answers the requests that it has.
+    ///
+    /// Beside the endpoint it serves `/healthz`, `/readyz` and `/metrics`.
     pub fn serve(
         mut self,
         listener: TcpListener,
@@ -124,7 +129,11 @@ impl Http {
     ) -> Result<impl Future<Output = ()>, BuildError> {
         let is_local = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
         self.guard.allows_addresses = !is_local;
+        if operations::PATHS.contains(&self.path.trim_end_matches('/')) {
+            return Err(BuildError::Setting(format!("the path {} is taken", self.path)));
+        }
         let (router, endpoint) = self.build()?;
+        let router = router.merge(operations::router().with_state(endpoint.clone()));
         Ok(async move { accept::run(listener, router, &endpoint, stop).await })
     }
 
@@ -170,7 +179,14 @@ impl Endpoint {
     async fn admit(&self, request: Request) -> Result<(Caller, Parts, axum::body::Body), Refusal> {
         let (parts, body) = request.into_parts();
         self.guard.check(&parts)?;
-        Ok((Caller::default(), parts, body))
+        Ok((self.caller(&parts).await?, parts, body))
+    }
+
+    async fn caller(&self, request: &Parts) -> Result<Caller, Refusal> {
+        match &self.server.0.settings.authenticator {
+            Some(authenticator) => Ok(authenticator.caller(request).await?),
+            None => Ok(Caller::default()),
+        }
     }
 
     async fn closing(&self) {

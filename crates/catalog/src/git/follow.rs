@@ -1,0 +1,98 @@
+//! Gives each git root its first checkout, and then moves it from one whole commit to the next.
+
+use std::{
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
+};
+
+use super::{Checkout, store::Store};
+use crate::{Catalog, Root, scan::Tree};
+
+type Update = Result<Checkout, String>;
+
+pub(crate) struct Follower {
+    root: usize,
+    store: Arc<Store>,
+    /// The first fetch, while it runs.
+    pending: Option<mpsc::Receiver<Update>>,
+    /// Why the last fetch failed. The log says so once, and not at each try.
+    trouble: Option<String>,
+}
+
+/// Fetches every git root, blocking. One that was fetched before is waited for only so long, and
+/// falls back on its last commit. The message is of one that has nothing to serve.
+pub(crate) fn check_out(tree: &mut Tree) -> (Vec<Follower>, Option<String>) {
+    let (mut followers, mut failure, started) = (Vec::new(), None, Instant::now());
+    let patience = tree.settings.patience();
+    for (root, remote) in
+        tree.roots.iter().enumerate().filter_map(|(at, root)| Some((at, root.remote.clone()?)))
+    {
+        let store = Arc::new(Store::new(*remote, &tree.settings.cache_folder()));
+        let ((sender, pending), fetcher) = (mpsc::channel(), store.clone());
+        std::thread::spawn(move || _ = sender.send(fetcher.update()));
+        followers.push(Follower { root, store, pending: Some(pending), trouble: None });
+    }
+    for follower in &mut followers {
+        let (root, last) = (&mut tree.roots[follower.root], follower.store.last());
+        let wait =
+            last.as_ref().map_or(Duration::MAX, |_| patience.saturating_sub(started.elapsed()));
+        let update = follower.pending.as_ref().and_then(|pending| pending.recv_timeout(wait).ok());
+        follower.pending.take_if(|_| update.is_some());
+        let update = update.unwrap_or_else(|| Err("the remote is slow to answer".into()));
+        root.path = follower.store.folder.join("nothing");
+        if let Some(last) = last.filter(|_| update.is_err()) {
+            (root.path, root.checkout) = (last.path.clone(), Some(last.into()));
+        }
+        if let (Err(cause), None) = (&update, &root.checkout) {
+            failure = Some(format!("cannot fetch {}: {cause}", follower.store.remote));
+        }
+        follower.apply(update, root);
+    }
+    (followers, failure)
+}
+
+impl Follower {
+    /// Whether the root has moved.
+    fn apply(&mut self, update: Update, root: &mut Root) -> bool {
+        let (remote, before) = (&self.store.remote, root.checkout.as_ref().map(|old| &old.commit));
+        match update {
+            Ok(checkout) => {
+                if self.trouble.take().is_some() || before != Some(&checkout.commit) {
+                    tracing::info!("{remote} is at commit {}", checkout.commit);
+                }
+                let has_moved = root.path != checkout.path;
+                (root.path, root.checkout) = (checkout.path.clone(), Some(checkout.into()));
+                has_moved
+            }
+            Err(cause) => {
+                if let Some(commit) = before.filter(|_| self.trouble.is_none()) {
+                    tracing::warn!(
+                        "cannot fetch {remote}, so still serving commit {commit}: {cause}"
+                    );
+                }
+                self.trouble = Some(cause);
+                false
+            }
+        }
+    }
+
+    /// Follows the ref on a thread of its own, until the catalog is dropped.
+    pub(crate) fn start(mut self, catalog: &Catalog) {
+        let (shared, interval) = (Arc::downgrade(&catalog.0), catalog.tree().settings.refresh);
+        std::thread::spawn(move || {
+            let (store, first) =
+                (self.store.clone(), self.pending.take().and_then(|pending| pending.recv().ok()));
+            let later =
+                std::iter::from_fn(|| interval.map(std::thread::sleep).map(|()| store.update()));
+            for update in first.into_iter().chain(later) {
+                let Some(catalog) = shared.upgrade().map(Catalog) else { return };
+                catalog.update(|tree| {
+                    let root = &mut tree.roots[self.root];
+                    if self.apply(update, root) {
+                        tree.rescan_all();
+                    }
+                });
+            }
+        });
+    }
+}

@@ -1,0 +1,12 @@
+//! Roots that are git repositories.
+//!
+//! The `git` program fetches, so the user's credentials work as they are. It never checks anything
+//! out: we write each commit's files ourselves, so no hook, filter or line-end setting touches them.
+
+mod extract;
+mod follow;
+mod program;
+mod remote;
+mod store;
+
+pub(crate) use self::{follow::check_out, remote::Remote, store::Checkout};

@@ -1,0 +1,169 @@
+//! `git+URL#REF:SUBDIR`, and keeping its credentials out of all that is shown.
+
+use percent_encoding::percent_decode_str;
+use skillwire_protocol::{SkillUri, text::one_line};
+
+#[derive(Clone)]
+pub(crate) struct Remote {
+    pub(super) url: String,
+    /// The URL with no user, password or query.
+    pub(super) public: String,
+    secrets: Vec<String>,
+    pub(super) reference: String,
+    /// Empty for the whole repository.
+    pub(crate) subdir: String,
+}
+
+impl Remote {
+    /// No error repeats the URL.
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+        let text = text.strip_prefix("git+").unwrap_or(text);
+        let (url, fragment) = text.rsplit_once('#').unwrap_or((text, ""));
+        let (reference, subdir) = fragment.split_once(':').unwrap_or((fragment, ""));
+        let reference = if reference.is_empty() { "HEAD" } else { reference };
+        let subdir = subdir.trim_start_matches("./").trim_matches('/');
+        let subdir = if subdir == "." { "" } else { subdir };
+        let is_special = |c: char| c.is_control() || " ~^?*[\\".contains(c);
+        if reference.starts_with(['-', '+'])
+            || reference.contains(is_special)
+            || reference.contains("..")
+        {
+            return Err("its ref is not the name of a branch, a tag or a commit");
+        }
+        if !subdir.is_empty() && SkillUri::from_path(subdir).is_err() {
+            return Err("its folder is not a plain path inside the repository");
+        }
+        let (public, secrets) = split_secrets(url)?;
+        Ok(Self {
+            url: url.into(),
+            public,
+            secrets,
+            reference: reference.into(),
+            subdir: subdir.into(),
+        })
+    }
+
+    /// The name of the folder that `git clone` would make.
+    pub(crate) fn name(&self) -> &str {
+        let path = self.public.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+        path.rsplit(['/', ':', '\\']).next().unwrap_or_default()
+    }
+
+    /// Where diagnostics say that its files are.
+    pub(crate) fn shown(&self) -> std::path::PathBuf {
+        std::path::Path::new(&format!("{}#{}", self.name(), self.reference)).join(&self.subdir)
+    }
+
+    /// What git said, on one line, less our secrets and the user of any URL.
+    pub(super) fn redact(&self, said: &str) -> String {
+        let said =
+            self.secrets.iter().fold(said.to_owned(), |said, secret| said.replace(secret, "***"));
+        let hide = |word: &str| match word.split_once("://").zip(word.rsplit_once('@')) {
+            Some(((scheme, _), (_, rest))) => format!("{scheme}://{rest}"),
+            None => word.to_owned(),
+        };
+        one_line(&said).split(' ').map(hide).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
+    const FORMS: &str =
+        "write it as git+https://…, git+ssh://…, git+USER@HOST:PATH or git+file:///…";
+    let (scheme, rest) = match url.split_once("://") {
+        _ if url.contains(char::is_control) => return Err(FORMS),
+        Some(("file", path)) if !path.is_empty() => return Ok((url.into(), Vec::new())),
+        Some(parts @ ("https" | "http" | "ssh", _)) => parts,
+        None if url.split_once(':').is_some_and(|(host, _)| host.contains('@'))
+            && !url.contains("::") =>
+        {
+            ("", url)
+        }
+        _ => return Err(FORMS),
+    };
+    let (authority, path) =
+        rest.split_at(rest.find(if scheme.is_empty() { ':' } else { '/' }).unwrap_or(rest.len()));
+    let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let port =
+        host.rsplit(']').next().and_then(|host| host.split_once(':')).map_or("", |(_, port)| port);
+    // A `/` or `#` in a password ends the authority early, and leaves half the password as a port.
+    if host.is_empty()
+        || host.contains(['?', ' '])
+        || !port.bytes().all(|byte| byte.is_ascii_digit())
+    {
+        return Err("its host is malformed; percent-encode any `/`, `?` or `#` in a password");
+    }
+    if [user, host].iter().any(|part| percent_decode_str(part).next() == Some(b'-')) {
+        return Err("its host or user starts with `-`");
+    }
+    // Over HTTP a token may stand in the user's place. Over SSH the user is no secret.
+    let (name, password) = user.split_once(':').unwrap_or((user, ""));
+    let spellings = [query, password, if scheme.starts_with("http") { name } else { "" }];
+    let spellings = spellings.into_iter().filter(|secret| !secret.is_empty());
+    let secrets = spellings
+        .flat_map(|secret| [secret.into(), percent_decode_str(secret).decode_utf8_lossy().into()]);
+    Ok((
+        format!("{scheme}{}{host}{path}", if scheme.is_empty() { "" } else { "://" }),
+        secrets.collect(),
+    ))
+}
+
+impl std::fmt::Display for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let colon = if self.subdir.is_empty() { "" } else { ":" };
+        write!(f, "git+{}#{}{colon}{}", self.public, self.reference, self.subdir)
+    }
+}
+
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Remote;
+
+    #[test]
+    fn nothing_that_is_shown_holds_a_secret() {
+        for (text, shown, name) in [
+            (
+                "git+https://bot:s3cret@example.com:8443/a/b.git?key=s3cret#v1:x/y/",
+                "git+https://example.com:8443/a/b.git#v1:x/y",
+                "b",
+            ),
+            ("git+https://s3cret@example.com/b#:x", "git+https://example.com/b#HEAD:x", "b"),
+            ("git+git@example.com:b.git#team/main", "git+example.com:b.git#team/main", "b"),
+            ("git+ssh://git@[::1]:22/b/", "git+ssh://[::1]:22/b/#HEAD", "b"),
+            ("git+file:///srv/my skills/.git", "git+file:///srv/my skills/.git#HEAD", "my skills"),
+        ] {
+            let remote = Remote::parse(text).unwrap();
+            assert_eq!((remote.to_string().as_str(), remote.name()), (shown, name));
+        }
+        let remote = Remote::parse("git+https://bot:p%40ss@example.com/b").unwrap();
+        assert_eq!(
+            remote.redact("p@ss at\n'https://other@example.com'"),
+            "*** at 'https://example.com'"
+        );
+    }
+
+    #[test]
+    fn nothing_can_pass_for_an_option_or_a_command() {
+        let urls = [
+            "--upload-pack=x",
+            "ext::sh -c x@y",
+            "ssh://-oProxyCommand=x/a",
+            "ssh://%2Do@h/a",
+            "-o@h:a",
+            "/srv/a",
+            "https://a:b#c@h/a",
+        ];
+        let refs = ["--upload-pack=x", "+main", "a*", "a b", "^a", "a..b", "main:../x"];
+        for text in
+            urls.map(String::from).into_iter().chain(refs.map(|name| format!("file:///a#{name}")))
+        {
+            assert!(Remote::parse(&format!("git+{text}")).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Who a request comes from.
+
+use axum::http::{
+    HeaderValue, StatusCode,
+    header::{AUTHORIZATION, WWW_AUTHENTICATE},
+    request::Parts,
+};
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::Refusal;
+use crate::Caller;
+
+/// Says who an HTTP request comes from. Give one to [`Builder::authenticator`](crate::Builder::authenticator).
+///
+/// ```
+/// use axum::http::request::Parts;
+/// use skillwire_server::{Caller, Server, http::{Authenticator, Denied, bearer_token}};
+///
+/// struct Teams;
+///
+/// impl Authenticator for Teams {
+///     async fn authenticate(&self, request: &Parts) -> Result<Caller, Denied> {
+///         let token = bearer_token(request).ok_or_else(Denied::unauthorized)?;
+///         look_up(token).await.map(Caller::named).ok_or_else(Denied::unauthorized)
+///     }
+/// }
+/// # async fn look_up(_: &str) -> Option<String> { None }
+///
+/// // Each team sees the folder of its name.
+/// let builder = Server::builder()
+///     .authenticator(Teams)
+///     .visible(|caller, skill| skill.folder().split('/').next() == caller.name());
+/// ```
+pub trait Authenticator: Send + Sync + 'static {
+    /// Called for each request, before its body is read.
+    fn authenticate(&self, request: &Parts) -> impl Future<Output = Result<Caller, Denied>> + Send;
+}
+
+/// [`Authenticator`] as an object.
+pub(crate) trait Boxed: Send + Sync {
+    fn caller<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Caller, Denied>>;
+}
+
+impl<A: Authenticator> Boxed for A {
+    fn caller<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Caller, Denied>> {
+        self.authenticate(request).boxed()
+    }
+}
+
+/// The token of an `Authorization: Bearer` header.
+pub fn bearer_token(request: &Parts) -> Option<&str> {
+    let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(token.trim()).filter(|token| scheme.eq_ignore_ascii_case("bearer") && !token.is_empty())
+}
+
+/// Why an [`Authenticator`] lets a request no further.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Denied {
+    status: StatusCode,
+    why: &'static str,
+    challenge: HeaderValue,
+}
+
+impl Denied {
+    fn new(status: StatusCode, why: &'static str) -> Self {
+        Self { status, why, challenge: HeaderValue::from_static("Bearer") }
+    }
+
+    /// 401: the credentials are missing or wrong.
+    pub fn unauthorized() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong")
+    }
+
+    /// 403: the caller is known, and may not use the server.
+    pub fn forbidden() -> Self {
+        Self::new(StatusCode::FORBIDDEN, "this caller may not use the server")
+    }
+
+    /// 503: the credentials cannot be checked just now.
+    pub fn unavailable() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "credentials cannot be checked just now")
+    }
+
+    /// The `WWW-Authenticate` header, in place of `Bearer`. OAuth names its metadata there.
+    pub fn challenge(self, challenge: HeaderValue) -> Self {
+        Self { challenge, ..self }
+    }
+}
+
+impl From<Denied> for Refusal {
+    fn from(Denied { status, why, challenge }: Denied) -> Self {
+        Self::new(status, why).with(WWW_AUTHENTICATE, challenge)
+    }
+}

@@ -1,0 +1,48 @@
+//! `/healthz`, `/readyz` and `/metrics`.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{
+        StatusCode,
+        header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE},
+    },
+    response::IntoResponse,
+    routing::get,
+};
+
+use super::{Endpoint, Reply};
+
+pub(super) const PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+
+/// The probes say nothing of skills, so they need no token, and any Host will do.
+pub(super) fn router() -> Router<Arc<Endpoint>> {
+    let [health, readiness, numbers] = PATHS;
+    Router::new()
+        .route(health, get(async || "ok\n"))
+        .route(readiness, get(ready))
+        .route(numbers, get(metrics))
+}
+
+async fn ready(State(endpoint): State<Arc<Endpoint>>) -> (StatusCode, &'static str) {
+    match endpoint.server.catalog().current() {
+        Some(_) => (StatusCode::OK, "ready\n"),
+        None => (StatusCode::SERVICE_UNAVAILABLE, "the first scan is running\n"),
+    }
+}
+
+/// A scraper with no credentials gets the totals, and the names of no skills.
+async fn metrics(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Reply {
+    let ((request, _), server) = (request.into_parts(), &endpoint.server);
+    endpoint.guard.check(&request)?;
+    let visible = match endpoint.caller(&request).await {
+        Ok(caller) => server.catalog().current().map(|all| server.0.settings.view(all, &caller)),
+        Err(refusal) if request.headers.contains_key(AUTHORIZATION) => return Err(refusal),
+        Err(_) => None,
+    };
+    let text = server.0.metrics.encode(server.catalog(), &visible.unwrap_or_default());
+    let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-store")], text).into_response())
+}
