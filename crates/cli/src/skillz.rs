@@ -12,6 +12,8 @@ pub(crate) fn arguments() -> Option<serve::Args> {
     Path::new(&program).file_stem().filter(|name| name.eq_ignore_ascii_case("skillz"))?;
     let command =
         serve::Args::augment_args(Command::new("skillz").version(env!("CARGO_PKG_VERSION")));
+    // Its parser takes any unique start of a flag, and the last of a repeated one.
+    let command = command.infer_long_args(true).args_override_self(true);
     let matches = command.mut_arg("tools", |tools| tools.default_value("per-skill")).get_matches();
     Some(serve::Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
 }

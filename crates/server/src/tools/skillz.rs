@@ -43,8 +43,13 @@ impl Slugs {
             .filter(|skill| skill.is_model_invocable() && !is_provided(skill))
             .map(|skill| (plain(skill), skill))
             .collect();
-        // Skillz serves the first that it meets, from the top down.
-        skills.sort_by_key(|(_, skill)| skill.folder().matches('/').count());
+        // Skillz serves the first that it meets, going depth first. It never meets a loose Markdown
+        // file, or a skill inside another.
+        skills.sort_by_cached_key(|&(_, skill)| {
+            let is_loose = skill.location().extension().is_some_and(|ending| ending == "md");
+            let is_nested = snapshot.enclosing(skill.path()).nth(1).is_some();
+            (is_loose || is_nested, std::path::Path::new(skill.folder()))
+        });
         let mut taken: HashSet<_> = settings.tools.iter().map(|tool| tool.name.clone()).collect();
         let has_own: Vec<_> = skills
             .iter()

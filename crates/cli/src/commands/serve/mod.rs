@@ -122,11 +122,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
 /// In the form that Skillz prints.
 async fn listing(server: &Server) -> String {
     let line = |(skill, slug): (skillwire_server::Skill, String)| {
-        one_line(&format!(
-            "- {} (slug: {slug}) -> {}",
-            skill.written_name(),
-            skill.location().display()
-        )) + "\n"
+        let place = std::path::absolute(skill.location()).unwrap_or(skill.location().into());
+        one_line(&format!("- {} (slug: {slug}) -> {}", skill.written_name(), place.display()))
+            + "\n"
     };
     let lines: String = server.skill_tool_names().await.into_iter().map(line).collect();
     if lines.is_empty() { "No valid skills discovered.".to_owned() } else { lines }
