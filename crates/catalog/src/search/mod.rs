@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use crate::{Skill, Snapshot};
 
 /// For the name, the description and the body: what one occurrence weighs, and how much a long
-/// field is discounted.
+/// field is discounted. docs/search.md says how these were measured. A steeper discount for the
+/// body would let one word of a stub outweigh another skill's name.
 const FIELDS: [(f32, f32); 3] = [(8.0, 0.5), (4.0, 0.5), (1.0, 0.8)];
 /// How slowly further occurrences of a word stop counting.
 const SATURATION: f32 = 6.0;

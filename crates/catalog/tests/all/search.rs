@@ -32,6 +32,19 @@ fn words_are_matched_by_stem_in_every_field_and_script() {
     assert_eq!(snapshot.restrict(|skill| skill.name() != "deploys").search("canary").count(), 0);
 }
 
+#[test]
+fn a_short_body_outranks_a_long_one_but_not_a_name() {
+    let filler = "Pour slowly. ".repeat(500);
+    let snapshot = Catalog::builder()
+        .skill(Draft::new("manual", "Explains.", format!("{filler} Kettle.")))
+        .skill(Draft::new("stub", "Explains.", "Kettle."))
+        .skill(Draft::new("kettle", "Explains.", filler))
+        .scan()
+        .unwrap();
+    let hits: Vec<_> = snapshot.search("kettle").map(|skill| skill.name()).collect();
+    assert_eq!(hits, ["kettle", "stub", "manual"]);
+}
+
 #[tokio::test]
 async fn the_index_follows_a_reload() {
     let fixture = Fixture::of(&["tea"]);
