@@ -1,0 +1,57 @@
+//! The least that each piece of work could take.
+
+use std::{
+    convert::Infallible, fs, hint::black_box, io, path::Path, process::Command, time::Instant,
+};
+
+use anyhow::Result;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::{Request, Response, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use skillwire_protocol::Digest;
+
+use crate::stdio::milliseconds;
+
+pub(crate) fn process_start() -> Result<f64> {
+    let started = Instant::now();
+    Command::new("true").status()?;
+    Ok(milliseconds(started))
+}
+
+/// Reads and hashes every file, on two threads.
+pub(crate) fn read_and_hash(root: &Path) -> Result<f64> {
+    fn hash(entry: &fs::DirEntry) -> io::Result<()> {
+        if entry.file_type()?.is_dir() {
+            return fs::read_dir(entry.path())?.try_for_each(|child| hash(&child?));
+        }
+        black_box(Digest::of(fs::read(entry.path())?));
+        Ok(())
+    }
+    let started = Instant::now();
+    let skills = fs::read_dir(root)?.collect::<io::Result<Vec<_>>>()?;
+    let (first, second) = skills.split_at(skills.len() / 2);
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| first.iter().try_for_each(hash));
+        second.iter().try_for_each(hash).and(other.join().expect("it does not panic"))
+    })?;
+    Ok(milliseconds(started))
+}
+
+/// Bare hyper: reads each request, and answers with the same result of `bytes` bytes.
+pub(crate) fn serve(bytes: usize) -> Result<()> {
+    let reply = Bytes::from(format!("{:bytes$}", r#"{"jsonrpc":"2.0","id":1,"result":{}}"#));
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+        eprintln!("listening on http://{}/mcp", listener.local_addr()?);
+        loop {
+            let ((socket, _), reply) = (listener.accept().await?, reply.clone());
+            socket.set_nodelay(true)?;
+            let answer = service_fn(move |request: Request<Incoming>| {
+                let reply = Response::new(Full::new(reply.clone()));
+                async move { Ok::<_, Infallible>((request.collect().await, reply).1) }
+            });
+            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), answer));
+        }
+    })
+}

@@ -1,0 +1,108 @@
+//! Requests a second, by wrk with one thread and 16 connections.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use skillwire_protocol::mcp::MODERN_VERSION;
+
+use crate::{
+    corpus,
+    stdio::{Running, request},
+};
+
+/// Sends the requests in turn, and counts the replies that are not results.
+const SCRIPT: &str = r#"
+local ready, turn, threads = {}, 0, {}
+wrong, size = 0, 0
+function setup(thread) table.insert(threads, thread) end
+function init()
+  for _, one in ipairs(requests) do
+    local headers = {["Content-Type"] = "application/json", ["Accept"] = "application/json, text/event-stream",
+      ["MCP-Protocol-Version"] = version, ["Mcp-Method"] = method, ["Mcp-Name"] = one.name}
+    table.insert(ready, wrk.format("POST", nil, headers, one.body))
+  end
+end
+function request() turn = turn % #ready + 1 return ready[turn] end
+function response(status, _, body)
+  if status ~= 200 or body:sub(1, 33) ~= '{"jsonrpc":"2.0","id":1,"result":' then wrong = wrong + 1 end
+  size = #body
+end
+function done(summary)
+  local errors = summary.errors
+  local failed = threads[1]:get("wrong") + errors.connect + errors.read + errors.write + errors.timeout
+  print(summary.requests / summary.duration * 1e6, failed, threads[1]:get("size"))
+end
+"#;
+
+/// The rates of our server, of rmcp's and of the floor, in each round.
+pub(crate) fn rates(
+    [mut ours, mut rmcp]: [Command; 2],
+    method: &str,
+    rounds: usize,
+    seconds: u32,
+) -> Result<[Vec<f64>; 3]> {
+    let script = tempfile::NamedTempFile::new()?;
+    std::fs::write(&script, requests(method) + SCRIPT)?;
+    let wrk = |url: &str, seconds: u32| {
+        let options = [
+            "--threads=1",
+            "--connections=16",
+            "--timeout=10s",
+            &format!("--duration={seconds}s"),
+            "--script",
+        ];
+        let output = Command::new("wrk")
+            .args(options)
+            .arg(script.path())
+            .arg(url)
+            .output()
+            .context("cannot run wrk")?;
+        let text = String::from_utf8(output.stdout)?;
+        let last = text.lines().last().unwrap_or_default().split('\t').map(str::parse);
+        let [rate, failed, size] = last.collect::<Result<Vec<f64>, _>>()?[..] else {
+            anyhow::bail!("wrk said: {text}")
+        };
+        ensure!(failed == 0.0 && rate > 0.0, "{failed} replies from {url} were not results");
+        Ok((rate, size))
+    };
+    let rmcp = listen(rmcp.args(["--port", "0"]))?;
+    let ours = listen(ours.args(["--transport", "http", "--port", "0"]))?;
+    // Ours listens before it has scanned.
+    std::thread::sleep(Duration::from_secs(3));
+    let (_, size) = wrk(&rmcp.1, 1).and(wrk(&ours.1, 1))?;
+    let floor = listen(Command::new(std::env::current_exe()?).arg(format!("--floor={size}")))?;
+
+    let mut rates = [const { Vec::new() }; 3];
+    for _ in 0..rounds {
+        for (rates, (_, url)) in rates.iter_mut().zip([&ours, &rmcp, &floor]) {
+            rates.push(wrk(url, seconds)?.0);
+        }
+    }
+    Ok(rates)
+}
+
+/// The requests for 100 skills, as Lua.
+fn requests(method: &str) -> String {
+    let one = |number: usize| {
+        let uri = format!("skill://{}/SKILL.md", corpus::name(number * 97));
+        let name = if method == "resources/read" { format!("'{uri}'") } else { "nil".into() };
+        let params = if method == "skills/list" { json!({}) } else { json!({"uri": uri}) };
+        format!("{{name = {name}, body = '{}'}},\n", request(method, params))
+    };
+    let all: String = (0..100).map(one).collect();
+    format!("local version, method, requests = '{MODERN_VERSION}', '{method}', {{{all}}}")
+}
+
+/// Starts a server, and gives the URL that it prints.
+fn listen(command: &mut Command) -> Result<(Running, String)> {
+    let mut server = Running(command.stderr(Stdio::piped()).spawn()?);
+    let log = BufReader::new(server.0.stderr.as_mut().context("no pipe")?);
+    let url =
+        log.lines().find_map(|line| Some(line.ok()?.strip_prefix("listening on ")?.to_owned()));
+    Ok((server, url.context("the server printed no URL")?))
+}

@@ -1,0 +1,160 @@
+//! Measures `skillwire serve` beside rmcp and beside the floor. Needs Linux and wrk.
+//!
+//! `cargo run --release --bin bench`
+
+mod corpus;
+mod floor;
+mod http;
+mod report;
+mod stdio;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crate::report::{Row, Unit, median};
+
+#[derive(Parser)]
+struct Args {
+    /// Which parts to run [default: all]
+    parts: Vec<Part>,
+    /// How many times to run each, in turn. The median is reported
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Seconds of load in each run of wrk
+    #[arg(long, default_value_t = 4)]
+    seconds: u32,
+    /// Keep the generated skills in this folder, and use any that are there
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// Draw the ratios as an SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// Be the floor's HTTP server, with replies of this many bytes
+    #[arg(long, hide = true)]
+    floor: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Start,
+    Http,
+    Scale,
+}
+
+/// The two programs under test.
+struct Servers {
+    ours: PathBuf,
+    rmcp: PathBuf,
+}
+
+impl Servers {
+    fn build() -> Result<Self> {
+        let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        let build = |folder: PathBuf, name: &str| {
+            let options = ["--release", "--locked", "--target-dir", "target"];
+            let mut cargo = Command::new("cargo");
+            let package = if name == "skillwire" { "--package" } else { "--bin" };
+            ensure!(
+                cargo
+                    .args(["build", package, name])
+                    .args(options)
+                    .current_dir(&folder)
+                    .status()?
+                    .success()
+            );
+            Ok(folder.join("target/release").join(name))
+        };
+        Ok(Self {
+            rmcp: build(top.join("interop/rmcp"), "rmcp-peer-server")?,
+            ours: build(top, "skillwire")?,
+        })
+    }
+
+    /// Ours and rmcp's, each with its default settings.
+    fn on(&self, root: &Path) -> [Command; 2] {
+        let (mut ours, mut rmcp) = (Command::new(&self.ours), Command::new(&self.rmcp));
+        ours.arg("serve").arg(root);
+        rmcp.arg(root);
+        [ours, rmcp]
+    }
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    if let Some(bytes) = args.floor {
+        return floor::serve(bytes);
+    }
+    let (servers, scratch) = (Servers::build()?, tempfile::tempdir()?);
+    let folder = args.keep.as_deref().unwrap_or(scratch.path());
+    let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
+    let mut rows = Vec::new();
+    if wants(Part::Start) {
+        rows.extend(start(&servers, &corpus::full(folder, 10_000)?, args.rounds)?);
+    }
+    if wants(Part::Http) {
+        let (large, small) = (corpus::full(folder, 10_000)?, corpus::full(folder, 1_000)?);
+        for (work, method, root, target) in [
+            ("`resources/read`, 10,000 skills", "resources/read", &large, 2.5),
+            ("`skills/get`, 10,000 skills", "skills/get", &large, 5.0),
+            ("`skills/list`, 1,000 skills on one page", "skills/list", &small, 5.0),
+        ] {
+            let samples = http::rates(servers.on(root), method, args.rounds, args.seconds)?;
+            rows.push(Row { work, unit: Unit::Rate, samples, target });
+        }
+    }
+    print!("{}", report::table(&rows));
+    if let Some(path) = &args.chart {
+        std::fs::write(path, report::chart(&rows))?;
+    }
+    if wants(Part::Scale) {
+        scale(&servers, folder, args.rounds)?;
+    }
+    Ok(())
+}
+
+fn start(servers: &Servers, root: &Path, rounds: usize) -> Result<[Row; 3]> {
+    let row = |work, unit, target| Row { work, unit, samples: Default::default(), target };
+    let mut rows = [
+        row("10,000 skills: start to first reply", Unit::Milliseconds, 20.0),
+        row("10,000 skills: start to the whole listing", Unit::Milliseconds, 2.5),
+        row("Peak memory for that", Unit::Mebibytes, 8.0),
+    ];
+    for _ in 0..rounds {
+        // This also brings the files into the page cache.
+        let mut floors = [floor::process_start()?, floor::read_and_hash(root)?, 0.0];
+        for (at, command) in servers.on(root).into_iter().enumerate() {
+            let run = stdio::Session::start(command)?.list(10_000)?;
+            floors[2] = run.listing_mib;
+            for (row, value) in rows.iter_mut().zip([run.first_ms, run.listed_ms, run.peak_mib]) {
+                row.samples[at].push(value);
+            }
+        }
+        rows.iter_mut().zip(floors).for_each(|(row, value)| row.samples[2].push(value));
+    }
+    Ok(rows)
+}
+
+fn scale(servers: &Servers, folder: &Path, rounds: usize) -> Result<()> {
+    println!(
+        "\n| Skills | Start to the whole listing | Peak memory | Pages | An edit shows in |\n|---|---|---|---|---|"
+    );
+    for count in [10_000, 100_000] {
+        let (root, mut samples) = (corpus::small(folder, count)?, [const { Vec::new() }; 4]);
+        for _ in 0..rounds {
+            let [ours, _] = servers.on(&root);
+            let mut session = stdio::Session::start(ours)?;
+            let run = session.list(count)?;
+            let values =
+                [run.listed_ms, run.peak_mib, run.pages as f64, session.edit(&root, count / 2)?];
+            samples.iter_mut().zip(values).for_each(|(samples, value)| samples.push(value));
+        }
+        let [listed, peak, pages, edit] = samples.map(|samples| median(&samples));
+        println!("| {count} | {listed:.0} ms | {peak:.0} MiB | {pages} | {edit:.0} ms |");
+    }
+    Ok(())
+}
