@@ -62,3 +62,8 @@ pub use registry::Registry;
 pub use skillwire_protocol::{Dialect, Digest, SkillUri, mcp::Era, text};
 pub use source::Source;
 pub use tool::Tool;
+
+/// The guide's examples have to compile.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/client.md")]
+struct Guide;

@@ -23,7 +23,11 @@ pub(crate) fn line(entry: &Entry, handle: &str, settings: &Settings) -> IndexLin
 }
 
 impl Prompt {
-    pub(crate) fn new(offered: Vec<(Entry, String)>, settings: &Settings) -> Self {
+    pub(crate) fn new(
+        offered: Vec<(Entry, String)>,
+        origins: &[&str],
+        settings: &Settings,
+    ) -> Self {
         let lines: Vec<_> =
             offered.iter().map(|(entry, handle)| line(entry, handle, settings)).collect();
         let entries: Vec<_> = offered.into_iter().map(|(entry, _)| entry).collect();
@@ -32,7 +36,7 @@ impl Prompt {
              call `{LOAD}` with its name before you start, and follow what it says."
         );
         let index = Index::new(&introduction, &lines, settings.budget, SEARCH);
-        let mut tools = tool::definitions(settings.shows_origin);
+        let mut tools = tool::definitions(settings.shows_origin.then_some(origins));
         tools.retain(|tool| {
             !entries.is_empty() && (tool.name() != SEARCH || !index.omitted().is_empty())
         });

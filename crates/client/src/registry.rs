@@ -79,8 +79,17 @@ impl Registry {
 
     pub(crate) fn origin(&self, label: &str) -> Result<&Arc<Origin>, Error> {
         let found = self.0.origins.iter().find(|origin| *origin.label == *label);
-        found
-            .ok_or_else(|| ErrorKind::Unknown.because(format!("no source has the label `{label}`")))
+        found.ok_or_else(|| {
+            let labels = self.labels().join("`, `");
+            ErrorKind::Unknown
+                .because(format!("no source has the label `{label}`; use one of `{labels}`"))
+        })
+    }
+
+    /// The labels of the sources that have skills, or may have.
+    fn labels(&self) -> Vec<&str> {
+        let has_none = |it: &Origin| it.access().is_err_and(|it| it.kind() == ErrorKind::NoSkills);
+        self.0.origins.iter().filter(|it| !has_none(it)).map(|it| &*it.label).collect()
     }
 
     async fn fresh(&self) -> impl Iterator<Item = &Arc<Origin>> {
@@ -110,7 +119,7 @@ impl Registry {
 
     /// The index for the system prompt, and the tools that go with it.
     pub async fn prompt(&self) -> Prompt {
-        Prompt::new(self.offered().await, &self.0.common.settings)
+        Prompt::new(self.offered().await, &self.labels(), &self.0.common.settings)
     }
 
     /// Starts to keep track of what one conversation with a model has loaded.

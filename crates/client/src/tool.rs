@@ -33,14 +33,18 @@ impl Tool {
     }
 }
 
-pub(crate) fn definitions(shows_origin: bool) -> Vec<Tool> {
+/// `origins` are the labels that the model may give. `None` if it is not told of origins.
+pub(crate) fn definitions(origins: Option<&[&str]>) -> Vec<Tool> {
     let tool = |name, description, required: &[&str], arguments: &[(&str, &str)]| {
-        let offered = arguments.iter().filter(|(name, _)| shows_origin || *name != "origin");
-        let properties: Object = offered
-            .map(|(name, about)| {
-                (name.to_string(), json!({"type": "string", "description": about}))
-            })
-            .collect();
+        let property = |(name, about): &(&str, &str)| {
+            let mut schema = json!({"type": "string", "description": about});
+            // Small models invent an origin unless they have to choose one.
+            if *name == "origin" {
+                schema["enum"] = origins?.into();
+            }
+            Some((name.to_string(), schema))
+        };
+        let properties: Object = arguments.iter().filter_map(property).collect();
         Tool {
             name,
             description,

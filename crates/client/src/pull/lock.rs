@@ -68,6 +68,18 @@ impl Lock {
         .map_err(|error| error.of(path.display()))
     }
 
+    /// Skills are recorded by label, so under another label all would seem to have drifted.
+    pub(super) fn check_knows_any(&self, origins: &[String]) -> Result<(), Error> {
+        let known: BTreeSet<_> =
+            self.skills.values().map(|record| &record.origin).chain(&self.whole).collect();
+        if origins.iter().any(|origin| known.contains(origin)) {
+            return Ok(());
+        }
+        Err(ErrorKind::Declined.because(format!(
+            "the lock file has nothing from {origins:?}; its sources have the labels {known:?}"
+        )))
+    }
+
     pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
         let write = || {
             let staging = disk::staging(folder)?;

@@ -111,6 +111,9 @@ impl Pull {
         }
         let listed = registry.skills().await;
         let mut installer = Installer::open(&self, &listed)?;
+        if self.is_locked {
+            installer.lock.check_knows_any(&origins)?;
+        }
         let mut tasks = self.tasks(&installer, &origins, listed);
         // Most servers of a host's file have no skills, and that is no failure.
         down.retain(|(_, error)| error.kind() != ErrorKind::NoSkills && self.skills.is_empty());
@@ -169,7 +172,7 @@ impl Pull {
             let recorded: Vec<_> =
                 lock.skills.iter().filter(|(_, it)| it.origin == *origin).collect();
             // Where only some skills were chosen, the others are no drift.
-            if self.is_locked && !lock.whole.contains(origin) && !recorded.is_empty() {
+            if self.is_locked && !lock.whole.contains(origin) {
                 tasks.extend(recorded.iter().map(|(_, record)| Task::Named(record.handle())));
                 continue;
             }

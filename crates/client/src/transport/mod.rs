@@ -17,6 +17,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use jsonrpsee::core::{
     ClientError,
     client::{BatchResponse, ClientT},
@@ -105,7 +106,14 @@ impl Peer {
 
     /// Sends a request, and waits for as long as it takes.
     pub(crate) async fn call(&self, method: &str, params: Option<Box<RawValue>>) -> Reply {
-        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        self.call_as(self.next_id(), method, params).await
+    }
+
+    fn next_id(&self) -> u64 {
+        self.last_id.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    async fn call_as(&self, id: u64, method: &str, params: Option<Box<RawValue>>) -> Reply {
         let mut message = message(method, params)?;
         message["id"] = id.into();
         match &self.link {
@@ -177,8 +185,17 @@ impl ClientT for Peer {
         method: &str,
         params: P,
     ) -> Result<R, ClientError> {
-        let result = self.in_time(method, self.call(method, params.to_rpc_params()?)).await?;
-        Ok(serde_json::from_str(result.get())?)
+        let id = self.next_id();
+        let call = self.call_as(id, method, params.to_rpc_params()?);
+        let reply = self.in_time(method, call.map(Ok)).await.inspect_err(|_| match &self.link {
+            // MCP forbids cancelling the opening.
+            Link::Stream(_) if method == "initialize" => {}
+            Link::Stream(link) => link.cancel(id),
+            // Dropping the response has told the server.
+            #[cfg(feature = "http")]
+            Link::Http(_) => {}
+        })?;
+        Ok(serde_json::from_str(reply?.get())?)
     }
 
     async fn batch_request<'a, R>(

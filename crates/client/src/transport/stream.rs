@@ -6,7 +6,7 @@ use std::{
 };
 
 use jsonrpsee::core::ClientError;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     sync::{mpsc, oneshot},
@@ -82,6 +82,14 @@ impl Link {
             Ok(reply) = reply => reply,
             cause = self.signals.ended() => Err(cause.into()),
         }
+    }
+
+    /// Tells the server that we no longer wait, if it still reads.
+    pub(super) fn cancel(&self, id: u64) {
+        let params = json!({"requestId": id, "reason": "timed out"});
+        let message =
+            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
+        let _ = self.outbox.try_send(message);
     }
 
     pub(super) async fn close(&self) {

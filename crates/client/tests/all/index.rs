@@ -31,6 +31,10 @@ async fn the_order_of_sources_and_entries_does_not_show() {
 "#;
         assert!(prompt.text().ends_with(expected), "{}", prompt.text());
         assert_eq!(tools(&prompt), ["load_skill", "read_skill_file"]);
+        assert_eq!(
+            prompt.tools()[0].input_schema()["properties"]["origin"]["enum"],
+            json!(["a", "b"])
+        );
     }
 }
 

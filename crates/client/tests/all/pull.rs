@@ -153,7 +153,14 @@ async fn locked_holds_a_choice_of_skills_to_that_choice() {
     let folder = Folder::new();
     expect(folder.all().skill("skill://tea").skill("cocoa"), &[&server], &["Written.", "cocoa"])
         .await;
-    expect(folder.all().locked(true), &[&server], &["Unchanged."]).await;
+    expect(folder.all().locked(true), &[&server, &tea(Bare)], &["Unchanged."]).await;
+
+    write(
+        folder.0.path(),
+        "skillwire.lock",
+        &folder.read("skillwire.lock").replace("\"a\"", "\"z\""),
+    );
+    expect(folder.all().locked(true), &[&server], &["its sources have the labels {\"z\"}"]).await;
 }
 
 #[tokio::test(start_paused = true)]

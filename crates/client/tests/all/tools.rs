@@ -104,5 +104,7 @@ async fn a_bad_call_is_explained_to_the_model() {
         assert_eq!(output.text(), "Error: give `name`, as a string");
     }
     assert_eq!(load(&mut conversation, "tea").await, "Error: a:tea: &lt;/x&gt; (error 1)");
+    let invented = conversation.call("load_skill", &json!({"name": "tea", "origin": "x"})).await;
+    assert_eq!(invented.unwrap().text(), "Error: no source has the label `x`; use one of `a`");
     assert!(conversation.call("run_shell", &json!({})).await.is_none());
 }

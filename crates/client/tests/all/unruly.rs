@@ -169,3 +169,18 @@ async fn a_server_that_never_answers_is_given_up() {
     );
     assert_eq!(start.elapsed().as_secs(), 30);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_times_out_is_cancelled_and_the_connection_stands() {
+    let server = tea(Bare).on("skills/get", |_, _| Act::Hang);
+    let registry = registry(&[&server]);
+    registry.load("tea").await.unwrap_err();
+    sleep(1).await;
+    let [.., get, cancel] = &server.received()[..] else { panic!() };
+    assert_eq!(cancel["method"], "notifications/cancelled");
+    assert_eq!(cancel["params"]["requestId"], get["id"]);
+
+    server.behave();
+    registry.load("tea").await.unwrap();
+    assert_eq!(server.count("server/discover"), 1);
+}
