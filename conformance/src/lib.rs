@@ -1,1 +1,34 @@
-//! Tests MCP servers and clients against both dialects of skills.
+//! Tests an MCP server or client against both dialects of skills.
+//!
+//! The runner writes its own bytes and reads replies as plain JSON. It shares no logic with
+//! Skillwire's server, client or catalog, so that it judges them like any other.
+//!
+//! ```
+//! use skillwire_conformance::{ServerSuite, Target};
+//! use skillwire_server::{Draft, Server};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let server = Server::builder().skill(Draft::new("tea", "Brews tea.", "Boil water.")).build()?;
+//!
+//! let report = ServerSuite::new(Target::stream(move || server.pipe())).run().await?;
+//! assert!(report.is_success(), "{report}");
+//! # Ok(()) }
+//! ```
+//!
+//! The feature `http` is off by default.
+
+mod check;
+mod error;
+mod ledger;
+mod process;
+mod render;
+mod report;
+mod server;
+mod target;
+mod wire;
+
+pub use check::{Check, Finding, Level};
+pub use error::Error;
+pub use report::{Baseline, Checked, Outcome, Report};
+pub use server::ServerSuite;
+pub use target::Target;

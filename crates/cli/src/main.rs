@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, get, list, prompt, pull, search, serve};
+use crate::commands::{check, conform, get, list, prompt, pull, search, serve};
 
 /// Serves, loads, checks and tests skills over the Model Context Protocol.
 #[derive(Parser)]
@@ -42,6 +42,7 @@ enum Command {
     Search(search::Args),
     Pull(pull::Args),
     Check(check::Args),
+    Conform(conform::Args),
 }
 
 /// The outcome of a command that could run.
@@ -78,6 +79,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
             Command::Search(args) => search::run(args).await,
             Command::Pull(args) => pull::run(args).await,
             Command::Check(args) => check::run(args),
+            Command::Conform(args) => conform::run(args).await,
         }
     });
     // A read of standard input cannot be cancelled, so do not wait for one.

@@ -1,0 +1,91 @@
+//! MCP's own rules, as far as skills depend on them.
+
+use serde_json::Value;
+
+use super::common;
+use crate::{
+    Check,
+    check::{Verdict, each, given, must, some, violated},
+    server::{
+        evidence::{Greetings, Listing, View},
+        exchange::{Exchange, Purpose, Reply},
+    },
+    wire::{Break, LIST, READ},
+};
+
+pub(super) fn checks() -> Vec<Check> {
+    vec![
+        must(
+            "mcp.opening",
+            "Answer `initialize` or `server/discover` with capabilities and a protocol version.",
+            opening,
+        )
+        .vital(),
+        must("mcp.answers", "Send a response to each request.", answers).vital(),
+        must(
+            "mcp.messages",
+            "Send only valid JSON-RPC messages, and write logs elsewhere.",
+            messages,
+        ),
+        must(
+            "mcp.read-result",
+            "In the modern era, put `resultType`, `ttlMs` and `cacheScope` on results of `resources/read`.",
+            read_result,
+        ),
+        must("mcp.page-scope", "Give all pages of a listing the same `cacheScope`.", page_scope),
+    ]
+}
+
+fn opening(Greetings(greetings): &Greetings) -> Verdict {
+    let verdicts = greetings.iter().map(|greeting| {
+        let exchange = &greeting.opening.0;
+        if !greetings.iter().any(|greeting| greeting.is_open) {
+            return exchange.wrong_reply("a result with `capabilities`, in one era or the other");
+        }
+        given(greeting.is_open, "the server does not speak this era")?;
+        let result = exchange.given_result()?;
+        match exchange.method {
+            "initialize" => exchange.field(result, "protocolVersion", "a string", Value::is_string),
+            _ => exchange.field(result, "supportedVersions", "an array", Value::is_array),
+        }
+    });
+    each(verdicts, "no era was tried")
+}
+
+fn answers(exchange: &Exchange) -> Verdict {
+    match (&exchange.reply, exchange.purpose) {
+        (Reply::Result(_) | Reply::Error(_), _) => Ok(()),
+        (_, Purpose::Ordinary) | (Reply::Missing(Break::Silent(_)), Purpose::Refusable) => {
+            exchange.wrong_reply("a response")
+        }
+        // To exit on an error is the matter of `error.keeps-serving`.
+        _ => given(false, "no request was owed a response"),
+    }
+}
+
+fn messages(view: &View) -> Verdict {
+    match view.heard.malformed.first() {
+        Some((request, what)) => violated(request, "JSON-RPC messages alone", what),
+        None => Ok(()),
+    }
+}
+
+fn read_result(exchange: &Exchange) -> Verdict {
+    common::result_type(exchange, &[READ])?;
+    common::cache_hints(exchange, &[READ])
+}
+
+fn page_scope(listing: &Listing) -> Verdict {
+    given(listing.pages.all.len() > 1, common::ONE_PAGE)?;
+    let scope = listing.pages.first()?.modern_result(&[LIST])?.get("cacheScope");
+    let scope = some(scope, "the listing has no `cacheScope`")?;
+    let rest = listing.pages.all[1..].iter().map(|page| {
+        page.field(
+            page.given_result()?,
+            "cacheScope",
+            format!("{scope}, as on the first page"),
+            |it| it == scope,
+        )
+    });
+    each(rest, common::ONE_PAGE)
+}

@@ -1,0 +1,93 @@
+//! What is legal, but breaks real clients.
+
+use skillwire_protocol::Dialect;
+
+use crate::{
+    Check,
+    check::{Verdict, given, should, some},
+    server::{
+        evidence::{Declared, Document, File, Listing, View},
+        exchange::Exchange,
+        uri,
+    },
+    wire::MIB,
+};
+
+pub(super) fn checks() -> Vec<Check> {
+    vec![
+        should(
+            "portable.yaml",
+            "Write frontmatter that every YAML parser reads alike, since hosts compare it with the entry.",
+            yaml,
+        ),
+        should(
+            "portable.page-count",
+            "List in at most 64 pages: the TypeScript and Rust clients stop there.",
+            page_count,
+        ),
+        should(
+            "portable.message-size",
+            "Keep each message within 10 MiB: the TypeScript client drops the connection beyond that.",
+            message_size,
+        ),
+        should(
+            "portable.extra-keys",
+            "Send no other key in an entry to a client that declares the extension: FastMCP refuses it.",
+            extra_keys,
+        ),
+        should(
+            "portable.read-uri",
+            "Return a file under the URI that was asked for, by which clients pick it out.",
+            read_uri,
+        ),
+    ]
+}
+
+fn yaml(document: &Document) -> Verdict {
+    match &some(document.frontmatter.as_ref().ok(), "no frontmatter could be read")?.doubt {
+        Some(what) => document.read.wrong("one-line quoted strings where there is any doubt", what),
+        None => Ok(()),
+    }
+}
+
+fn page_count(listing: &Listing) -> Verdict {
+    let first = listing.pages.first()?;
+    match listing.pages.all.len() {
+        ..=64 => first.given_result().map(drop),
+        count => first.wrong("at most 64 pages", count),
+    }
+}
+
+fn message_size(exchange: &Exchange) -> Verdict {
+    match exchange.bytes {
+        bytes if bytes > 10 * MIB => exchange.wrong("at most 10 MiB", format!("{bytes} bytes")),
+        bytes => given(bytes > 0, "no reply came"),
+    }
+}
+
+fn extra_keys(view: &View) -> Verdict {
+    let is_declared = matches!(view.declared, Declared::Both | Declared::Extension);
+    given(
+        is_declared && view.opening.capability(Dialect::Extension).is_some(),
+        "the server does not declare the extension",
+    )?;
+    let shape = view.shape();
+    given(!shape.is_empty(), "the listing is empty")?;
+    match shape
+        .iter()
+        .filter(|key| !["uri", "frontmatter", "resources", "_meta"].contains(key))
+        .min()
+    {
+        Some(key) => view
+            .pages
+            .first()?
+            .wrong("only `uri`, `frontmatter` and `resources`", format!("`{key}` too")),
+        None => Ok(()),
+    }
+}
+
+fn read_uri(file: &File) -> Verdict {
+    let content = some(file.read.content(&file.uri), "no file was read")?;
+    let is_same = |it: &serde_json::Value| it.as_str().is_some_and(|it| uri::same(it, &file.uri));
+    file.read.field(content, "uri", format!("{:?}", file.uri), is_same)
+}

@@ -1,0 +1,196 @@
+//! Follows cursors, and goes through the skills of a listing.
+
+use std::{
+    collections::{HashMap, HashSet},
+    hash::{BuildHasher, RandomState},
+    time::Instant,
+};
+
+use serde_json::{Value, json};
+use skillwire_protocol::Dialect::{self, Extension};
+
+use super::{Plan, Survey, files::Resources};
+use crate::{
+    ledger::Ledger,
+    server::{
+        evidence::{Entry, Pages, Skill, key},
+        exchange::Purpose,
+        uri,
+    },
+    wire::{GET, LIST, MIB},
+};
+
+/// Past any of these, a listing is taken to have no end. The last is a number of timeouts.
+const MAX_PAGES: usize = 20_000;
+const MAX_BYTES: usize = 128 * MIB;
+const MAX_WAITS: u32 = 6;
+
+/// How many skills are read of a listing with no end, or found outside the listing.
+const FEW: usize = 20;
+
+/// How many skills' violations are held back in case the skills have changed.
+const MAX_SUSPECTS: usize = 1000;
+
+impl Survey<'_> {
+    pub(super) async fn pages(
+        &mut self,
+        dialects: &[Dialect],
+        purpose: Purpose,
+        method: &'static str,
+        mut params: Value,
+    ) -> Pages {
+        let (mut pages, mut bytes, start) = (Pages::default(), 0, Instant::now());
+        let (mut seen, hasher) = (HashSet::new(), RandomState::new());
+        loop {
+            let page = self.ask(dialects, purpose, method, params.clone()).await;
+            pages.all.push(page.clone());
+            let Some(cursor) = page.result().and_then(|result| result["nextCursor"].as_str())
+            else {
+                return pages;
+            };
+            // A cursor may stand for state in the server, so one that repeats proves no loop.
+            let items = page.items(if method == LIST { "skills" } else { "resources" });
+            let is_new = seen.insert(hasher.hash_one((items, items.is_empty().then_some(cursor))));
+            let (count, time) = (pages.all.len(), start.elapsed());
+            bytes += page.bytes;
+            if !is_new {
+                pages.endless =
+                    Some(format!("page {count} repeats an earlier one, and has a cursor"));
+            } else if count >= MAX_PAGES
+                || bytes > MAX_BYTES
+                || time / MAX_WAITS > self.suite.timeout
+            {
+                let so_far = format!("{count} pages, {} MiB and {time:.0?}", bytes / MIB);
+                pages.endless = Some(format!("yet another cursor after {so_far}"));
+            }
+            if pages.endless.is_some() {
+                self.session.lose_patience();
+                return pages;
+            }
+            params["cursor"] = cursor.into();
+        }
+    }
+
+    pub(super) async fn list(&mut self, dialects: &[Dialect]) -> Pages {
+        self.pages(dialects, Purpose::Ordinary, LIST, json!({})).await
+    }
+
+    pub(super) async fn list_again(&mut self, dialects: &[Dialect], first: &Pages) -> Pages {
+        if first.is_whole() { self.list(dialects).await } else { Pages::default() }
+    }
+
+    /// Reads the skills, and gives the listing as it is afterwards.
+    ///
+    /// A skill that changes while it is read seems to break its word. So its violations stand only
+    /// if its entry is still the same at the end; if not, it gets a second reading.
+    pub(super) async fn read_all(&mut self, dialect: Dialect, plan: Plan, pages: &Pages) -> Pages {
+        let key = key(dialect);
+        let mut entries = keyed(pages, key);
+        let resources = match dialect {
+            Extension => self.resources().await,
+            _ => Resources::new(),
+        };
+        entries.extend(self.unlisted_skills(&entries, &resources).await);
+        let mut namesakes = HashMap::<String, usize>::new();
+        for name in entries.iter().filter_map(|entry| entry.value["name"].as_str()) {
+            *namesakes.entry(essence(name)).or_default() += 1;
+        }
+        let limit = if pages.endless.is_some() { FEW } else { usize::MAX };
+        let count = entries.len().min(self.suite.sample).min(limit);
+        let mut suspects = Vec::new();
+        for done in 0..count {
+            if self.session.has_given_up() {
+                break;
+            }
+            let entry = &entries[done * entries.len() / count];
+            let name = entry.value["name"].as_str().map(essence);
+            let has_rival = name.is_some_and(|name| namesakes[&name] > 1);
+            let draft = self.read_one(dialect, plan, entry, has_rival, &resources).await;
+            if draft.is_clean() || suspects.len() == MAX_SUSPECTS {
+                self.ledger.merge(draft);
+            } else {
+                suspects.push((entry, has_rival, draft));
+            }
+            self.read = self.read.max(done + 1);
+            (self.suite.progress)(done as u64 + 1, count as u64);
+        }
+        let again = self.list_again(plan.dialects, pages).await;
+        let index = |pages| -> HashMap<Value, Entry> {
+            keyed(pages, key).into_iter().map(|entry| (entry.value[key].clone(), entry)).collect()
+        };
+        let (before, after) = (index(pages), index(&again));
+        for (entry, has_rival, mut draft) in suspects {
+            match (before.get(&entry.value[key]), after.get(&entry.value[key])) {
+                (Some(_), None) if again.is_whole() => continue,
+                (Some(old), Some(new)) if old.value != new.value => {
+                    draft = self.read_one(dialect, plan, new, has_rival, &resources).await;
+                }
+                _ => {}
+            }
+            self.ledger.merge(draft);
+        }
+        again
+    }
+
+    async fn read_one(
+        &mut self,
+        dialect: Dialect,
+        plan: Plan,
+        entry: &Entry,
+        has_rival: bool,
+        resources: &Resources,
+    ) -> Ledger {
+        let (mut draft, key) = (self.ledger.draft(), key(dialect));
+        let get =
+            self.ask(&[dialect], Purpose::Ordinary, GET, json!({key: entry.value[key]})).await;
+        draft.judge(&[dialect], &Skill { entry: entry.clone(), get: get.clone(), has_rival });
+        if dialect == Extension {
+            if let Some(value) = get.result().and_then(|result| result.get("skill"))
+                && *value != entry.value
+            {
+                draft.judge(&[dialect], &Entry { from: get.clone(), value: value.clone() });
+            }
+            self.read_manifest(&mut draft, entry, resources).await;
+        } else if plan.is_deep {
+            for item in get.items("files") {
+                self.read_file(&mut draft, dialect, item).await;
+            }
+        }
+        draft
+    }
+
+    /// The extension lets a listing be partial, so a `SKILL.md` among the resources may be a skill.
+    async fn unlisted_skills(&mut self, listed: &[Entry], resources: &Resources) -> Vec<Entry> {
+        let listed = listed.iter().filter_map(|entry| entry.uri().ok());
+        let listed: HashSet<_> = listed.map(uri::decoded).collect();
+        let mut found = Vec::new();
+        let mut others = Vec::new();
+        for (uri, resource) in resources {
+            if uri::root(uri).is_some() && !listed.contains(uri.as_str()) && others.len() < FEW {
+                others.push(json!({"uri": resource.value["uri"]}));
+            }
+        }
+        for params in others {
+            let from = self.ask(&[Extension], Purpose::Refusable, GET, params).await;
+            if let Some(value) = from.result().map(|result| result["skill"].clone())
+                && value["uri"].is_string()
+            {
+                let entry = Entry { from, value };
+                self.ledger.judge(&[Extension], &entry);
+                found.push(entry);
+            }
+        }
+        found
+    }
+}
+
+/// The entries that can be asked for.
+pub(super) fn keyed(pages: &Pages, key: &str) -> Vec<Entry> {
+    let entries = pages.items("skills").filter(|(_, value)| value[key].is_string());
+    entries.map(|(from, value)| Entry { from: from.clone(), value: value.clone() }).collect()
+}
+
+/// What is left of a name once a lenient server has done with it.
+fn essence(name: &str) -> String {
+    uri::last(name).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}

@@ -1,0 +1,216 @@
+//! Decides what to ask a server, and hands what comes to the ledger.
+
+mod files;
+mod listing;
+mod probes;
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use skillwire_protocol::{
+    Dialect::{self, Extension, Proposal},
+    mcp::Era,
+};
+
+use super::{
+    ServerSuite,
+    evidence::{
+        Declared, Entry, Greeting, Greetings, Listing, Opening, Pages, Shared, View, Views, key,
+    },
+    exchange::{Purpose, Reply},
+    session::Session,
+};
+use crate::{
+    Error, Report,
+    ledger::Ledger,
+    wire::{Break, GET, LIST, LISTEN},
+};
+
+/// A legacy server may ignore `server/discover`. Once `initialize` has shown how quick the server
+/// is, a few times that long, and at least this long, is enough to tell.
+const SHORTEST_PROBE: Duration = Duration::from_secs(3);
+
+pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Report, Error> {
+    let (mut greetings, mut scope, mut offered) = (Vec::new(), Vec::new(), Vec::new());
+    let mut first_wait = suite.timeout;
+    // Each era has its own connections, since a server may settle on the one that it sees first.
+    for era in [Era::Legacy, Era::Modern] {
+        let (mut session, start) =
+            (Session::new(suite.target.clone(), era, first_wait), Instant::now());
+        let opening = session.open(Declared::Both).await?;
+        let (is_open, dialects) = (session.is_connected(), opening.dialects());
+        if is_open && !dialects.is_empty() {
+            first_wait = (start.elapsed() * 5).max(SHORTEST_PROBE).min(suite.timeout);
+        }
+        session.timeout = suite.timeout;
+        let mut greeting = Greeting { opening: opening.clone(), is_open, unadvertised: None };
+        let mut survey =
+            Survey { suite, session, ledger: &mut ledger, opening, firsts: [None, None], read: 0 };
+        if !is_open {
+            scope.push(format!("{era} era: not spoken"));
+        } else if dialects.is_empty() {
+            greeting.unadvertised = Some(survey.session.ask(Purpose::Aside, LIST, json!({})).await);
+            survey.session.close().await;
+            scope.push(format!("{era} era: no skills"));
+        } else {
+            survey.era(&dialects).await?;
+            let names: Vec<_> = dialects.iter().map(Dialect::to_string).collect();
+            let cut =
+                if survey.session.has_given_up() { ", and then the runner gave up" } else { "" };
+            scope.push(format!(
+                "{era} era: {}, skills read: {}{cut}",
+                names.join(" and "),
+                survey.read
+            ));
+            offered.extend(dialects);
+        }
+        greetings.push(greeting);
+    }
+    if !greetings.iter().any(|greeting| greeting.is_open) {
+        for Greeting { opening, .. } in &greetings {
+            if let Reply::Missing(Break::Barred(why)) = &opening.0.reply {
+                return Err(Error::Unreachable(format!("cannot reach the server: {why}")));
+            }
+        }
+    }
+    ledger.judge(&[Proposal, Extension], &Greetings(greetings));
+    Ok(ledger.report(scope.join("; "), |check| match check.dialect {
+        _ if offered.is_empty() => "the server offers no skills",
+        Some(Proposal) if !offered.contains(&Proposal) => "the server does not advertise `skills`",
+        Some(Extension) if !offered.contains(&Extension) => {
+            "the server does not declare the extension"
+        }
+        _ => "the server gave nothing that this applies to",
+    }))
+}
+
+/// One era of one server.
+struct Survey<'a> {
+    suite: &'a ServerSuite,
+    session: Session,
+    ledger: &'a mut Ledger,
+    opening: Opening,
+    /// The first name and the first URI that any listing gave.
+    firsts: [Option<Value>; 2],
+    /// The most skills that one pass has read.
+    read: usize,
+}
+
+/// What to do under one declaration.
+#[derive(Clone, Copy)]
+struct Plan {
+    declared: Declared,
+    /// The dialects in which the entries must be valid.
+    dialects: &'static [Dialect],
+    /// The dialect in which every skill is got.
+    gets: Option<Dialect>,
+    /// Whether to read files and send probes too, which is done once for each dialect.
+    is_deep: bool,
+}
+
+fn plans(offered: &[Dialect]) -> Vec<Plan> {
+    let plan = |declared, dialects, gets, is_deep| Plan { declared, dialects, gets, is_deep };
+    match offered {
+        [Proposal] => vec![
+            plan(Declared::Both, &[Proposal], Some(Proposal), true),
+            plan(Declared::Neither, &[Proposal], Some(Proposal), false),
+        ],
+        // A server may refuse a client that has not declared an extension, so none is tried.
+        [_] => vec![plan(Declared::Both, &[Extension], Some(Extension), true)],
+        _ => vec![
+            plan(Declared::Both, &[Extension], None, false),
+            plan(Declared::Proposal, &[Proposal], Some(Proposal), true),
+            plan(Declared::Extension, &[Extension], Some(Extension), true),
+            plan(Declared::Neither, &[Proposal, Extension], Some(Proposal), false),
+        ],
+    }
+}
+
+impl Survey<'_> {
+    async fn era(&mut self, offered: &[Dialect]) -> Result<(), Error> {
+        self.ledger.judge(offered, &self.opening);
+        let mut views = Vec::new();
+        for plan in plans(offered) {
+            if self.session.has_given_up() {
+                break;
+            }
+            let opening = match views.is_empty() {
+                true => self.opening.clone(),
+                false => self.session.open(plan.declared).await?,
+            };
+            let mut view = View {
+                declared: plan.declared,
+                opening,
+                pages: Pages::default(),
+                by_name: None,
+                by_uri: None,
+                heard: Default::default(),
+                subscription: None,
+            };
+            if self.session.is_connected() {
+                self.view(&mut view, plan).await;
+            }
+            view.heard = self.session.close().await;
+            self.ledger.judge(offered, &view);
+            views.push(view);
+        }
+        self.ledger.judge(offered, &Views(views));
+        Ok(())
+    }
+
+    async fn view(&mut self, view: &mut View, plan: Plan) {
+        if plan.is_deep && plan.gets == Some(Proposal) {
+            view.subscription = self.subscribe().await;
+        }
+        view.pages = self.list(plan.dialects).await;
+        for (from, value) in view.pages.items("skills") {
+            self.ledger.judge(plan.dialects, &Entry { from: from.clone(), value: value.clone() });
+        }
+        view.by_name = self.get_first(Proposal, &view.pages).await;
+        view.by_uri = self.get_first(Extension, &view.pages).await;
+        let again = match plan.gets {
+            Some(dialect) => self.read_all(dialect, plan, &view.pages).await,
+            None => self.list_again(plan.dialects, &view.pages).await,
+        };
+        for &dialect in plan.dialects {
+            let listing = Listing { dialect, pages: view.pages.clone(), again: again.clone() };
+            self.ledger.judge(&[dialect], &listing);
+        }
+        if let Some(dialect) = plan.gets.filter(|_| plan.is_deep) {
+            self.probe(dialect, &view.pages).await;
+        }
+    }
+
+    /// Subscribes to nothing and then to changes of skills, so that a mix-up of the two shows.
+    async fn subscribe(&mut self) -> Option<u64> {
+        if self.session.era == Era::Legacy || !self.opening.has_setting(Proposal, "listChanged") {
+            return None;
+        }
+        let nothing = json!({"notifications": {}});
+        self.session.ask(Purpose::Aside, LISTEN, nothing).await;
+        let skills = json!({"notifications": {"skillsListChanged": true}});
+        Some(self.session.ask(Purpose::Aside, LISTEN, skills).await.id)
+    }
+
+    async fn get_first(&mut self, dialect: Dialect, pages: &Pages) -> Option<Shared> {
+        self.opening.capability(dialect)?;
+        let (key, known) = (key(dialect), &mut self.firsts[usize::from(dialect == Extension)]);
+        let mut listed = pages.items("skills").map(|(_, entry)| &entry[key]);
+        *known = listed.find(|value| value.is_string()).cloned().or(known.take());
+        let params = json!({key: known.as_ref()?});
+        Some(self.ask(&[dialect], Purpose::Ordinary, GET, params).await)
+    }
+
+    /// Sends a request, and has the exchange judged as one in `dialects`.
+    async fn ask(
+        &mut self,
+        dialects: &[Dialect],
+        purpose: Purpose,
+        method: &'static str,
+        params: Value,
+    ) -> Shared {
+        let exchange = self.session.ask(purpose, method, params).await;
+        self.ledger.judge(dialects, &*exchange);
+        exchange
+    }
+}

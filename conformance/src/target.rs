@@ -1,0 +1,75 @@
+//! The server under test.
+
+use std::{ffi::OsString, fmt, sync::Arc};
+
+use tokio::io::{AsyncRead, AsyncWrite};
+
+#[cfg(feature = "http")]
+use crate::wire::http::Endpoint;
+use crate::{
+    Error,
+    process::Command,
+    wire::{Lines, Stream, Transport},
+};
+
+/// How to reach a server. The runner connects several times, one connection after another.
+#[derive(Clone)]
+#[must_use]
+pub struct Target(Place);
+
+#[derive(Clone)]
+enum Place {
+    Stream(Arc<dyn Fn() -> Box<dyn Stream> + Send + Sync>),
+    Command(Command),
+    #[cfg(feature = "http")]
+    Url(String, Vec<(String, String)>),
+}
+
+impl Target {
+    /// A server on a byte stream, one message on each line. `connect` makes a fresh connection.
+    pub fn stream<S>(connect: impl Fn() -> S + Send + Sync + 'static) -> Self
+    where
+        S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    {
+        Self(Place::Stream(Arc::new(move || Box::new(connect()))))
+    }
+
+    /// A server on stdio. It is started with no shell, and ended with all that it has started.
+    pub fn command(
+        program: impl Into<OsString>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        Self(Place::Command(Command::new(program, args)))
+    }
+
+    /// A server on Streamable HTTP. No redirect is followed.
+    #[cfg(feature = "http")]
+    pub fn url(url: impl Into<String>) -> Self {
+        Self(Place::Url(url.into(), Vec::new()))
+    }
+
+    /// Sends a header with each request, if this is a URL. No report shows it.
+    #[cfg(feature = "http")]
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        if let Place::Url(_, headers) = &mut self.0 {
+            headers.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    pub(crate) fn connect(&self) -> Result<Transport, Error> {
+        Ok(match &self.0 {
+            Place::Stream(connect) => Transport::Lines(Lines::new(connect(), None)),
+            Place::Command(command) => Transport::Lines(command.start()?),
+            #[cfg(feature = "http")]
+            Place::Url(url, headers) => Transport::Http(Endpoint::new(url, headers)?.into()),
+        })
+    }
+}
+
+/// Shows nothing, since a URL or a command may hold a token.
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Target").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,207 @@
+//! The client's side of Streamable HTTP, in both eras.
+
+use std::{error::Error as _, mem, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use reqwest::{
+    Client, Response, StatusCode, Url,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+    redirect,
+};
+use serde_json::Value;
+
+use super::{Break, MESSAGE_BYTES, READ, VERSION_KEY};
+use crate::Error;
+
+const SESSION: &str = "mcp-session-id";
+const VERSION: &str = "mcp-protocol-version";
+
+pub(crate) struct Endpoint {
+    client: Client,
+    url: Url,
+    /// What `initialize` has settled.
+    session: HeaderMap,
+    /// The response to the latest request.
+    body: Option<Body>,
+}
+
+impl Endpoint {
+    pub(crate) fn new(url: &str, headers: &[(String, String)]) -> Result<Self, Error> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Error::Setup("that is not an http(s):// URL".into()))?;
+        let pairs = headers.iter().map(|(name, value)| {
+            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
+        });
+        let headers = pairs.collect::<Option<HeaderMap>>();
+        let headers =
+            headers.ok_or_else(|| Error::Setup("a header is not valid in HTTP".into()))?;
+
+        #[allow(deprecated, reason = "ring builds anywhere")]
+        let _already_chosen = rustls::crypto::ring::default_provider().install_default();
+        let builder = Client::builder().redirect(redirect::Policy::none()).default_headers(headers);
+        // A machine with no root certificates can still test a local server.
+        let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+        let is_local = ["localhost", "127.0.0.1", "[::1]"].map(Some).contains(&url.host_str());
+        let builder = if is_local { builder.no_proxy() } else { builder };
+        let client = builder.build().map_err(|error| Error::Setup(cause(error)))?;
+        Ok(Self { client, url, session: HeaderMap::new(), body: None })
+    }
+
+    /// The legacy era sends its session, and the modern one mirrors parts of the body.
+    fn headers(&self, message: &Value) -> HeaderMap {
+        let mut headers = self.session.clone();
+        let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
+        if let Some(version) = params["_meta"][VERSION_KEY].as_str() {
+            headers.insert(VERSION, encoded(version));
+            headers.insert("mcp-method", encoded(method));
+            if let (READ, Some(uri)) = (method, params["uri"].as_str()) {
+                headers.insert("mcp-name", encoded(uri));
+            }
+        }
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers
+    }
+
+    pub(super) async fn send(&mut self, message: &Value) -> Result<(), Break> {
+        let post = || {
+            let request = self.client.post(self.url.clone()).headers(self.headers(message));
+            request.body(message.to_string()).send()
+        };
+        // A server may close an idle connection just as it is used again. No request of ours writes.
+        let response = match post().await {
+            Err(error) if !error.is_connect() => post().await,
+            response => response,
+        };
+        let is_opening =
+            matches!(message["method"].as_str(), Some("initialize" | "server/discover"));
+        let response = response.map_err(|error| match is_opening && error.is_connect() {
+            true => Break::Barred(cause(error)),
+            false => Break::Closed(cause(error)),
+        })?;
+        let status = response.status();
+        if status == StatusCode::TOO_MANY_REQUESTS
+            || (is_opening && (status.is_redirection() || matches!(status.as_u16(), 401 | 403)))
+        {
+            return Err(Break::Barred(format!("the server answered HTTP {status}")));
+        }
+        if message.get("id").is_some() && message.get("method").is_some() {
+            let opens_session = message["method"] == "initialize";
+            if let Some(id) = response.headers().get(SESSION).filter(|_| opens_session) {
+                self.session.insert(SESSION, id.clone());
+            }
+            self.body = Some(Body { response, unread: Vec::new(), at: 0, opens_session });
+        }
+        Ok(())
+    }
+
+    pub(super) async fn receive(&mut self) -> Result<Vec<u8>, Break> {
+        let mut body = self.body.take().ok_or_else(|| ended("the response answers another id"))?;
+        let (status, opens_session) = (body.response.status(), body.opens_session);
+        let kind = body.response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        let kind = kind.unwrap_or("no content type").to_ascii_lowercase();
+        let message = match kind.split(';').next().unwrap_or_default().trim() {
+            "application/json" => body.whole().await?,
+            "text/event-stream" => {
+                let event = body.event().await?;
+                self.body = Some(body);
+                event
+            }
+            _ => return Err(ended(format!("HTTP {status} with {kind}, not JSON or events"))),
+        };
+        if opens_session
+            && let Ok(reply) = serde_json::from_slice::<Value>(&message)
+            && let Some(version) = reply["result"]["protocolVersion"].as_str()
+        {
+            self.session.insert(VERSION, encoded(version));
+        }
+        Ok(message)
+    }
+
+    pub(super) async fn close(self) {
+        if self.session.contains_key(SESSION) {
+            let request = self.client.delete(self.url).headers(self.session);
+            let _ = request.timeout(Duration::from_secs(1)).send().await;
+        }
+    }
+}
+
+struct Body {
+    response: Response,
+    unread: Vec<u8>,
+    /// Where the next line starts in `unread`.
+    at: usize,
+    opens_session: bool,
+}
+
+impl Body {
+    /// Reads on, and says whether there was more.
+    async fn fill(&mut self) -> Result<bool, Break> {
+        self.unread.drain(..mem::take(&mut self.at));
+        let chunk = self.response.chunk().await.map_err(|error| ended(cause(error)))?;
+        self.unread.extend_from_slice(chunk.as_deref().unwrap_or_default());
+        if self.unread.len() >= MESSAGE_BYTES { Err(Break::Flood) } else { Ok(chunk.is_some()) }
+    }
+
+    async fn whole(mut self) -> Result<Vec<u8>, Break> {
+        while self.fill().await? {}
+        Ok(self.unread)
+    }
+
+    /// A line ends in CR, LF or both.
+    async fn line(&mut self) -> Result<&[u8], Break> {
+        let (mut searched, mut has_more) = (0, true);
+        loop {
+            let rest = &self.unread[self.at..];
+            let end = rest[searched..].iter().position(|byte| b"\r\n".contains(byte));
+            searched = end.map_or(rest.len(), |end| searched + end);
+            let ending = match rest[searched..] {
+                [b'\r', b'\n', ..] => 2,
+                [] if !has_more => return Err(ended("the stream of events ended")),
+                [] | [b'\r'] if has_more => {
+                    has_more = self.fill().await?;
+                    continue;
+                }
+                _ => 1,
+            };
+            let start = self.at;
+            self.at += searched + ending;
+            return Ok(&self.unread[start..start + searched]);
+        }
+    }
+
+    /// The data of the next event, which may be empty.
+    async fn event(&mut self) -> Result<Vec<u8>, Break> {
+        let mut data = Vec::new();
+        while data.len() < MESSAGE_BYTES {
+            match self.line().await? {
+                [] => return Ok(data),
+                [b'd', b'a', b't', b'a', b':', rest @ ..] => data.extend([rest, b"\n"].concat()),
+                _ => {}
+            }
+        }
+        Err(Break::Flood)
+    }
+}
+
+fn ended(how: impl Into<String>) -> Break {
+    Break::Closed(how.into())
+}
+
+/// MCP's form of any text as a header's value.
+fn encoded(text: &str) -> HeaderValue {
+    let is_plain =
+        text.bytes().all(|byte| byte.is_ascii_graphic()) && !text.starts_with("=?base64?");
+    let text = match is_plain {
+        true => text.to_owned(),
+        false => format!("=?base64?{}?=", BASE64_STANDARD.encode(text)),
+    };
+    HeaderValue::try_from(text).expect("it is visible ASCII")
+}
+
+/// The innermost cause, and never the URL, which may hold a token.
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let innermost = std::iter::successors(error.source(), |&error| error.source()).last();
+    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+}

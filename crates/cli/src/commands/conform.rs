@@ -1,0 +1,181 @@
+//! `skillwire conform`.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow, bail};
+use indicatif::ProgressBar;
+use serde_json::json;
+use skillwire_client::Source;
+use skillwire_conformance::{Baseline, Check, Error, Report, ServerSuite, Target};
+
+use crate::{Answer, output, signal, sources};
+
+/// Test a server or a client against the proposal and the extension
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    side: Side,
+}
+
+#[derive(clap::Subcommand)]
+enum Side {
+    Server(ServerArgs),
+}
+
+/// Test a server in each era and dialect that it offers. This only reads
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  skillwire conform server 'stdio:python server.py'
+  skillwire conform server https://skills.example.com/mcp --sample 50 --format junit
+  skillwire conform server --list
+
+The exit status is 1 if a MUST fails. A SHOULD that fails is a warning.")]
+struct ServerArgs {
+    /// An http(s):// URL, `stdio:COMMAND LINE`, or a path for `skillwire serve` to serve
+    #[arg(required_unless_present = "list")]
+    source: Option<String>,
+    /// Read only this many skills, spread over the listing [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    sample: Option<u32>,
+    /// Send this header to a URL. Repeatable
+    #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Human)]
+    format: Format,
+    /// Report only these checks or groups, such as `list.name-unique` or `ext`
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Describe the checks, and run none
+    #[arg(long)]
+    list: bool,
+    /// Expect the checks in this file to fail, one id on each line. One that passes fails the run
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// How long to wait for one reply
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = sources::seconds)]
+    timeout: Duration,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Junit,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
+    match args.side {
+        Side::Server(args) => server(args).await,
+    }
+}
+
+async fn server(
+    ServerArgs { source, sample, header, options }: ServerArgs,
+) -> anyhow::Result<Answer> {
+    let Some(source) = source.filter(|_| !options.list) else {
+        return options.describe(&ServerSuite::checks());
+    };
+    let mut target = target(Source::split_label(&source).1)?;
+    for text in &header {
+        let (name, value) = sources::header(text)?;
+        target = target.header(name, value);
+    }
+    let bar = ProgressBar::no_length();
+    let shown = bar.clone();
+    let suite = ServerSuite::new(target)
+        .timeout(options.timeout)
+        .sample(sample.map_or(usize::MAX, |skills| skills as usize))
+        .on_progress(move |done, total| {
+            shown.set_length(total);
+            shown.set_position(done);
+        });
+    let run = async {
+        let report = options.only.iter().fold(suite, ServerSuite::only).run().await;
+        bar.finish_and_clear();
+        report
+    };
+    options.report(&ServerSuite::checks(), run).await
+}
+
+fn target(source: &str) -> anyhow::Result<Target> {
+    if let Some(line) = source.strip_prefix("stdio:") {
+        let (program, args) = words(line)?;
+        Ok(Target::command(program, args))
+    } else if Path::new(source).exists() {
+        Ok(Target::command(env::current_exe()?, ["serve", "--no-watch", "--", source]))
+    } else if source.contains("://") {
+        Ok(Target::url(source))
+    } else {
+        bail!("there is no such path; write a command as 'stdio:COMMAND LINE'")
+    }
+}
+
+/// The program and the arguments of a command line.
+fn words(line: &str) -> anyhow::Result<(String, Vec<String>)> {
+    let line = if cfg!(windows) { line.replace('\\', "/") } else { line.into() };
+    let mut words = shlex::split(&line).context("the command has an unclosed quote")?.into_iter();
+    Ok((words.next().context("the command is empty")?, words.collect()))
+}
+
+impl Options {
+    fn describe(&self, checks: &[Check]) -> anyhow::Result<Answer> {
+        if let Some(odd) = self.only.iter().find(|only| !checks.iter().any(|it| it.matches(only))) {
+            bail!("no check has the id or the group {odd:?}");
+        }
+        let checks = checks
+            .iter()
+            .filter(|it| self.only.is_empty() || self.only.iter().any(|only| it.matches(only)));
+        match self.format {
+            Format::Human => {
+                let line = |it: &Check| {
+                    format!("{:<32}  {:<6}  {}\n", it.id(), it.level(), it.requirement())
+                };
+                output::text(&checks.map(line).collect::<String>())?;
+            }
+            Format::Json => {
+                let row = |it: &Check| json!({"id": it.id(), "level": it.level().to_string(), "requirement": it.requirement()});
+                output::json(&json!({"checks": checks.map(row).collect::<Vec<_>>()}))?;
+            }
+            Format::Junit => bail!("--list has no JUnit form"),
+        }
+        Ok(Answer::Yes)
+    }
+
+    async fn report(
+        &self,
+        checks: &[Check],
+        run: impl Future<Output = Result<Report, Error>>,
+    ) -> anyhow::Result<Answer> {
+        let read = |path: &PathBuf| -> anyhow::Result<_> {
+            Ok(Baseline::parse(&fs::read_to_string(path)?, checks)?)
+        };
+        let baseline = match &self.baseline {
+            Some(path) => read(path).map_err(|error| anyhow!("{}: {error}", path.display()))?,
+            None => Baseline::default(),
+        };
+        let stop = signal::stop()?;
+        // Dropping the run ends the processes that it has started.
+        let report = tokio::select! {
+            report = run => report?.with_baseline(&baseline),
+            () = stop => bail!("interrupted"),
+        };
+        match self.format {
+            Format::Human => output::text(&report.to_string())?,
+            Format::Json => output::json(&report.to_json())?,
+            Format::Junit => output::text(&report.to_junit())?,
+        }
+        Ok(if report.is_success() { Answer::Yes } else { Answer::No })
+    }
+}
