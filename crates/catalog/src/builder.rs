@@ -56,8 +56,8 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn cache_folder(&self) -> PathBuf {
-        let chosen =
-            self.cache.clone().or(std::env::var_os("SKILLWIRE_CACHE_DIR").map(PathBuf::from));
+        let named = std::env::var_os("SKILLWIRE_CACHE_DIR").filter(|folder| !folder.is_empty());
+        let chosen = self.cache.clone().or(named.map(PathBuf::from));
         chosen.unwrap_or_else(|| {
             dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("skillwire")
         })

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, mpsc},
-    time::{Duration, Instant},
+    time::{Duration, Instant, UNIX_EPOCH},
 };
 
 use super::{Checkout, store::Store};
@@ -60,7 +60,7 @@ impl Follower {
                 if self.trouble.take().is_some() || before != Some(&checkout.commit) {
                     tracing::info!("{remote} is at commit {}", checkout.commit);
                 }
-                let has_moved = root.path != checkout.path;
+                let has_moved = root.path != checkout.path || checkout.is_new;
                 (root.path, root.checkout) = (checkout.path.clone(), Some(checkout.into()));
                 has_moved
             }
@@ -82,8 +82,7 @@ impl Follower {
         std::thread::spawn(move || {
             let (store, first) =
                 (self.store.clone(), self.pending.take().and_then(|pending| pending.recv().ok()));
-            let later =
-                std::iter::from_fn(|| interval.map(std::thread::sleep).map(|()| store.update()));
+            let later = std::iter::from_fn(|| interval.map(sleep_to_next).map(|()| store.update()));
             for update in first.into_iter().chain(later) {
                 let Some(catalog) = shared.upgrade().map(Catalog) else { return };
                 catalog.update(|tree| {
@@ -94,5 +93,30 @@ impl Follower {
                 });
             }
         });
+    }
+}
+
+/// Wakes when the clock is at a multiple of the interval. Replicas then fetch together whenever they
+/// started, and disagree for as long as a fetch takes and not for most of an interval.
+fn sleep_to_next(interval: Duration) {
+    std::thread::sleep(until_next(interval, UNIX_EPOCH.elapsed().unwrap_or_default()));
+}
+
+fn until_next(interval: Duration, now: Duration) -> Duration {
+    let past = now.as_nanos().checked_rem(interval.as_nanos()).unwrap_or_default();
+    interval.saturating_sub(Duration::from_nanos(past as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Duration, until_next};
+
+    #[test]
+    fn replicas_fetch_together_whenever_they_started() {
+        let seconds = Duration::from_secs;
+        for now in [600, 601, 659].map(seconds) {
+            assert_eq!(now + until_next(seconds(60), now), seconds(660));
+        }
+        assert_eq!(until_next(Duration::ZERO, seconds(600)), Duration::ZERO);
     }
 }

@@ -14,9 +14,14 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 const INHERITED: &str = "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_INDEX_FILE GIT_NAMESPACE \
     GIT_OBJECT_DIRECTORY GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_WORK_TREE";
 
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
+    // A reflog quotes the URL, query and all.
+    "core.logAllRefUpdates=false",
+    // We know which locks of this format a killed git leaves.
+    "init.defaultRefFormat=files",
+    "fetch.prune=false",
     "gc.autoDetach=false",
     "maintenance.autoDetach=false",
     "http.lowSpeedLimit=1",

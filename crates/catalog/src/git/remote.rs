@@ -34,6 +34,12 @@ impl Remote {
             return Err("its folder is not a plain path inside the repository");
         }
         let (public, secrets) = split_secrets(url)?;
+        // A `/` or `#` in a token ends the authority early, and leaves the token as host and path.
+        if let Some(("http" | "https", place)) = public.split_once("://")
+            && place.split_once('/').map_or(fragment, |(_, path)| path).contains('@')
+        {
+            return Err("percent-encode any `/` or `#` in its password, and any `@` in its path");
+        }
         Ok(Self {
             url: url.into(),
             public,
@@ -49,9 +55,10 @@ impl Remote {
         path.rsplit(['/', ':', '\\']).next().unwrap_or_default()
     }
 
-    /// Where diagnostics say that its files are.
+    /// Where diagnostics say that its files are. Many repositories share a name, so it has more.
     pub(crate) fn shown(&self) -> std::path::PathBuf {
-        std::path::Path::new(&format!("{}#{}", self.name(), self.reference)).join(&self.subdir)
+        let place = self.public.split_once("://").map_or(&*self.public, |(_, place)| place);
+        std::path::Path::new(&format!("{place}#{}", self.reference)).join(&self.subdir)
     }
 
     /// What git said, on one line, less our secrets and the user of any URL.
@@ -146,6 +153,14 @@ mod tests {
             remote.redact("p@ss at\n'https://other@example.com'"),
             "*** at 'https://example.com'"
         );
+    }
+
+    #[test]
+    fn a_secret_that_breaks_the_url_is_not_taken_for_its_host() {
+        for user in ["s3/cret", "s3#cret", "s3?cret", "bot:12/cret", "bot:a@s3#cret", "bot:s3/c"] {
+            assert!(Remote::parse(&format!("git+https://{user}@example.com/b")).is_err(), "{user}");
+        }
+        assert!(Remote::parse("git+https://example.com/%40team/b#tea@1.0").is_ok());
     }
 
     #[test]

@@ -35,6 +35,8 @@ pub(super) struct Store {
 pub(crate) struct Checkout {
     pub(super) commit: String,
     pub(super) path: PathBuf,
+    /// Whether they were written just now. At a path that was known, they had been deleted.
+    pub(super) is_new: bool,
     _in_use: File,
 }
 
@@ -60,7 +62,7 @@ impl Store {
         let path = self.folder.join("trees").join(tree);
         let in_use = lock_file(&path.with_extension("use"))?;
         in_use.lock_shared()?;
-        Ok(Checkout { commit: commit.into(), path, _in_use: in_use })
+        Ok(Checkout { commit: commit.into(), path, is_new: false, _in_use: in_use })
     }
 
     /// Fetches, and gives the commit that the ref names now. The error is safe to show.
@@ -72,7 +74,19 @@ impl Store {
         let unusable =
             |error| format!("cannot use the cache folder {}: {error}", self.folder.display());
         let _lock = self.lock().map_err(unusable)?;
-        self.check_out().map_err(|error| self.remote.redact(&error.to_string()))
+        let repository = self.folder.join("repository");
+        let is_damaged = || run(git(&repository).args(["fsck", "--connectivity-only"])).is_err();
+        let outcome = self.check_out(&repository, "sha1").or_else(|error| {
+            let hash = match error.to_string().contains("server sha256") {
+                true => "sha256",
+                false if is_damaged() => "sha1",
+                false => return Err(error),
+            };
+            // The checkouts do not need it, so starting afresh loses nothing.
+            let _ = fs::remove_dir_all(&repository);
+            self.check_out(&repository, hash)
+        });
+        outcome.map_err(|error| self.remote.redact(&error.to_string()))
     }
 
     fn lock(&self) -> io::Result<File> {
@@ -84,21 +98,26 @@ impl Store {
         lock.lock().map(|()| lock)
     }
 
-    fn check_out(&self) -> io::Result<Checkout> {
-        let repository = self.folder.join("repository");
-        let commit = self.fetch(&repository)?;
+    /// `hash` is the object format of the repository, if that has to be made.
+    fn check_out(&self, repository: &Path, hash: &str) -> io::Result<Checkout> {
+        if !repository.join("objects").is_dir() {
+            let options = ["--quiet", "--bare", "--template=", "--object-format", hash];
+            run(git(repository).arg("init").args(options).env_remove("GIT_DEFAULT_REF_FORMAT"))?;
+        }
+        let commit = self.fetch(repository)?;
         if let Some(last) = self.last().filter(|last| last.commit == commit) {
             self.sweep()?;
             return Ok(last);
         }
         let subdir = &self.remote.subdir;
-        let tree = resolve(&repository, &format!("{commit}:{subdir}"))
-            .and_then(|object| resolve(&repository, &format!("{object}^{{tree}}")))
+        let tree = resolve(repository, &format!("{commit}:{subdir}"))
+            .and_then(|object| resolve(repository, &format!("{object}^{{tree}}")))
             .map_err(|_| io::Error::other(format!("commit {commit} has no folder `{subdir}`")))?;
-        let checkout = self.open(&commit, &tree)?;
-        if !checkout.path.is_dir() {
+        let mut checkout = self.open(&commit, &tree)?;
+        checkout.is_new = !checkout.path.is_dir();
+        if checkout.is_new {
             let staged = tempfile::tempdir_in(self.folder.join("trees"))?;
-            extract(&repository, &tree, staged.path())?;
+            extract(repository, &tree, staged.path())?;
             fs::rename(staged.path(), &checkout.path)?;
         }
         let staged = self.folder.join("served.new");
@@ -109,11 +128,8 @@ impl Store {
 
     fn fetch(&self, repository: &Path) -> io::Result<String> {
         // We hold the lock, so these are of a git that was killed.
-        for stale in ["config.lock", "shallow.lock", "packed-refs.lock", "refs/fetched.lock"] {
+        for stale in ["shallow.lock", "packed-refs.lock", "refs/fetched.lock"] {
             let _ = fs::remove_file(repository.join(stale));
-        }
-        if !repository.join("objects").is_dir() {
-            run(git(repository).args(["init", "--quiet", "--bare", "--template="]))?;
         }
         let fetch = |depth: &[&str], refspecs: &[&str]| {
             let options =
