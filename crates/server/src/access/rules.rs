@@ -52,6 +52,10 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Rules, String> {
     if is_malformed {
         return Err("it is not UTF-8".into());
     }
+    // A program that fails to write the file leaves it so, and would lock everybody out.
+    if text.trim().is_empty() {
+        return Err("it is empty; to let nobody in, write `version = 1`".into());
+    }
     let explain = |error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         format!("line {}: {}", before.matches('\n').count() + 1, error.message())

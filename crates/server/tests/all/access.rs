@@ -142,7 +142,7 @@ async fn the_file_reloads_and_only_visible_changes_are_told() {
     assert!(stream.event().await.contains("api-errors"));
     assert_eq!(names(&site).await, "api_errors");
 
-    write(folder.path(), "access.toml", "");
+    write(folder.path(), "access.toml", "version = 1");
     assert!(stream.event().await.contains("api-errors"));
     assert_eq!(site.modern("skills/list", json!({}), SUPPORT).await.status, 401);
 }

@@ -12,6 +12,7 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
+use futures_util::FutureExt;
 
 use super::{Endpoint, Reply};
 
@@ -27,8 +28,9 @@ pub(super) fn router() -> Router<Arc<Endpoint>> {
 }
 
 async fn ready(State(endpoint): State<Arc<Endpoint>>) -> (StatusCode, &'static str) {
-    match endpoint.server.catalog().current() {
-        Some(_) => (StatusCode::OK, "ready\n"),
+    match endpoint.server.catalog().ready().now_or_never() {
+        Some(Ok(())) => (StatusCode::OK, "ready\n"),
+        Some(Err(_)) => (StatusCode::SERVICE_UNAVAILABLE, "a git root could not be fetched\n"),
         None => (StatusCode::SERVICE_UNAVAILABLE, "the first scan is running\n"),
     }
 }
