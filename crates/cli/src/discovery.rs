@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::BoolishValueParser;
+use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use skillwire_catalog::{Builder, Limits, Root};
 use skillwire_client::Source;
 
@@ -25,7 +25,7 @@ pub(crate) struct Discovery {
     #[arg(long, value_name = "N", default_value_t = 1, env = "SKILLWIRE_MARKDOWN_DEPTH")]
     markdown_depth: usize,
     /// Let links lead into this folder. Repeatable
-    #[arg(long, value_name = "DIR", env = "SKILLWIRE_ALLOW_LINK_TARGET", value_delimiter = '\n')]
+    #[arg(long, value_name = "DIR", env = "SKILLWIRE_ALLOW_LINK_TARGET", value_delimiter = '\n', value_parser = any_path())]
     allow_link_target: Vec<PathBuf>,
     /// Where git roots are kept [default: skillwire in the user's cache folder]
     #[arg(long, value_name = "DIR", env = "SKILLWIRE_CACHE_DIR")]
@@ -47,13 +47,24 @@ impl Discovery {
         limits.files = self.max_files;
         limits.skill_bytes = self.max_skill_size.saturating_mul(1 << 20);
         limits.file_bytes = self.max_file_size.saturating_mul(1 << 20);
-        let catalog = self.include.into_iter().fold(catalog, Builder::include);
-        let catalog = self.exclude.into_iter().fold(catalog, Builder::exclude);
-        let catalog = self.allow_link_target.into_iter().fold(catalog, Builder::allow_link_target);
+        let catalog = lines(self.include).fold(catalog, Builder::include);
+        let catalog = lines(self.exclude).fold(catalog, Builder::exclude);
+        let catalog = lines(self.allow_link_target).fold(catalog, Builder::allow_link_target);
         let catalog = self.cache_dir.into_iter().fold(catalog, Builder::cache);
         let catalog = catalog.limits(limits).strict(self.strict).gitignore(!self.no_ignore);
         catalog.markdown_depth(self.markdown_depth)
     }
+}
+
+/// The values of a variable that has one on each line. It may be empty, or end in a line end.
+pub(crate) fn lines<T: AsRef<Path>>(mut values: Vec<T>) -> impl Iterator<Item = T> {
+    values.pop_if(|last| last.as_ref().as_os_str().is_empty());
+    values.into_iter()
+}
+
+/// Takes an empty path too, for [`lines`] to drop.
+pub(crate) fn any_path() -> impl TypedValueParser<Value = PathBuf> {
+    OsStringValueParser::new().map(PathBuf::from)
 }
 
 /// Reads `[PREFIX=]ROOT`.

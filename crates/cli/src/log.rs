@@ -58,6 +58,10 @@ fn ours(level: Level) -> Targets {
 }
 
 impl Args {
+    pub(crate) fn is_json(&self) -> bool {
+        self.log_format == Format::Json
+    }
+
     /// The log of a server.
     pub(crate) fn start(&self) -> anyhow::Result<Guards> {
         let filter = match (self.verbose, self.log_format) {

@@ -50,6 +50,8 @@ enum Command {
 enum Answer {
     Yes,
     No,
+    /// It could not run after all, and its log says why.
+    Failed,
 }
 
 fn main() -> ExitCode {
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
     match run(as_skillz.unwrap_or_else(|| Cli::parse().command)) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
+        Ok(Answer::Failed) => ExitCode::from(2),
         Err(error) => {
             output::note(format_args!("error: {error}"));
             ExitCode::from(if sources::is_no(&error) { 1 } else { 2 })
@@ -69,6 +72,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
         Command::Serve(args) => args.log.start()?,
         _ => log::warnings(),
     };
+    let logs_json = matches!(&command, Command::Serve(args) if args.log.is_json());
     let runtime = tokio::runtime::Runtime::new()?;
     let answer = runtime.block_on(async {
         match command {
@@ -84,5 +88,12 @@ fn run(command: Command) -> anyhow::Result<Answer> {
     });
     // A read of standard input cannot be cancelled, so do not wait for one.
     runtime.shutdown_background();
-    answer
+    match answer {
+        // Whatever collects the log should learn why the server ended.
+        Err(error) if logs_json => {
+            tracing::error!("{error}");
+            Ok(Answer::Failed)
+        }
+        answer => answer,
+    }
 }

@@ -4,7 +4,7 @@ mod network;
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use clap::builder::BoolishValueParser;
 use skillwire_protocol::text::one_line;
 use skillwire_server::{Dialect, Server, SkillTools, catalog};
@@ -32,7 +32,8 @@ pub(crate) struct Args {
         value_name = "ROOT",
         env = "SKILLWIRE_ROOT",
         hide_env_values = true,
-        value_delimiter = '\n'
+        value_delimiter = '\n',
+        value_parser = discovery::any_path()
     )]
     roots: Vec<PathBuf>,
     /// Which meaning of skills/list and skills/get to serve
@@ -80,7 +81,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     let mut builder =
         Server::builder().catalog(|catalog| args.discovery.apply(catalog).watch(!args.no_watch));
     let mut has_git = false;
-    for root in if args.roots.is_empty() { vec![default_root()?] } else { args.roots } {
+    let roots = if args.roots.is_empty() { vec![default_root()?] } else { args.roots };
+    let roots: Vec<_> = discovery::lines(roots).collect();
+    ensure!(!roots.is_empty(), "the ROOT is empty");
+    for root in roots {
         let root = discovery::root(&root)?;
         has_git |= root.repository().is_some();
         builder = builder.root(root);

@@ -1,0 +1,108 @@
+use serde_json::{Value, json};
+use skillwire_protocol::Digest;
+
+use crate::{Site, printed, until_it_has};
+
+/// An entry of an access file. Its token is `token-of-NAME`.
+pub(crate) fn caller(name: &str, allow: &str) -> String {
+    let digest = Digest::of(format!("token-of-{name}")).hex();
+    format!("[[caller]]\nname = {name:?}\ntoken-sha256 = {digest:?}\nallow = [{allow:?}]\n")
+}
+
+fn records(log: &str) -> Vec<Value> {
+    log.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+}
+
+/// Goes by the help, so that an option which is added later is held to it too.
+#[test]
+fn each_option_of_serve_reads_a_variable_of_its_name() {
+    let site = Site::new();
+    let help = site.exits(0, &["serve", "--help"]);
+    let starts = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
+    let flags = starts.filter_map(|line| line.split_once("--")?.1.split([' ', '=', '[']).next());
+    let flags: Vec<_> = flags.filter(|flag| !["help", "version"].contains(flag)).collect();
+    assert!(flags.contains(&"port") && flags.contains(&"verbose"), "{help}");
+    for flag in flags {
+        let name = format!("SKILLWIRE_{}", flag.to_uppercase().replace('-', "_"));
+        let help = printed(0, site.skillwire(&["serve", "--help"]).env(&name, "seen"));
+        assert!(help.contains(&format!("{name}=seen")), "--{flag} does not read {name}");
+    }
+    let help = printed(0, site.skillwire(&["serve", "--help"]).env("SKILLWIRE_ROOT", "s3cret"));
+    assert!(help.contains("SKILLWIRE_ROOT") && !help.contains("s3cret"));
+}
+
+#[test]
+fn a_list_in_a_variable_may_end_in_a_line_end() {
+    let site = Site::new();
+    site.put("more/coffee.md", "Coffee");
+    site.put("more/draft.md", "Draft");
+    let mut serve = site.skillwire(&["serve"]);
+    serve.envs([
+        ("SKILLWIRE_ROOT", "remote\nmore\n"),
+        ("SKILLWIRE_EXCLUDE", "draft\n"),
+        ("SKILLWIRE_ALLOW_LINK_TARGET", "more\n"),
+        ("SKILLWIRE_LIST_SKILLS", "yes"),
+    ]);
+    let listed = printed(0, &mut serve);
+    assert!(listed.contains("- tea") && listed.contains("- coffee"), "{listed}");
+    assert!(!listed.contains("- draft"), "{listed}");
+    assert!(site.exits(2, &["serve", ""]).contains("ROOT is empty"));
+}
+
+#[test]
+fn a_server_set_up_by_variables_guards_counts_and_records_loads() {
+    let site = Site::new();
+    site.put("remote/hr/salaries/SKILL.md", "Private");
+    site.commit("");
+    let rules = caller("support", "team/billing/**") + &caller("people", "**");
+    site.put("access.toml", &rules);
+    let server = site.start(site.skillwire(&["serve"]).envs([
+        ("SKILLWIRE_ROOT", &*format!("team={}#main", site.source())),
+        ("SKILLWIRE_TRANSPORT", "http"),
+        ("SKILLWIRE_PORT", "0"),
+        ("SKILLWIRE_ACCESS", "access.toml"),
+        ("SKILLWIRE_LOG_FORMAT", "json"),
+    ]));
+    let get = |token, name: &str| server.call(token, "skills/get", json!({"name": name}));
+    assert!(server.fetch("POST /mcp", "wrong", "").contains("401 Unauthorized"));
+    assert!(get("token-of-support", "salaries").contains("no skill is named"));
+    assert!(get("token-of-support", "tea").contains("Cup 1"));
+    let uri = json!({"uri": "skill://team/billing/tea/SKILL.md"});
+    assert!(server.call("token-of-support", "resources/read", uri).contains("Cup 1"));
+    let tool = json!({"name": "load_skill", "arguments": {"name": "tea"}});
+    assert!(server.call("token-of-support", "tools/call", tool).contains("Cup 1"));
+    assert!(get("token-of-people", "salaries").contains("Private"));
+
+    let metrics = |token| server.fetch("GET /metrics", token, "");
+    let tea = "skillwire_skill_loads_total{skill=\"team/billing/tea\"} 3";
+    assert!(metrics("token-of-support").contains(tea));
+    assert!(!metrics("token-of-support").contains("salaries") && !metrics("").contains("team/"));
+    assert!(metrics("token-of-people").contains("salaries"));
+
+    site.put("access.toml", &rules.replace("allow", "alow"));
+    server.logs("the old rules stay");
+    site.put("access.toml", "");
+    server.logs("it is empty");
+    let listed = server.call("token-of-support", "skills/list", json!({}));
+    assert!(listed.contains("tea") && !listed.contains("salaries"), "{listed}");
+    site.put("access.toml", &caller("people", "**"));
+    until_it_has("401 Unauthorized", || server.fetch("POST /mcp", "token-of-support", ""));
+
+    let log = server.logs("is reloaded");
+    assert!(!log.contains("token-of"), "{log}");
+    let loads = records(&log).into_iter().filter(|record| record["message"] == "loaded");
+    let loads: Vec<_> = loads
+        .map(|it| json!([it["caller"], it["skill"], it["version"], it["digest"].is_string()]))
+        .collect();
+    let tea = json!(["support", "team/billing/tea", "1", true]);
+    let salaries = json!(["people", "team/hr/salaries", null, true]);
+    assert_eq!(loads, [tea.clone(), tea.clone(), tea, salaries]);
+}
+
+#[test]
+fn a_json_log_says_why_the_server_ended() {
+    let log = Site::new().exits(2, &["serve", "missing", "--log-format=json"]);
+    let [record] = &records(&log)[..] else { panic!("{log}") };
+    assert_eq!(record["level"], "ERROR");
+    assert!(record["message"].as_str().unwrap().contains("cannot open missing"));
+}
