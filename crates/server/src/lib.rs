@@ -28,6 +28,7 @@ mod access;
 mod builder;
 mod cache;
 mod caller;
+mod changes;
 mod context;
 mod listen;
 mod listing;
@@ -47,6 +48,7 @@ mod view;
 
 pub use builder::{BuildError, Builder};
 pub use caller::Caller;
+pub use changes::{Changed, Changes};
 /// The version of jsonrpsee that [`Builder::methods`] takes.
 pub use jsonrpsee;
 pub use observe::Load;

@@ -7,17 +7,15 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use skillwire_catalog::Snapshot;
 use skillwire_protocol::{
     Dialect,
     mcp::{Era, meta},
     proposal,
 };
-use tokio::sync::broadcast;
 
 use crate::{
-    Caller, Server, SkillTools,
-    context::{Context, path_of},
+    Caller, Changes, Server, SkillTools,
+    context::Context,
     methods::skills::shape,
     peer::{Peer, Session},
     rpc::{Frame, Id},
@@ -60,9 +58,7 @@ pub(crate) struct Listener {
     /// Of the `subscriptions/listen` request. The legacy era has none.
     id: Option<Id>,
     interest: Interest,
-    /// What the caller could see last. `None` until the first scan ends.
-    seen: Option<Snapshot>,
-    changes: broadcast::Receiver<Change>,
+    changes: Changes,
 }
 
 impl Listener {
@@ -94,9 +90,7 @@ impl Listener {
 
     fn new(context: Context, id: Option<Id>, mut interest: Interest) -> Self {
         interest.tools_list_changed &= context.settings().skill_tools == SkillTools::PerSkill;
-        let changes = context.server.0.changes.subscribe();
-        let seen = context.server.catalog().current().map(|snapshot| context.view(snapshot));
-        Self { context, id, interest, seen, changes }
+        Self { changes: Changes::new(context.clone()), context, id, interest }
     }
 
     /// What must come first on a modern subscription.
@@ -114,31 +108,10 @@ impl Listener {
         Some(Frame::whole(&json!({"jsonrpc": "2.0", "id": id, "result": result})))
     }
 
-    /// Waits for a change, and gives its notifications, if any. Safe to cancel.
+    /// Waits for a change, and says that the listings are stale, and which of the followed files
+    /// are. Safe to cancel.
     pub(crate) async fn next(&mut self) -> Vec<Frame> {
-        let before = match &self.seen {
-            Some(seen) => seen.clone(),
-            None => self.seen.insert(self.context.skills().await).clone(),
-        };
-        tokio::select! {
-            _ = self.context.server.catalog().changed(&before) => {}
-            change = self.changes.recv() => {
-                if let Ok(Change::Provided(prefix, audience)) = change {
-                    let is_under = |path: &str| path.split('/').next() == Some(&prefix);
-                    return if audience(&self.context.caller) { self.report(is_under) } else { Vec::new() };
-                }
-            }
-        }
-        let after = self.seen.insert(self.context.skills().await).clone();
-        if before.skills().eq(after.skills()) {
-            return Vec::new();
-        }
-        let digest = |snapshot: &Snapshot, path: &str| Some(snapshot.file(path)?.1.digest());
-        self.report(|path| digest(&before, path) != digest(&after, path))
-    }
-
-    /// Says that the listings are stale, and which of the followed files are.
-    fn report(&self, has_changed: impl Fn(&str) -> bool) -> Vec<Frame> {
+        let changed = self.changes.next().await;
         let lists = [
             (self.interest.skills_list_changed, proposal::LIST_CHANGED),
             (self.interest.resources_list_changed, "notifications/resources/list_changed"),
@@ -148,8 +121,7 @@ impl Listener {
         let mut frames: Vec<_> =
             wanted.map(|(_, method)| self.notification(method, json!({}))).collect();
         if let Some(Ok(uris)) = self.context.subscriptions.as_ref().map(|uris| uris.lock()) {
-            let updated =
-                uris.iter().filter(|uri| path_of(uri).is_some_and(|path| has_changed(&path)));
+            let updated = uris.iter().filter(|uri| changed.affects(uri));
             frames.extend(updated.map(|uri| {
                 self.notification("notifications/resources/updated", json!({"uri": uri}))
             }));

@@ -1,6 +1,10 @@
 //! Skills that live elsewhere, or are made on request.
 
-use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
+use std::{
+    fmt,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use skillwire_catalog::{Draft, Skill};
@@ -59,9 +63,9 @@ pub trait Provider: Send + Sync + 'static {
         name: &str,
     ) -> impl Future<Output = Result<Option<Draft>, BoxError>> + Send;
 
-    /// Called once, as the provider is added. Keep `announcer` to tell clients of changes.
-    fn start(&mut self, announcer: Announcer) {
-        drop(announcer);
+    /// The announcer by which it tells clients of changes, if its skills ever change.
+    fn announcer(&self) -> Option<&Announcer> {
+        None
     }
 }
 
@@ -85,12 +89,15 @@ impl ProviderPage {
     }
 }
 
-/// Tells clients that a [`Provider`]'s skills have changed. Cheap to clone; needs no runtime.
-#[derive(Clone)]
-pub struct Announcer {
-    prefix: Arc<str>,
-    changes: broadcast::Sender<Change>,
-}
+/// Tells clients that a [`Provider`]'s skills have changed. Needs no runtime.
+///
+/// Make one by `Announcer::default()`, give it in [`Provider::announcer`], and hand clones to
+/// whatever edits the skills.
+#[derive(Clone, Default)]
+pub struct Announcer(Arc<Mutex<Vec<Outlet>>>);
+
+/// A prefix at which the provider is served, and the way to that server's listeners.
+type Outlet = (Arc<str>, broadcast::WeakSender<Change>);
 
 impl Announcer {
     /// Tells every client that is listening.
@@ -100,14 +107,23 @@ impl Announcer {
 
     /// Tells only the callers that `audience` accepts, so that the others learn nothing.
     pub fn announce_to(&self, audience: impl Fn(&Caller) -> bool + Send + Sync + 'static) {
-        // This fails only if nobody listens.
-        let _ = self.changes.send(Change::Provided(self.prefix.clone(), Arc::new(audience)));
+        let audience = Arc::new(audience);
+        self.outlets().retain(|(prefix, server)| {
+            let Some(server) = server.upgrade() else { return false };
+            // This fails only if nobody listens.
+            let _ = server.send(Change::Provided(prefix.clone(), audience.clone()));
+            true
+        });
+    }
+
+    fn outlets(&self) -> MutexGuard<'_, Vec<Outlet>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl fmt::Debug for Announcer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Announcer").field(&self.prefix).finish()
+        f.debug_struct("Announcer").finish_non_exhaustive()
     }
 }
 
@@ -143,10 +159,12 @@ pub(crate) struct Mount {
 impl Mount {
     pub(crate) fn new(
         prefix: Arc<str>,
-        mut provider: impl Provider,
+        provider: impl Provider,
         changes: broadcast::Sender<Change>,
     ) -> Self {
-        provider.start(Announcer { prefix: prefix.clone(), changes });
+        if let Some(announcer) = provider.announcer() {
+            announcer.outlets().push((prefix.clone(), changes.downgrade()));
+        }
         Self { prefix, provider: Box::new(provider) }
     }
 

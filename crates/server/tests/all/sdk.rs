@@ -1,5 +1,3 @@
-use std::sync::{Arc, Mutex};
-
 use skillwire_server::{Announcer, BoxError, Draft, Provider, ProviderPage, SkillTools, Tool};
 
 use crate::*;
@@ -70,7 +68,7 @@ async fn a_clash_is_an_error_at_build_time_but_a_skill_gives_way_to_a_tool() {
 
 /// 300 large skills in pages of 7, and some that are not listed.
 #[derive(Default)]
-struct Tickets(Arc<Mutex<Option<Announcer>>>);
+struct Tickets(Announcer);
 
 fn ticket(name: &str) -> Draft {
     Draft::new(name, format!("Handles {name}."), "Answer it.")
@@ -100,8 +98,8 @@ impl Provider for Tickets {
         })
     }
 
-    fn start(&mut self, announcer: Announcer) {
-        *self.0.lock().unwrap() = Some(announcer);
+    fn announcer(&self) -> Option<&Announcer> {
+        Some(&self.0)
     }
 }
 
@@ -182,10 +180,8 @@ async fn a_failing_provider_costs_one_request_and_tells_the_client_no_cause() {
 
 #[tokio::test]
 async fn an_announcement_reaches_its_audience_alone() {
-    let provider = Tickets::default();
-    let slot = provider.0.clone();
-    let server = Server::builder().provider("tickets", provider).build().unwrap();
-    let announcer = slot.lock().unwrap().take().unwrap();
+    let announcer = Announcer::default();
+    let server = Server::builder().provider("tickets", Tickets(announcer.clone())).build().unwrap();
     let mut clients = ["support", "sales"].map(|name| Client::of(&server, Caller::named(name)));
     for client in &mut clients {
         client.listen(json!({"resourceSubscriptions": ["skill://tickets/t001/SKILL.md", "skill://a/SKILL.md"]})).await;
@@ -196,4 +192,18 @@ async fn an_announcement_reaches_its_audience_alone() {
         client.0.shutdown().await.unwrap();
         assert_eq!(client.next().await["result"]["resultType"], "complete");
     }
+}
+
+#[tokio::test]
+async fn one_announcer_reaches_each_server_that_has_its_provider() {
+    let announcer = Announcer::default();
+    let follow = |prefix| {
+        let server = Server::builder().provider(prefix, Tickets(announcer.clone()));
+        server.build().unwrap().changes(Caller::default())
+    };
+    let (mut first, mut second) = (follow("a"), follow("b"));
+    announcer.announce();
+    let (first, second) = (first.next().await, second.next().await);
+    assert!(first.affects("skill://a/t001/SKILL.md") && !first.affects("skill://b/t001/SKILL.md"));
+    assert!(second.affects("skill://b/t001/SKILL.md") && !second.affects("file:///b/t001"));
 }
