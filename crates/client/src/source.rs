@@ -34,6 +34,7 @@ pub(crate) enum Place {
     Local(Box<catalog::Builder>),
     Command(Command),
     Url {
+        #[cfg_attr(not(feature = "http"), expect(dead_code))]
         url: String,
         headers: Vec<(String, String)>,
     },
