@@ -1,0 +1,239 @@
+//! Each method of `ServerHandler`: answered for the skills, passed on, or both.
+
+// A handler may still use what rmcp has deprecated, such as logging and `resources/subscribe`.
+#![expect(deprecated)]
+
+use std::borrow::Cow;
+
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::*,
+    service::{NotificationContext, RequestContext, SubscriptionContext},
+};
+use serde_json::json;
+use skillwire_protocol::{GET, LIST, extension::DIRECTORY_READ};
+
+use crate::{
+    WithSkills, follow,
+    wrapper::{SCHEME, advertise, is_unknown, is_unserved},
+};
+
+type Context = RequestContext<RoleServer>;
+type Notice = NotificationContext<RoleServer>;
+type Paging = Option<PaginatedRequestParams>;
+type Answer<T> = Result<T, ErrorData>;
+
+const READ: &str = "resources/read";
+const COMPLETE: &str = "completion/complete";
+
+/// Methods that are the handler's alone.
+macro_rules! pass_on {
+    ($($method:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {$(
+        async fn $method(&self, $($argument: $kind),*) -> $result {
+            self.handler.$method($($argument),*).await
+        }
+    )*};
+}
+
+/// Listings that have the items of both.
+macro_rules! merge {
+    ($($method:ident($name:expr) -> $result:ty;)*) => {$(
+        async fn $method(&self, paging: Paging, context: Context) -> Answer<$result> {
+            let cursor = paging.as_ref().and_then(|paging| paging.cursor.clone());
+            let ours = self.ours(&context.extensions);
+            let theirs = |at| self.handler.$method(paging.map(|it| it.with_cursor(at)), context);
+            ours.merged($name, json!({}), cursor, theirs).await
+        }
+    )*};
+}
+
+// A method that is left to its default would hide the handler's.
+#[deny(clippy::missing_trait_methods)]
+impl<H: ServerHandler> ServerHandler for WithSkills<H> {
+    pass_on! {
+        ping(context: Context) -> Answer<()>;
+        set_level(request: SetLevelRequestParams, context: Context) -> Answer<()>;
+        list_prompts(paging: Paging, context: Context) -> Answer<ListPromptsResult>;
+        get_prompt(request: GetPromptRequestParams, context: Context) -> Answer<GetPromptResponse>;
+        list_tools(paging: Paging, context: Context) -> Answer<ListToolsResult>;
+        call_tool(request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse>;
+        get_task(request: GetTaskParams, context: Context) -> Answer<GetTaskResult>;
+        update_task(request: UpdateTaskParams, context: Context) -> Answer<()>;
+        cancel_task(request: CancelTaskParams, context: Context) -> Answer<()>;
+        on_cancelled(notification: CancelledNotificationParam, context: Notice) -> ();
+        on_progress(notification: ProgressNotificationParam, context: Notice) -> ();
+        on_roots_list_changed(context: Notice) -> ();
+        on_custom_notification(notification: CustomNotification, context: Notice) -> ();
+    }
+
+    merge! {
+        list_skills(LIST) -> ListSkillsResult;
+        list_resources("resources/list") -> ListResourcesResult;
+        list_resource_templates("resources/templates/list") -> ListResourceTemplatesResult;
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        self.handler.get_tool(name)
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        self.handler.supported_protocol_versions()
+    }
+
+    fn get_info(&self) -> ServerConfig {
+        let mut info = self.handler.get_info();
+        advertise(&mut info.capabilities);
+        info
+    }
+
+    fn negotiate_initialize(&self, request: &InitializeRequestParams) -> Answer<InitializeResult> {
+        let mut result = self.handler.negotiate_initialize(request)?;
+        advertise(&mut result.capabilities);
+        Ok(result)
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Answer<InitializeResult> {
+        let mut result = self.handler.initialize(request, context).await?;
+        advertise(&mut result.capabilities);
+        Ok(result)
+    }
+
+    async fn discover(&self, context: Context) -> Answer<DiscoverResult> {
+        let mut result = self.handler.discover(context).await?;
+        advertise(&mut result.capabilities);
+        Ok(result)
+    }
+
+    async fn get_skill(
+        &self,
+        request: GetSkillRequestParams,
+        context: Context,
+    ) -> Answer<GetSkillResult> {
+        let (ours, uri) = (self.ours(&context.extensions), request.uri.clone());
+        let theirs = || self.handler.get_skill(request, context);
+        ours.or_theirs(&uri, ours.ask(GET, json!({"uri": uri})), theirs).await
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Answer<ReadResourceResponse> {
+        let (ours, uri) = (self.ours(&context.extensions), request.uri.clone());
+        let read =
+            async { ours.ask(READ, json!({"uri": uri})).await.map(ReadResourceResponse::Complete) };
+        ours.or_theirs(&uri, read, || self.handler.read_resource(request, context)).await
+    }
+
+    async fn read_resource_directory(
+        &self,
+        mut request: ReadResourceDirectoryRequestParams,
+        context: Context,
+    ) -> Answer<ReadResourceDirectoryResult> {
+        let (params, cursor) = (json!({"uri": request.uri}), request.cursor.take());
+        let ours = self.ours(&context.extensions);
+        let theirs = |at| {
+            request.cursor = at;
+            self.handler.read_resource_directory(request, context)
+        };
+        ours.merged(DIRECTORY_READ, params, cursor, theirs).await
+    }
+
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        context: Context,
+    ) -> Answer<CompleteResult> {
+        let refusal = match self.ours(&context.extensions).ask(COMPLETE, json!(request)).await {
+            Err(refusal) if is_unknown(&refusal) => refusal,
+            answer => return answer,
+        };
+        let is_of_skills =
+            matches!(&request.r#ref, Reference::Resource(it) if it.uri.starts_with(SCHEME));
+        match self.handler.complete(request, context).await {
+            Err(error) if is_unserved(&error) && is_of_skills => Err(refusal),
+            // We declared the capability, so hosts now ask about the handler's prompts too.
+            Err(error) if is_unserved(&error) => Ok(CompleteResult::default()),
+            answer => answer,
+        }
+    }
+
+    /// rmcp also sends here a method that it knows, if the parameters do not fit.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: Context,
+    ) -> Answer<CustomResult> {
+        let ours = [LIST, GET, DIRECTORY_READ, READ, COMPLETE, "resources/list"];
+        let ours = ours.into_iter().find(|method| *method == request.method);
+        self.handler.on_custom_request(request, context).await.map_err(|error| match ours {
+            Some(method) if is_unserved(&error) => {
+                let advice = "this server speaks only the extension dialect of skills";
+                ErrorData::invalid_params(format!("invalid params for `{method}`; {advice}"), None)
+            }
+            _ => error,
+        })
+    }
+
+    async fn on_initialized(&self, context: Notice) {
+        self.sessions.start(&context.peer, self.changes(&context.extensions));
+        self.handler.on_initialized(context).await;
+    }
+
+    /// A `skill://` URI goes to the handler as well, since either may come to serve it.
+    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Answer<()> {
+        let is_ours = request.uri.starts_with(SCHEME);
+        if is_ours {
+            self.sessions.subscribe(&context.peer, request.uri.clone())?;
+        }
+        let theirs = self.handler.subscribe(request, context).await;
+        if is_ours { Ok(()) } else { theirs }
+    }
+
+    async fn unsubscribe(&self, request: UnsubscribeRequestParams, context: Context) -> Answer<()> {
+        let is_ours = request.uri.starts_with(SCHEME);
+        self.sessions.unsubscribe(&context.peer, &request.uri);
+        let theirs = self.handler.unsubscribe(request, context).await;
+        if is_ours { Ok(()) } else { theirs }
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        Some(follow::union(self.their_part(requested), follow::our_part(requested)))
+    }
+
+    /// The subscription ends when the handler ends it, if the handler has a part in it.
+    async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
+        let changes = self.changes(&context.request_context().extensions);
+        let ours = follow::feed(context.sink().clone(), changes);
+        let theirs = async {
+            if self.their_part(context.requested()) != SubscriptionFilter::new() {
+                return self.handler.listen(context).await;
+            }
+            context.cancelled().await;
+            Ok(())
+        };
+        tokio::select! {
+            end = theirs => end,
+            never = ours => match never {},
+        }
+    }
+}
+
+impl<H: ServerHandler> WithSkills<H> {
+    /// What rmcp would have acknowledged for the handler alone.
+    fn their_part(&self, requested: &SubscriptionFilter) -> SubscriptionFilter {
+        let accepted = self.handler.accepted_subscription_filter(requested).unwrap_or_default();
+        requested.supported_by(&self.handler.get_info().capabilities).intersection(&accepted)
+    }
+
+    fn changes(&self, extensions: &Extensions) -> skillwire_server::Changes {
+        self.skills.changes((self.identify)(extensions))
+    }
+}
