@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, conform, get, list, prompt, pull, search, serve};
+use crate::commands::{check, completions, conform, get, list, prompt, pull, search, serve};
 
 /// Serves, loads, checks and tests skills over the Model Context Protocol.
 #[derive(Parser)]
@@ -43,6 +43,7 @@ enum Command {
     Pull(pull::Args),
     Check(check::Args),
     Conform(conform::Args),
+    Completions(completions::Args),
 }
 
 /// The outcome of a command that could run.
@@ -84,6 +85,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
             Command::Pull(args) => pull::run(args).await,
             Command::Check(args) => check::run(args),
             Command::Conform(args) => conform::run(args).await,
+            Command::Completions(args) => completions::run(&args),
         }
     });
     // A read of standard input cannot be cancelled, so do not wait for one.
@@ -95,5 +97,29 @@ fn run(command: Command) -> anyhow::Result<Answer> {
             Ok(Answer::Failed)
         }
         answer => answer,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn each_command_has_examples_and_they_parse() {
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            commands
+                .extend(command.get_subcommands().filter(|inner| !inner.is_hide_set()).cloned());
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> =
+                help.lines().filter(|line| line.starts_with("  skillwire ")).collect();
+            assert!(!examples.is_empty(), "{}", command.get_name());
+            for example in examples {
+                let words = shlex::split(example.split(" >").next().unwrap()).unwrap();
+                assert!(Cli::try_parse_from(words).is_ok(), "{example}");
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each command, with its arguments.
 
 pub(crate) mod check;
+pub(crate) mod completions;
 pub(crate) mod conform;
 pub(crate) mod get;
 pub(crate) mod list;
