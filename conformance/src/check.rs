@@ -65,6 +65,11 @@ impl Check {
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 
+    /// A check that takes no evidence: its verdicts are recorded by its id.
+    pub(crate) fn new(id: &'static str, level: Level, requirement: &'static str) -> Self {
+        Self { id, level, requirement, dialect: None, is_vital: false, judge: Arc::new(|_| None) }
+    }
+
     pub(crate) fn vital(self) -> Self {
         Self { is_vital: true, ..self }
     }

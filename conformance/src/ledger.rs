@@ -84,6 +84,11 @@ impl Ledger {
         }
     }
 
+    pub(crate) fn record(&mut self, id: &str, verdict: Verdict) {
+        let at = self.checks.iter().position(|check| check.id() == id);
+        self.tallies[at.expect("a suite records only its own checks")].add(verdict);
+    }
+
     /// `unseen` says why a check was given no evidence.
     pub(crate) fn report(self, scope: String, unseen: impl Fn(&Check) -> &'static str) -> Report {
         let is_wanted = |check: &Check, tally: &Tally| {

@@ -15,9 +15,10 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The feature `http` is off by default.
+//! [`ClientSuite`] tests a client. The feature `http`, for servers at URLs, is off by default.
 
 mod check;
+mod client;
 mod error;
 mod ledger;
 mod process;
@@ -28,6 +29,7 @@ mod target;
 mod wire;
 
 pub use check::{Check, Finding, Level};
+pub use client::ClientSuite;
 pub use error::Error;
 pub use report::{Baseline, Checked, Outcome, Report};
 pub use server::ServerSuite;

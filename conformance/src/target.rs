@@ -1,4 +1,4 @@
-//! The server under test.
+//! The server under test, or the adapter of the client under test.
 
 use std::{ffi::OsString, fmt, sync::Arc};
 
@@ -12,7 +12,8 @@ use crate::{
     wire::{Lines, Stream, Transport},
 };
 
-/// How to reach a server. The runner connects several times, one connection after another.
+/// How to reach a server, or a client's adapter. The runner connects several times: to a server one
+/// connection after another, and to an adapter a few at once.
 #[derive(Clone)]
 #[must_use]
 pub struct Target(Place);
@@ -26,7 +27,7 @@ enum Place {
 }
 
 impl Target {
-    /// A server on a byte stream, one message on each line. `connect` makes a fresh connection.
+    /// A target on a byte stream, one message on each line. `connect` makes a fresh connection.
     pub fn stream<S>(connect: impl Fn() -> S + Send + Sync + 'static) -> Self
     where
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
@@ -34,7 +35,7 @@ impl Target {
         Self(Place::Stream(Arc::new(move || Box::new(connect()))))
     }
 
-    /// A server on stdio. It is started with no shell, and ended with all that it has started.
+    /// A program on stdio. It is started with no shell, and ended with all that it has started.
     pub fn command(
         program: impl Into<OsString>,
         args: impl IntoIterator<Item = impl Into<OsString>>,
@@ -58,12 +59,20 @@ impl Target {
     }
 
     pub(crate) fn connect(&self) -> Result<Transport, Error> {
-        Ok(match &self.0 {
-            Place::Stream(connect) => Transport::Lines(Lines::new(connect(), None)),
-            Place::Command(command) => Transport::Lines(command.start()?),
+        #[cfg(feature = "http")]
+        if let Place::Url(url, headers) = &self.0 {
+            return Ok(Transport::Http(Endpoint::new(url, headers)?.into()));
+        }
+        self.lines().map(Transport::Lines)
+    }
+
+    pub(crate) fn lines(&self) -> Result<Lines, Error> {
+        match &self.0 {
+            Place::Stream(connect) => Ok(Lines::new(connect(), None)),
+            Place::Command(command) => command.start(),
             #[cfg(feature = "http")]
-            Place::Url(url, headers) => Transport::Http(Endpoint::new(url, headers)?.into()),
-        })
+            Place::Url(..) => Err(Error::Setup("an adapter is a command or a stream".into())),
+        }
     }
 }
 

@@ -1,4 +1,6 @@
 //! Our client against our server, in each dialect and era, on a byte stream and over HTTP.
+//!
+//! Stdio needs the binary, so `crates/cli/tests/conform_client.rs` has those four pairs.
 
 use std::sync::{Arc, Mutex};
 
@@ -25,6 +27,8 @@ fn server() -> Server {
 async fn load(source: Source, (dialect, era): (Dialect, Era)) {
     let source = source.label("shop").dialect(dialect).era(era);
     let registry = Registry::builder().source(source).follow(false).start().unwrap();
+    let agreed = &registry.status().await[0];
+    assert_eq!((agreed.dialect, agreed.era), (Some(dialect), Some(era)));
     let prompt = registry.prompt().await;
     assert!(prompt.text().contains("Handles the errors") && !prompt.text().contains("503"));
 

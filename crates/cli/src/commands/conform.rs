@@ -1,5 +1,7 @@
 //! `skillwire conform`.
 
+mod adapter;
+
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -10,12 +12,16 @@ use anyhow::{Context, anyhow, bail};
 use indicatif::ProgressBar;
 use serde_json::json;
 use skillwire_client::Source;
-use skillwire_conformance::{Baseline, Check, Error, Report, ServerSuite, Target};
+use skillwire_conformance::{Baseline, Check, ClientSuite, Error, Report, ServerSuite, Target};
 
 use crate::{Answer, output, signal, sources};
 
 /// Test a server or a client against the proposal and the extension
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  skillwire conform server 'stdio:python server.py'
+  skillwire conform client --command 'python adapter.py'")]
 pub(crate) struct Args {
     #[command(subcommand)]
     side: Side,
@@ -24,6 +30,8 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Side {
     Server(ServerArgs),
+    Client(ClientArgs),
+    Adapter(adapter::Args),
 }
 
 /// Test a server in each era and dialect that it offers. This only reads
@@ -45,6 +53,31 @@ struct ServerArgs {
     /// Send this header to a URL. Repeatable
     #[arg(long, short = 'H', value_name = "NAME: VALUE")]
     header: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Test a client, through an adapter, against sound and faulty servers on 127.0.0.1
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  skillwire conform client --command 'python adapter.py'
+  skillwire conform client --command 'skillwire conform adapter' --only ext --format json
+  skillwire conform client --list
+
+The adapter reads one JSON command on each line, and answers each on one line:
+  {\"do\": \"describe\"}                                    {\"lacks\": [\"proposal\", ...]}
+  {\"do\": \"connect\", \"era\", \"servers\": [{\"label\", \"url\"}]} {}
+  {\"do\": \"index\"}                                       {\"text\"} or {\"error\"}
+  {\"do\": \"load\", \"server\", \"name\", \"uri\"?}              {\"text\"} or {\"error\"}
+  {\"do\": \"read\", \"path\"}                                {\"text\"} or {\"error\"}
+docs/conformance-client.md has the whole contract.
+
+The exit status is 1 if a MUST fails. A SHOULD that fails is a warning.")]
+struct ClientArgs {
+    /// The adapter's command line. It is run with no shell, anew for each case
+    #[arg(long, value_name = "CMD", required_unless_present = "list")]
+    command: Option<String>,
     #[command(flatten)]
     options: Options,
 }
@@ -78,6 +111,8 @@ enum Format {
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     match args.side {
         Side::Server(args) => server(args).await,
+        Side::Client(args) => client(args).await,
+        Side::Adapter(args) => adapter::run(args).await,
     }
 }
 
@@ -93,20 +128,33 @@ async fn server(
         target = target.header(name, value);
     }
     let bar = ProgressBar::no_length();
-    let shown = bar.clone();
     let suite = ServerSuite::new(target)
         .timeout(options.timeout)
         .sample(sample.map_or(usize::MAX, |skills| skills as usize))
-        .on_progress(move |done, total| {
-            shown.set_length(total);
-            shown.set_position(done);
-        });
-    let run = async {
-        let report = options.only.iter().fold(suite, ServerSuite::only).run().await;
-        bar.finish_and_clear();
-        report
+        .on_progress(advance(&bar));
+    let run = options.only.iter().fold(suite, ServerSuite::only).run();
+    options.report(&ServerSuite::checks(), &bar, run).await
+}
+
+async fn client(ClientArgs { command, options }: ClientArgs) -> anyhow::Result<Answer> {
+    let Some(command) = command.filter(|_| !options.list) else {
+        return options.describe(&ClientSuite::checks());
     };
-    options.report(&ServerSuite::checks(), run).await
+    let (program, args) = words(&command)?;
+    let bar = ProgressBar::no_length();
+    let suite = ClientSuite::new(Target::command(program, args))
+        .timeout(options.timeout)
+        .on_progress(advance(&bar));
+    let run = options.only.iter().fold(suite, ClientSuite::only).run();
+    options.report(&ClientSuite::checks(), &bar, run).await
+}
+
+fn advance(bar: &ProgressBar) -> impl Fn(u64, u64) + Send + Sync + 'static {
+    let bar = bar.clone();
+    move |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    }
 }
 
 fn target(source: &str) -> anyhow::Result<Target> {
@@ -156,6 +204,7 @@ impl Options {
     async fn report(
         &self,
         checks: &[Check],
+        bar: &ProgressBar,
         run: impl Future<Output = Result<Report, Error>>,
     ) -> anyhow::Result<Answer> {
         let read = |path: &PathBuf| -> anyhow::Result<_> {
@@ -168,9 +217,11 @@ impl Options {
         let stop = signal::stop()?;
         // Dropping the run ends the processes that it has started.
         let report = tokio::select! {
-            report = run => report?.with_baseline(&baseline),
-            () = stop => bail!("interrupted"),
+            report = run => report.map_err(Into::into),
+            () = stop => Err(anyhow!("interrupted")),
         };
+        bar.finish_and_clear();
+        let report = report?.with_baseline(&baseline);
         match self.format {
             Format::Human => output::text(&report.to_string())?,
             Format::Json => output::json(&report.to_json())?,
