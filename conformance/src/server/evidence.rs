@@ -25,6 +25,16 @@ pub(super) enum Declared {
     Neither,
 }
 
+/// A dialect's part of a server's capabilities.
+pub(super) fn capability(capabilities: &Value, dialect: Dialect) -> Option<&Value> {
+    let capability = match dialect {
+        Dialect::Proposal => capabilities.get("skills"),
+        _ => capabilities["extensions"].get(EXTENSION),
+    };
+    // Serialisers write `null` for what a server does not have.
+    capability.filter(|capability| !capability.is_null())
+}
+
 /// `initialize` or `server/discover`.
 #[derive(Clone)]
 pub(super) struct Opening(pub(super) Shared);
@@ -35,12 +45,7 @@ impl Opening {
     }
 
     pub(super) fn capability(&self, dialect: Dialect) -> Option<&Value> {
-        let capability = match dialect {
-            Dialect::Proposal => self.capabilities().get("skills"),
-            _ => self.capabilities()["extensions"].get(EXTENSION),
-        };
-        // Serialisers write `null` for what a server does not have.
-        capability.filter(|capability| !capability.is_null())
+        capability(self.capabilities(), dialect)
     }
 
     pub(super) fn dialects(&self) -> Vec<Dialect> {
@@ -61,6 +66,16 @@ pub(super) struct Greeting {
     pub(super) is_open: bool,
     /// `skills/list`, if the server advertised neither dialect.
     pub(super) unadvertised: Option<Shared>,
+    /// `skills/list`, if the server declared the extension in the legacy era and lacks the method there.
+    pub(super) disowned: Option<Shared>,
+    /// What came instead of a reply, if the connection did not open.
+    pub(super) heard: Heard,
+}
+
+impl Greeting {
+    pub(super) fn new(opening: Opening, is_open: bool) -> Self {
+        Self { opening, is_open, unadvertised: None, disowned: None, heard: Heard::default() }
+    }
 }
 
 /// One era, as clients of different declarations see it. The first view declares both dialects.
@@ -70,17 +85,29 @@ pub(super) struct View {
     pub(super) declared: Declared,
     pub(super) opening: Opening,
     pub(super) pages: Pages,
+    /// The listing once more, after the skills were read.
+    pub(super) again: Pages,
     /// `skills/get` for one skill in each dialect, whatever the runner declared.
     pub(super) by_name: Option<Shared>,
     pub(super) by_uri: Option<Shared>,
     pub(super) heard: Heard,
-    /// The id of the subscription that asked for `skillsListChanged`.
-    pub(super) subscription: Option<u64>,
+    /// The subscription that asked for `skillsListChanged`.
+    pub(super) subscription: Option<Shared>,
 }
 
 impl View {
     pub(super) fn era(&self) -> Era {
         self.opening.0.era
+    }
+
+    /// Whether an entry came, went or changed between its two listings.
+    pub(super) fn has_changed(&self) -> bool {
+        fn entries(pages: &Pages) -> HashSet<&Value> {
+            pages.items("skills").map(|(_, entry)| entry).collect()
+        }
+        self.pages.is_whole()
+            && self.again.is_whole()
+            && entries(&self.pages) != entries(&self.again)
     }
 
     /// The keys that its entries have, between them.
@@ -95,6 +122,10 @@ impl View {
 pub(super) struct Heard {
     pub(super) malformed: Vec<(String, String)>,
     pub(super) notifications: Vec<(String, Value)>,
+    /// The HTTP status of the response to `notifications/initialized`.
+    pub(super) initialized: Option<u16>,
+    /// Whether a connection broke, so that a notification may have been lost.
+    pub(super) was_cut: bool,
 }
 
 /// The pages of one paginated method.
@@ -108,6 +139,11 @@ pub(super) struct Pages {
 impl Pages {
     pub(super) fn items(&self, key: &'static str) -> impl Iterator<Item = (&Shared, &Value)> {
         self.all.iter().flat_map(move |page| page.items(key).iter().map(move |item| (page, item)))
+    }
+
+    /// The names of the proposal's entries, in order.
+    pub(super) fn names(&self) -> Vec<&str> {
+        self.items("skills").filter_map(|(_, entry)| entry["name"].as_str()).collect()
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -163,7 +199,12 @@ pub(super) struct Skill {
     pub(super) get: Shared,
     /// Whether another listed name differs from its own only in its path, case or punctuation.
     pub(super) has_rival: bool,
+    /// What follows the frontmatter of its `SKILL.md`, if the entry is in both dialects.
+    pub(super) body: Option<String>,
 }
+
+/// `skills/get` for a `SKILL.md` that the server names and serves, and does not list.
+pub(super) struct Stray(pub(super) Shared);
 
 /// `resources/read` for a file that a skill says it has.
 pub(super) struct File {
@@ -213,6 +254,8 @@ pub(super) enum Ask {
     /// `skills/get` with both `name` and `uri`, or neither.
     NoDialect,
     FileAsSkill,
+    /// This URI, which has a part of a listed skill's path.
+    Misplaced(String),
     UnknownFile,
     NotDirectory,
 }

@@ -17,7 +17,7 @@ use crate::{
 pub(super) enum Purpose {
     /// Any client would send it.
     Ordinary,
-    /// It is well formed, and asks for what is not there.
+    /// It is owed a response, which may be an error.
     Refusable,
     /// It may go unanswered, unless the check that reads it says otherwise.
     Aside,
@@ -41,6 +41,8 @@ pub(super) struct Exchange {
     pub(super) reply: Reply,
     /// The length of the reply.
     pub(super) bytes: usize,
+    /// The status under which it came over HTTP.
+    pub(super) status: Option<u16>,
 }
 
 impl Exchange {
@@ -85,6 +87,7 @@ impl Exchange {
                 self.wrong(expected, format!("the result {}", show(Some(result))))
             }
             Reply::Error(error) => self.wrong(expected, format!("the error {}", show(Some(error)))),
+            Reply::Missing(Break::Barred(_)) => Err(Unmet::Skipped("the runner was not let in")),
             Reply::Missing(how) => self.wrong(expected, how),
             Reply::Void(reason) => Err(Unmet::Skipped(reason)),
         }

@@ -3,7 +3,7 @@
 use std::{mem, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
-use skillwire_protocol::mcp::Era;
+use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::time::timeout;
 
 use super::{
@@ -81,7 +81,12 @@ impl Session {
         } else if let (Era::Legacy, Some(transport)) = (self.era, &mut self.transport) {
             let done = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
             // If this fails, so does the next request, where it is reported.
-            let _ = timeout(self.timeout, transport.send(&done)).await;
+            if let Ok(Ok(())) = timeout(self.timeout, transport.send(&done)).await {
+                self.heard.initialized = transport.status();
+                if opening.capability(Dialect::Proposal).is_some() {
+                    transport.listen().await;
+                }
+            }
         }
         Ok(opening)
     }
@@ -138,7 +143,14 @@ impl Session {
             Ok(answer) => answer,
             Err(how) => (self.broken(how, purpose, method).await, 0),
         };
-        Arc::new(Exchange { era, purpose, id, method, request, reply, bytes })
+        let status = self.transport.as_ref().and_then(Transport::status);
+        for bytes in self.transport.iter_mut().flat_map(Transport::overheard) {
+            let message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+            if message["method"] == LIST_CHANGED && self.heard.notifications.len() < HEARD_KEPT {
+                self.heard.notifications.push((request.clone(), message));
+            }
+        }
+        Arc::new(Exchange { era, purpose, id, method, request, reply, bytes, status })
     }
 
     async fn broken(&mut self, how: Break, purpose: Purpose, method: &str) -> Reply {
@@ -147,6 +159,7 @@ impl Session {
             (Break::Silent(_) | Break::Flood, _) => PATIENCE / 4,
             _ => 1,
         });
+        self.heard.was_cut = true;
         let last_words = self.disconnect().await;
         match how {
             Break::Closed(how) => Reply::Missing(Break::Closed(how + &last_words)),

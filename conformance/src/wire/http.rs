@@ -4,17 +4,26 @@ use std::{error::Error as _, mem, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{
-    Client, Response, StatusCode, Url,
+    Client, RequestBuilder, Response, StatusCode, Url,
     header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
     redirect,
 };
 use serde_json::Value;
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
 
-use super::{Break, MESSAGE_BYTES, READ, VERSION_KEY};
+use super::{Break, LISTEN, MESSAGE_BYTES, MIB, READ, VERSION_KEY};
 use crate::Error;
 
 const SESSION: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
+const EVENTS: &str = "text/event-stream";
+
+/// How long to wait for what a server need not answer at once: a GET or a DELETE.
+const COURTESY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Endpoint {
     client: Client,
@@ -23,6 +32,11 @@ pub(crate) struct Endpoint {
     session: HeaderMap,
     /// The response to the latest request.
     body: Option<Body>,
+    /// The status of the response to the latest message.
+    pub(super) status: Option<u16>,
+    /// The tasks that read streams of notifications, and what they have read.
+    listeners: JoinSet<()>,
+    overheard: (mpsc::Sender<Vec<u8>>, mpsc::Receiver<Vec<u8>>),
 }
 
 impl Endpoint {
@@ -44,7 +58,8 @@ impl Endpoint {
         let is_local = ["localhost", "127.0.0.1", "[::1]"].map(Some).contains(&url.host_str());
         let builder = if is_local { builder.no_proxy() } else { builder };
         let client = builder.build().map_err(|error| Error::Setup(cause(error)))?;
-        Ok(Self { client, url, session: HeaderMap::new(), body: None })
+        let (session, listeners, overheard) = (HeaderMap::new(), JoinSet::new(), mpsc::channel(32));
+        Ok(Self { client, url, session, body: None, status: None, listeners, overheard })
     }
 
     /// The legacy era sends its session, and the modern one mirrors parts of the body.
@@ -64,6 +79,9 @@ impl Endpoint {
     }
 
     pub(super) async fn send(&mut self, message: &Value) -> Result<(), Break> {
+        if let Some(subscription) = self.body.take_if(|body| body.method == LISTEN) {
+            self.listeners.spawn(subscription.forward(self.overheard.0.clone()));
+        }
         let post = || {
             let request = self.client.post(self.url.clone()).headers(self.headers(message));
             request.body(message.to_string()).send()
@@ -80,34 +98,70 @@ impl Endpoint {
             false => Break::Closed(cause(error)),
         })?;
         let status = response.status();
+        self.status = Some(status.as_u16());
         if status == StatusCode::TOO_MANY_REQUESTS
             || (is_opening && (status.is_redirection() || matches!(status.as_u16(), 401 | 403)))
         {
             return Err(Break::Barred(format!("the server answered HTTP {status}")));
         }
-        if message.get("id").is_some() && message.get("method").is_some() {
-            let opens_session = message["method"] == "initialize";
-            if let Some(id) = response.headers().get(SESSION).filter(|_| opens_session) {
+        if let Some(method) = message["method"].as_str().filter(|_| message.get("id").is_some()) {
+            if let Some(id) = response.headers().get(SESSION).filter(|_| method == "initialize") {
                 self.session.insert(SESSION, id.clone());
             }
-            self.body = Some(Body { response, unread: Vec::new(), at: 0, opens_session });
+            let can_resume = message["params"]["_meta"].get(VERSION_KEY).is_none();
+            self.body = Some(Body { can_resume, ..Body::new(response, method) });
         }
         Ok(())
     }
 
+    fn get(&self) -> RequestBuilder {
+        self.client.get(self.url.clone()).headers(self.session.clone()).header(ACCEPT, EVENTS)
+    }
+
+    /// Opens the stream on which the legacy era sends notifications, if the server has one.
+    pub(super) async fn listen(&mut self) {
+        let (request, sender) = (self.get().send(), self.overheard.0.clone());
+        let (answered, answer) = oneshot::channel::<()>();
+        self.listeners.spawn(async move {
+            let body = request.await.map(|response| Body::new(response, ""));
+            drop(answered);
+            if let Some(body) = body.ok().filter(|body| body.kind() == EVENTS) {
+                body.forward(sender).await;
+            }
+        });
+        let _ = timeout(COURTESY, answer).await;
+    }
+
+    pub(super) fn overheard(&mut self) -> Vec<Vec<u8>> {
+        std::iter::from_fn(|| self.overheard.1.try_recv().ok()).take(32).collect()
+    }
+
+    /// In the legacy era a server may close a stream once it has given an event an id, and the
+    /// client is then to ask for the rest.
+    async fn next_event(&self, body: &mut Body) -> Result<Vec<u8>, Break> {
+        match (body.event().await, &body.last_id) {
+            (Err(Break::Closed(_)), Some(id)) if body.can_resume => {
+                sleep(body.retry).await;
+                let response = self.get().header("last-event-id", id).send().await;
+                body.response = response.map_err(|error| ended(cause(error)))?;
+                (body.unread, body.at) = (Vec::new(), 0);
+                Ok(Vec::new())
+            }
+            (event, _) => event,
+        }
+    }
+
     pub(super) async fn receive(&mut self) -> Result<Vec<u8>, Break> {
         let mut body = self.body.take().ok_or_else(|| ended("the response answers another id"))?;
-        let (status, opens_session) = (body.response.status(), body.opens_session);
-        let kind = body.response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-        let kind = kind.unwrap_or("no content type").to_ascii_lowercase();
-        let message = match kind.split(';').next().unwrap_or_default().trim() {
+        let (status, opens_session) = (body.response.status(), body.method == "initialize");
+        let message = match body.kind().as_str() {
             "application/json" => body.whole().await?,
-            "text/event-stream" => {
-                let event = body.event().await?;
+            EVENTS => {
+                let event = self.next_event(&mut body).await?;
                 self.body = Some(body);
                 event
             }
-            _ => return Err(ended(format!("HTTP {status} with {kind}, not JSON or events"))),
+            kind => return Err(ended(format!("HTTP {status} with {kind}, not JSON or events"))),
         };
         if opens_session
             && let Ok(reply) = serde_json::from_slice::<Value>(&message)
@@ -118,10 +172,11 @@ impl Endpoint {
         Ok(message)
     }
 
-    pub(super) async fn close(self) {
+    pub(super) async fn close(mut self) {
+        self.listeners.abort_all();
         if self.session.contains_key(SESSION) {
             let request = self.client.delete(self.url).headers(self.session);
-            let _ = request.timeout(Duration::from_secs(1)).send().await;
+            let _ = request.timeout(COURTESY).send().await;
         }
     }
 }
@@ -131,10 +186,34 @@ struct Body {
     unread: Vec<u8>,
     /// Where the next line starts in `unread`.
     at: usize,
-    opens_session: bool,
+    /// That of the request.
+    method: String,
+    can_resume: bool,
+    last_id: Option<HeaderValue>,
+    retry: Duration,
 }
 
 impl Body {
+    fn new(response: Response, method: &str) -> Self {
+        let (unread, method, retry) = (Vec::new(), method.into(), Duration::from_millis(100));
+        Self { response, unread, at: 0, method, can_resume: false, last_id: None, retry }
+    }
+
+    /// The media type, without its parameters.
+    fn kind(&self) -> String {
+        let kind = self.response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        let essence = kind.and_then(|kind| kind.split(';').next());
+        essence.unwrap_or("no content type").trim().to_ascii_lowercase()
+    }
+
+    async fn forward(mut self, to: mpsc::Sender<Vec<u8>>) {
+        while let Ok(event) = self.event().await {
+            if (1..MIB).contains(&event.len()) && to.send(event).await.is_err() {
+                return;
+            }
+        }
+    }
+
     /// Reads on, and says whether there was more.
     async fn fill(&mut self) -> Result<bool, Break> {
         self.unread.drain(..mem::take(&mut self.at));
@@ -172,10 +251,22 @@ impl Body {
 
     /// The data of the next event, which may be empty.
     async fn event(&mut self) -> Result<Vec<u8>, Break> {
-        let mut data = Vec::new();
+        let (mut data, mut id) = (Vec::new(), None);
         while data.len() < MESSAGE_BYTES {
+            // A flood of comments is always ready to be read, and a timeout must get its turn.
+            tokio::task::coop::consume_budget().await;
             match self.line().await? {
-                [] => return Ok(data),
+                [] => {
+                    self.last_id = id.or(self.last_id.take());
+                    return Ok(data);
+                }
+                [b'i', b'd', b':', rest @ ..] => {
+                    id = HeaderValue::from_bytes(rest.trim_ascii()).ok()
+                }
+                [b'r', b'e', b't', b'r', b'y', b':', rest @ ..] => {
+                    let millis = String::from_utf8_lossy(rest).trim().parse();
+                    self.retry = millis.map_or(self.retry, Duration::from_millis);
+                }
                 [b'd', b'a', b't', b'a', b':', rest @ ..] => data.extend([rest, b"\n"].concat()),
                 _ => {}
             }

@@ -82,6 +82,33 @@ impl Transport {
         }
     }
 
+    /// The HTTP status of the response to the latest message.
+    pub(crate) fn status(&self) -> Option<u16> {
+        match self {
+            Self::Lines(_) => None,
+            #[cfg(feature = "http")]
+            Self::Http(endpoint) => endpoint.status,
+        }
+    }
+
+    /// Asks for the notifications of the legacy era, where they have a stream of their own.
+    pub(crate) async fn listen(&mut self) {
+        match self {
+            Self::Lines(_) => {}
+            #[cfg(feature = "http")]
+            Self::Http(endpoint) => endpoint.listen().await,
+        }
+    }
+
+    /// The messages that have come on streams of their own since the last call.
+    pub(crate) fn overheard(&mut self) -> Vec<Vec<u8>> {
+        match self {
+            Self::Lines(_) => Vec::new(),
+            #[cfg(feature = "http")]
+            Self::Http(endpoint) => endpoint.overheard(),
+        }
+    }
+
     /// Gives the last words of a process, to go after a message.
     pub(crate) async fn close(self) -> String {
         match self {

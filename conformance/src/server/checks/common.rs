@@ -12,7 +12,7 @@ use skillwire_protocol::{Dialect, schema};
 use crate::{
     check::{Verdict, each, given, some},
     server::{
-        evidence::{Ask, File, Listing, Pages, Probe, key},
+        evidence::{Ask, File, Listing, Pages, Probe, capability, key},
         exchange::{Exchange, Purpose},
     },
     wire::{GET, INVALID_PARAMS, LIST, METHOD_NOT_FOUND},
@@ -64,6 +64,11 @@ pub(super) fn cursors_accepted(pages: &Pages) -> Verdict {
     for (index, page) in pages.all.iter().enumerate() {
         if index > 0 {
             page.succeeds()?;
+        }
+        let is_first_again =
+            |key| !page.items(key).is_empty() && page.items(key) == pages.all[0].items(key);
+        if index == 1 && ["skills", "resources"].into_iter().any(is_first_again) {
+            return page.wrong("the next page", "the first page again");
         }
         if let Some(result) = page.result().filter(|result| !result["nextCursor"].is_null()) {
             page.field(result, "nextCursor", "a string", Value::is_string)?;
@@ -135,10 +140,17 @@ pub(super) fn fits_schema(exchange: &Exchange, dialect: Dialect) -> Verdict {
             |(name, schema)| (name, jsonschema::validator_for(&schema).expect("it is ours"));
         schema::all().into_iter().map(compile).collect()
     });
-    let method =
-        exchange.method.strip_prefix("skills/").filter(|_| exchange.purpose == Purpose::Ordinary);
-    let name = format!("{dialect}/{}-result", some(method, "neither method was called")?);
-    SCHEMAS[name.as_str()].validate(exchange.given_result()?).or_else(|error| {
+    let result = exchange.given_result()?;
+    let (shape, value) = match (exchange.method, exchange.purpose) {
+        (LIST, Purpose::Ordinary) => ("list-result", Some(result)),
+        (GET, Purpose::Ordinary) => ("get-result", Some(result)),
+        ("initialize" | "server/discover", _) => {
+            ("capability", capability(&result["capabilities"], dialect))
+        }
+        _ => ("", None),
+    };
+    let (name, value) = (format!("{dialect}/{shape}"), some(value, "neither method was called")?);
+    SCHEMAS[name.as_str()].validate(value).or_else(|error| {
         let actual = format!("at `{}`, {}", error.instance_path(), error.masked());
         exchange.wrong(format!("a result that fits {name}.json"), actual)
     })

@@ -10,7 +10,7 @@ use crate::{
         evidence::{Greetings, Listing, View},
         exchange::{Exchange, Purpose, Reply},
     },
-    wire::{Break, LIST, READ},
+    wire::{LIST, READ},
 };
 
 pub(super) fn checks() -> Vec<Check> {
@@ -33,6 +33,11 @@ pub(super) fn checks() -> Vec<Check> {
             read_result,
         ),
         must("mcp.page-scope", "Give all pages of a listing the same `cacheScope`.", page_scope),
+        must(
+            "mcp.http-notification",
+            "Over HTTP, answer a notification that is accepted with 202.",
+            http_notification,
+        ),
     ]
 }
 
@@ -40,7 +45,18 @@ fn opening(Greetings(greetings): &Greetings) -> Verdict {
     let verdicts = greetings.iter().map(|greeting| {
         let exchange = &greeting.opening.0;
         if !greetings.iter().any(|greeting| greeting.is_open) {
-            return exchange.wrong_reply("a result with `capabilities`, in one era or the other");
+            let expected = "a result with `capabilities`";
+            return match (&exchange.reply, greeting.heard.malformed.first()) {
+                (Reply::Missing(_), Some((_, what))) => exchange.wrong(expected, what),
+                _ => exchange.wrong_reply(expected),
+            };
+        }
+        // Some servers answer any unknown method with an empty result, which claims no era.
+        let claims_era = |it: &&Value| {
+            ["protocolVersion", "supportedVersions"].iter().any(|key| it.get(key).is_some())
+        };
+        if let Some(result) = exchange.result().filter(claims_era) {
+            exchange.field(result, "capabilities", "an object", Value::is_object)?;
         }
         given(greeting.is_open, "the server does not speak this era")?;
         let result = exchange.given_result()?;
@@ -55,11 +71,8 @@ fn opening(Greetings(greetings): &Greetings) -> Verdict {
 fn answers(exchange: &Exchange) -> Verdict {
     match (&exchange.reply, exchange.purpose) {
         (Reply::Result(_) | Reply::Error(_), _) => Ok(()),
-        (_, Purpose::Ordinary) | (Reply::Missing(Break::Silent(_)), Purpose::Refusable) => {
-            exchange.wrong_reply("a response")
-        }
-        // To exit on an error is the matter of `error.keeps-serving`.
-        _ => given(false, "no request was owed a response"),
+        (_, Purpose::Aside) => given(false, "no request was owed a response"),
+        _ => exchange.wrong_reply("a response"),
     }
 }
 
@@ -88,4 +101,14 @@ fn page_scope(listing: &Listing) -> Verdict {
         )
     });
     each(rest, common::ONE_PAGE)
+}
+
+fn http_notification(view: &View) -> Verdict {
+    let accepted = view.heard.initialized.filter(|status| *status < 300);
+    match some(accepted, "no notification was accepted over HTTP")? {
+        202 => Ok(()),
+        status => {
+            violated("notifications/initialized (legacy era)", "HTTP 202", format!("HTTP {status}"))
+        }
+    }
 }

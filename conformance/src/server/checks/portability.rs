@@ -1,16 +1,16 @@
 //! What is legal, but breaks real clients.
 
-use skillwire_protocol::Dialect;
+use skillwire_protocol::{Dialect, mcp::Era};
 
 use crate::{
     Check,
     check::{Verdict, given, should, some},
     server::{
-        evidence::{Declared, Document, File, Listing, View},
-        exchange::Exchange,
+        evidence::{Declared, Document, File, Greetings, Listing, Opening, Stray, View, Views},
+        exchange::{Exchange, Purpose},
         uri,
     },
-    wire::MIB,
+    wire::{METHOD_NOT_FOUND, MIB},
 };
 
 pub(super) fn checks() -> Vec<Check> {
@@ -39,6 +39,26 @@ pub(super) fn checks() -> Vec<Check> {
             "portable.read-uri",
             "Return a file under the URI that was asked for, by which clients pick it out.",
             read_uri,
+        ),
+        should(
+            "portable.undeclared-client",
+            "List skills for a client that has not declared the extension: the TypeScript and Rust clients do not.",
+            undeclared_client,
+        ),
+        should(
+            "portable.legacy-declaration",
+            "Declare the extension in `initialize` only if its methods work in the legacy era: clients then call them.",
+            legacy_declaration,
+        ),
+        should(
+            "portable.unlisted-skill",
+            "Answer `skills/get` for each `skill://` SKILL.md that is served but not listed: hosts load no skill without it.",
+            |Stray(get): &Stray| get.succeeds(),
+        ),
+        should(
+            "portable.http-status",
+            "Reply under HTTP 200, or 400 for an error in the modern era: the TypeScript client takes the rest for a broken transport.",
+            http_status,
         ),
     ]
 }
@@ -90,4 +110,39 @@ fn read_uri(file: &File) -> Verdict {
     let content = some(file.read.content(&file.uri), "no file was read")?;
     let is_same = |it: &serde_json::Value| it.as_str().is_some_and(|it| uri::same(it, &file.uri));
     file.read.field(content, "uri", format!("{:?}", file.uri), is_same)
+}
+
+fn undeclared_client(Views(views): &Views) -> Verdict {
+    given(
+        views[0].opening.capability(Dialect::Extension).is_some(),
+        "the server does not declare the extension",
+    )?;
+    given(views[0].pages.is_whole(), "the server gives no client a listing")?;
+    let bare = views.iter().find(|view| view.declared == Declared::Neither);
+    let View { opening, pages, .. } = some(bare, "the server had stopped answering")?;
+    if opening.capability(Dialect::Extension).is_none() {
+        return opening.0.wrong_reply("the extension, as for a client that declares it");
+    }
+    pages.first()?.succeeds()
+}
+
+fn legacy_declaration(Greetings(greetings): &Greetings) -> Verdict {
+    let declares = |opening: &Opening| {
+        opening.0.era == Era::Legacy && opening.capability(Dialect::Extension).is_some()
+    };
+    let legacy = greetings.iter().find(|greeting| declares(&greeting.opening));
+    match &some(legacy, "the server does not declare the extension in the legacy era")?.disowned {
+        Some(list) => list.succeeds(),
+        None => Ok(()),
+    }
+}
+
+fn http_status(exchange: &Exchange) -> Verdict {
+    let status = exchange.status.filter(|_| exchange.purpose != Purpose::Aside);
+    match (some(status, "no reply came over HTTP")?, exchange.era, exchange.code()) {
+        (200, ..) | (400, Era::Modern, Some(_)) | (404, Era::Modern, Some(METHOD_NOT_FOUND)) => {
+            Ok(())
+        }
+        (status, ..) => exchange.wrong("HTTP 200", format!("HTTP {status}")),
+    }
 }

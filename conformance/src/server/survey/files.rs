@@ -27,7 +27,7 @@ pub(super) type Resources = BTreeMap<String, Entry>;
 
 impl Survey<'_> {
     pub(super) async fn resources(&mut self) -> Resources {
-        let pages = self.pages(&[], Purpose::Aside, "resources/list", json!({})).await;
+        let pages = self.pages(&[], Purpose::Refusable, "resources/list", json!({})).await;
         let items = pages.items("resources").filter_map(|(from, value)| {
             let uri = uri::decoded(value["uri"].as_str()?).into_owned();
             Some((uri, Entry { from: from.clone(), value: value.clone() }))
@@ -146,7 +146,7 @@ impl Survey<'_> {
             {
                 continue;
             }
-            let read = self.ask(&[], Purpose::Aside, READ, json!({"uri": hint})).await;
+            let read = self.ask(&[], Purpose::Refusable, READ, json!({"uri": hint})).await;
             // A server on a file system that ignores case gives a listed file under other names.
             let is_alias = |bytes: &[u8]| {
                 digests.contains(&&digest(bytes).into())

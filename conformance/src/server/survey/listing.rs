@@ -3,21 +3,21 @@
 use std::{
     collections::{HashMap, HashSet},
     hash::{BuildHasher, RandomState},
-    time::Instant,
 };
 
 use serde_json::{Value, json};
 use skillwire_protocol::Dialect::{self, Extension};
+use tokio::time::Instant;
 
 use super::{Plan, Survey, files::Resources};
 use crate::{
     ledger::Ledger,
     server::{
-        evidence::{Entry, Pages, Skill, key},
+        evidence::{Entry, Pages, Skill, Stray, key},
         exchange::Purpose,
-        uri,
+        uri, yaml,
     },
-    wire::{GET, LIST, MIB},
+    wire::{GET, LIST, MIB, READ},
 };
 
 /// Past any of these, a listing is taken to have no end. The last is a number of timeouts.
@@ -90,7 +90,9 @@ impl Survey<'_> {
             Extension => self.resources().await,
             _ => Resources::new(),
         };
-        entries.extend(self.unlisted_skills(&entries, &resources).await);
+        if dialect == Extension {
+            entries.extend(self.unlisted_skills(&entries, &resources).await);
+        }
         let mut namesakes = HashMap::<String, usize>::new();
         for name in entries.iter().filter_map(|entry| entry.value["name"].as_str()) {
             *namesakes.entry(essence(name)).or_default() += 1;
@@ -143,7 +145,11 @@ impl Survey<'_> {
         let (mut draft, key) = (self.ledger.draft(), key(dialect));
         let get =
             self.ask(&[dialect], Purpose::Ordinary, GET, json!({key: entry.value[key]})).await;
-        draft.judge(&[dialect], &Skill { entry: entry.clone(), get: get.clone(), has_rival });
+        let body = match plan.dialects.len() {
+            1 => None,
+            _ => self.read_merged(&mut draft, entry).await,
+        };
+        draft.judge(&[dialect], &Skill { entry: entry.clone(), get: get.clone(), has_rival, body });
         if dialect == Extension {
             if let Some(value) = get.result().and_then(|result| result.get("skill"))
                 && *value != entry.value
@@ -159,19 +165,48 @@ impl Survey<'_> {
         draft
     }
 
-    /// The extension lets a listing be partial, so a `SKILL.md` among the resources may be a skill.
+    /// Holds a merged entry to the extension as well, and gives the body of its `SKILL.md`.
+    async fn read_merged(&mut self, draft: &mut Ledger, entry: &Entry) -> Option<String> {
+        let uri = entry.uri().ok()?;
+        let get = self.ask(&[Extension], Purpose::Ordinary, GET, json!({"uri": uri})).await;
+        draft.judge(
+            &[Extension],
+            &Skill { entry: entry.clone(), get, has_rival: false, body: None },
+        );
+        // What is generated may differ from one request to the next.
+        let own = entry.manifest().ok()?.iter().find(|item| item["uri"] == uri)?;
+        let bytes = self.read_file(draft, Extension, own).await?.bytes?;
+        yaml::parse(&bytes).ok().map(|frontmatter| frontmatter.body)
+    }
+
+    /// The extension lets a listing be partial, so a `SKILL.md` that the resources or the
+    /// server's instructions name may be a skill.
     async fn unlisted_skills(&mut self, listed: &[Entry], resources: &Resources) -> Vec<Entry> {
-        let listed = listed.iter().filter_map(|entry| entry.uri().ok());
-        let listed: HashSet<_> = listed.map(uri::decoded).collect();
+        let opening = self.opening.0.clone();
+        let instructions = opening.result().and_then(|result| result["instructions"].as_str());
+        let words = instructions
+            .unwrap_or_default()
+            .split(|c: char| c.is_whitespace() || "`\"'<>()[]".contains(c));
+        let named = words.map(|word| word.trim_end_matches(['.', ',', ';', ':']));
+        let named = named.filter(|word| uri::is_valid(word));
+        let named = named.chain(resources.values().filter_map(|resource| resource.uri().ok()));
+        let mut seen: HashSet<_> =
+            listed.iter().filter_map(|entry| entry.uri().ok()).map(uri::decoded).collect();
+        let others = named.filter(|it| uri::root(it).is_some() && seen.insert(uri::decoded(it)));
         let mut found = Vec::new();
-        let mut others = Vec::new();
-        for (uri, resource) in resources {
-            if uri::root(uri).is_some() && !listed.contains(uri.as_str()) && others.len() < FEW {
-                others.push(json!({"uri": resource.value["uri"]}));
+        for other in others.take(FEW).collect::<Vec<_>>() {
+            let params = json!({"uri": other});
+            let from = self.ask(&[Extension], Purpose::Refusable, GET, params.clone()).await;
+            let is_supporting = listed
+                .iter()
+                .filter_map(|entry| entry.root().ok())
+                .any(|root| uri::below(root, other).is_some());
+            if other.starts_with("skill://")
+                && !is_supporting
+                && self.ask(&[], Purpose::Refusable, READ, params).await.file(other).is_some()
+            {
+                self.ledger.judge(&[Extension], &Stray(from.clone()));
             }
-        }
-        for params in others {
-            let from = self.ask(&[Extension], Purpose::Refusable, GET, params).await;
             if let Some(value) = from.result().map(|result| result["skill"].clone())
                 && value["uri"].is_string()
             {

@@ -4,18 +4,20 @@ mod files;
 mod listing;
 mod probes;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use skillwire_protocol::{
     Dialect::{self, Extension, Proposal},
     mcp::Era,
 };
+use tokio::time::{Instant, sleep};
 
 use super::{
     ServerSuite,
     evidence::{
-        Declared, Entry, Greeting, Greetings, Listing, Opening, Pages, Shared, View, Views, key,
+        Declared, Entry, Greeting, Greetings, Heard, Listing, Opening, Pages, Shared, View, Views,
+        key,
     },
     exchange::{Purpose, Reply},
     session::Session,
@@ -23,12 +25,15 @@ use super::{
 use crate::{
     Error, Report,
     ledger::Ledger,
-    wire::{Break, GET, LIST, LISTEN},
+    wire::{Break, GET, LIST, LISTEN, METHOD_NOT_FOUND},
 };
 
 /// A legacy server may ignore `server/discover`. Once `initialize` has shown how quick the server
 /// is, a few times that long, and at least this long, is enough to tell.
 const SHORTEST_PROBE: Duration = Duration::from_secs(3);
+
+/// How long a server may hold a notification back, to cover several changes with it.
+const DEBOUNCE: Duration = Duration::from_secs(2);
 
 pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Report, Error> {
     let (mut greetings, mut scope, mut offered) = (Vec::new(), Vec::new(), Vec::new());
@@ -43,15 +48,20 @@ pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Repor
             first_wait = (start.elapsed() * 5).max(SHORTEST_PROBE).min(suite.timeout);
         }
         session.timeout = suite.timeout;
-        let mut greeting = Greeting { opening: opening.clone(), is_open, unadvertised: None };
+        let mut greeting = Greeting::new(opening.clone(), is_open);
         let mut survey =
             Survey { suite, session, ledger: &mut ledger, opening, firsts: [None, None], read: 0 };
         if !is_open {
+            greeting.heard = survey.session.close().await;
             scope.push(format!("{era} era: not spoken"));
         } else if dialects.is_empty() {
             greeting.unadvertised = Some(survey.session.ask(Purpose::Aside, LIST, json!({})).await);
             survey.session.close().await;
             scope.push(format!("{era} era: no skills"));
+        } else if let Some(refusal) = survey.disowned(&dialects).await {
+            greeting.disowned = Some(refusal);
+            survey.session.close().await;
+            scope.push(format!("{era} era: the extension is declared and not served"));
         } else {
             survey.era(&dialects).await?;
             let names: Vec<_> = dialects.iter().map(Dialect::to_string).collect();
@@ -72,6 +82,12 @@ pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Repor
                 return Err(Error::Unreachable(format!("cannot reach the server: {why}")));
             }
         }
+    }
+    // With no modern era to serve it in, the server does not implement what it declares.
+    if let Some(refusal) = greetings[0].disowned.as_ref().filter(|_| !offered.contains(&Extension))
+    {
+        ledger.judge(&[Extension], &**refusal);
+        offered.push(Extension);
     }
     ledger.judge(&[Proposal, Extension], &Greetings(greetings));
     Ok(ledger.report(scope.join("; "), |check| match check.dialect {
@@ -100,7 +116,7 @@ struct Survey<'a> {
 #[derive(Clone, Copy)]
 struct Plan {
     declared: Declared,
-    /// The dialects in which the entries must be valid.
+    /// The dialects in which the entries must be valid. With none, the server may refuse.
     dialects: &'static [Dialect],
     /// The dialect in which every skill is got.
     gets: Option<Dialect>,
@@ -115,8 +131,10 @@ fn plans(offered: &[Dialect]) -> Vec<Plan> {
             plan(Declared::Both, &[Proposal], Some(Proposal), true),
             plan(Declared::Neither, &[Proposal], Some(Proposal), false),
         ],
-        // A server may refuse a client that has not declared an extension, so none is tried.
-        [_] => vec![plan(Declared::Both, &[Extension], Some(Extension), true)],
+        [_] => vec![
+            plan(Declared::Both, &[Extension], Some(Extension), true),
+            plan(Declared::Neither, &[], None, false),
+        ],
         _ => vec![
             plan(Declared::Both, &[Extension], None, false),
             plan(Declared::Proposal, &[Proposal], Some(Proposal), true),
@@ -127,8 +145,18 @@ fn plans(offered: &[Dialect]) -> Vec<Plan> {
 }
 
 impl Survey<'_> {
+    /// The extension is specified for the modern era, so a server may lack its methods in the other.
+    async fn disowned(&mut self, offered: &[Dialect]) -> Option<Shared> {
+        if self.session.era != Era::Legacy || offered != [Extension] {
+            return None;
+        }
+        let list = self.ask(&[], Purpose::Ordinary, LIST, json!({})).await;
+        (list.code() == Some(METHOD_NOT_FOUND)).then_some(list)
+    }
+
     async fn era(&mut self, offered: &[Dialect]) -> Result<(), Error> {
         self.ledger.judge(offered, &self.opening);
+        self.ledger.judge(offered, &*self.opening.0);
         let mut views = Vec::new();
         for plan in plans(offered) {
             if self.session.has_given_up() {
@@ -142,13 +170,18 @@ impl Survey<'_> {
                 declared: plan.declared,
                 opening,
                 pages: Pages::default(),
+                again: Pages::default(),
                 by_name: None,
                 by_uri: None,
-                heard: Default::default(),
+                heard: Heard::default(),
                 subscription: None,
             };
             if self.session.is_connected() {
                 self.view(&mut view, plan).await;
+            } else if plan.declared != Declared::Neither {
+                let (opening, heard) = (view.opening.clone(), self.session.close().await);
+                let refusal = Greeting { heard, ..Greeting::new(opening, false) };
+                self.ledger.judge(&[], &Greetings(vec![refusal]));
             }
             view.heard = self.session.close().await;
             self.ledger.judge(offered, &view);
@@ -163,17 +196,28 @@ impl Survey<'_> {
             view.subscription = self.subscribe().await;
         }
         view.pages = self.list(plan.dialects).await;
-        for (from, value) in view.pages.items("skills") {
-            self.ledger.judge(plan.dialects, &Entry { from: from.clone(), value: value.clone() });
+        let dialects = match plan.dialects {
+            [] if view.opening.dialects() == [Extension] => &[Extension],
+            dialects => dialects,
+        };
+        for (from, value) in view.pages.items("skills").filter(|(_, value)| value.is_object()) {
+            self.ledger.judge(dialects, &Entry { from: from.clone(), value: value.clone() });
+        }
+        if plan.dialects.is_empty() {
+            return;
         }
         view.by_name = self.get_first(Proposal, &view.pages).await;
         view.by_uri = self.get_first(Extension, &view.pages).await;
-        let again = match plan.gets {
+        view.again = match plan.gets {
             Some(dialect) => self.read_all(dialect, plan, &view.pages).await,
             None => self.list_again(plan.dialects, &view.pages).await,
         };
+        if view.opening.has_setting(Proposal, "listChanged") && view.has_changed() {
+            sleep(DEBOUNCE.min(self.suite.timeout)).await;
+            self.ask(&[], Purpose::Refusable, LIST, json!({})).await;
+        }
         for &dialect in plan.dialects {
-            let listing = Listing { dialect, pages: view.pages.clone(), again: again.clone() };
+            let listing = Listing { dialect, pages: view.pages.clone(), again: view.again.clone() };
             self.ledger.judge(&[dialect], &listing);
         }
         if let Some(dialect) = plan.gets.filter(|_| plan.is_deep) {
@@ -182,14 +226,14 @@ impl Survey<'_> {
     }
 
     /// Subscribes to nothing and then to changes of skills, so that a mix-up of the two shows.
-    async fn subscribe(&mut self) -> Option<u64> {
+    async fn subscribe(&mut self) -> Option<Shared> {
         if self.session.era == Era::Legacy || !self.opening.has_setting(Proposal, "listChanged") {
             return None;
         }
         let nothing = json!({"notifications": {}});
         self.session.ask(Purpose::Aside, LISTEN, nothing).await;
         let skills = json!({"notifications": {"skillsListChanged": true}});
-        Some(self.session.ask(Purpose::Aside, LISTEN, skills).await.id)
+        Some(self.session.ask(Purpose::Aside, LISTEN, skills).await)
     }
 
     async fn get_first(&mut self, dialect: Dialect, pages: &Pages) -> Option<Shared> {

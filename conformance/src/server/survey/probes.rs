@@ -52,7 +52,6 @@ impl Survey<'_> {
                 Ask::NoParams => Purpose::Ordinary,
                 // With no skill listed, nothing else shows whether `skills/get` exists.
                 Ask::UnknownSkill if entries.is_empty() => Purpose::Ordinary,
-                Ask::BadParams | Ask::BadCursor | Ask::NoDialect => Purpose::Aside,
                 _ => Purpose::Refusable,
             };
             let exchange = self.ask(&[dialect], purpose, method, params).await;
@@ -63,7 +62,7 @@ impl Survey<'_> {
                     Some(entry) => (GET, json!({key: entry.value[key]})),
                     None => (LIST, json!({})),
                 };
-                next = Some(self.session.ask(Purpose::Aside, method, params).await);
+                next = Some(self.ask(&[], Purpose::Refusable, method, params).await);
             }
             self.ledger.judge(&[dialect], &Probe { ask, exchange, next });
         }
@@ -74,6 +73,10 @@ fn by_name(entries: &[Entry]) -> Vec<Request> {
     let names: Vec<_> = entries.iter().filter_map(|entry| entry.value["name"].as_str()).collect();
     let get = |ask, name: &str| (ask, GET, json!({"name": name}));
     let mut requests = vec![get(Ask::UnknownSkill, UNKNOWN)];
+    // A match by prefix takes the first for any skill, and a JavaScript object has the second.
+    requests.extend((!names.contains(&"")).then(|| get(Ask::UnknownSkill, "")));
+    let is_free = !names.iter().any(|name| name.to_lowercase().contains("proto"));
+    requests.extend(is_free.then(|| get(Ask::UnknownSkill, "__proto__")));
     // The misspelling must not hold the name, or a message that only repeats it would pass.
     let near = names.iter().filter(|name| name.chars().count() > 4).find_map(|name| {
         let (at, last) = name.char_indices().next_back()?;
@@ -101,6 +104,11 @@ fn by_uri(entries: &[Entry], has_directories: bool) -> Vec<Request> {
     // Only a manifest says what a skill does not have.
     let fixed =
         entries.iter().filter(|entry| entry.manifest().is_ok()).find_map(|entry| entry.root().ok());
+    // A server that looks at one segment alone takes these for the skill.
+    let moved = format!("{unknown}/{}/SKILL.md", uri::last(root));
+    for uri in [moved].into_iter().chain(fixed.map(|root| format!("{root}/{UNKNOWN}/SKILL.md"))) {
+        requests.push(at(Ask::Misplaced(uri.clone()), GET, &uri));
+    }
     for root in [Some(unknown.as_str()), fixed].into_iter().flatten() {
         requests.push(at(Ask::UnknownFile, READ, &format!("{root}/no-such-file.md")));
         if has_directories {

@@ -27,6 +27,8 @@ enum Node {
 
 pub(super) struct Frontmatter {
     root: Node,
+    /// The text after it.
+    pub(super) body: String,
     /// The first thing in it that some parsers refuse or read otherwise.
     pub(super) doubt: Option<String>,
     /// Whether it has tags, merges or odd keys, for which JSON has no one rendering.
@@ -54,7 +56,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Frontmatter, Unreadable> {
     if !lines.clone().any(is_fence) {
         return invalid("no closing `---`");
     }
-    let yaml: String = lines.take_while(|line| !is_fence(line)).collect();
+    let yaml: String = lines.by_ref().take_while(|line| !is_fence(line)).collect();
     let mut reader = Reader::default();
     if text.len() < file.len() {
         reader.doubt("a byte-order mark");
@@ -69,7 +71,9 @@ pub(super) fn parse(file: &[u8]) -> Result<Frontmatter, Unreadable> {
     }
     let Reader { root, doubt, is_open_to_reading, .. } = reader;
     match root {
-        Some(root @ Node::Map(_)) => Ok(Frontmatter { root, doubt, is_open_to_reading }),
+        Some(root @ Node::Map(_)) => {
+            Ok(Frontmatter { root, body: lines.collect(), doubt, is_open_to_reading })
+        }
         _ => invalid("frontmatter that is not a mapping"),
     }
 }

@@ -5,8 +5,8 @@ use skillwire_protocol::mcp::Era;
 use super::common;
 use crate::{
     Check,
-    check::{Verdict, must, should, some},
-    server::evidence::{Ask, Probe},
+    check::{Verdict, given, must, should, some},
+    server::evidence::{Ask, NO_OCCASION, Probe},
     wire::INVALID_PARAMS,
 };
 
@@ -37,6 +37,12 @@ pub(super) fn checks() -> Vec<Check> {
 }
 
 fn unknown_skill(probe: &Probe) -> Verdict {
+    if let Ask::Misplaced(uri) = &probe.ask {
+        // A server that makes skills up may have one there.
+        let is_served = probe.exchange.result().is_some_and(|it| it["skill"]["uri"] == **uri);
+        given(!is_served, NO_OCCASION)?;
+        return probe.exchange.fails_with(INVALID_PARAMS);
+    }
     probe.of(&Ask::UnknownSkill).or(probe.of(&Ask::FileAsSkill))?.fails_with(INVALID_PARAMS)
 }
 

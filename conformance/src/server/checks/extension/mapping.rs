@@ -33,6 +33,11 @@ pub(super) fn checks() -> Vec<Check> {
             "Give the resource of a `SKILL.md` the type `text/markdown`, and the skill's name and description.",
             metadata,
         ),
+        should(
+            "ext.resource-meta-prefix",
+            "Start with `io.modelcontextprotocol.skills/` each key that puts a field of the frontmatter in a resource's `_meta`.",
+            meta_prefix,
+        ),
     ]
 }
 
@@ -80,4 +85,19 @@ fn metadata(Document { entry, read, resource, .. }: &Document) -> Verdict {
     ["name", "description"].into_iter().try_for_each(|key| {
         from.field(value, key, "as in the frontmatter", |it| *it == entry.value["frontmatter"][key])
     })
+}
+
+/// An SDK or an intermediary may have keys of its own there, under any prefix.
+fn meta_prefix(Document { entry, resource, .. }: &Document) -> Verdict {
+    const NONE: &str = "no resource repeats its frontmatter in `_meta`";
+    let Entry { from, value } = some(resource.as_ref(), NONE)?;
+    let meta = some(value["_meta"].as_object(), NONE)?;
+    let copies =
+        meta.iter().filter(|(key, it)| entry.value["frontmatter"].get(uri::last(key)) == Some(it));
+    let verdicts =
+        copies.map(|(key, _)| match format!("io.modelcontextprotocol.skills/{}", uri::last(key)) {
+            due if due == *key => Ok(()),
+            due => from.wrong(format!("the key `{due}` in {}", value["uri"]), format!("`{key}`")),
+        });
+    each(verdicts, NONE)
 }

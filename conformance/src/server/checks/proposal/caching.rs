@@ -10,7 +10,7 @@ use crate::{
     Check,
     check::{Verdict, each, given, must, should, some},
     server::{
-        evidence::{Skill, View, Views},
+        evidence::{Entry, Skill, View, Views},
         exchange::Exchange,
     },
     wire::{GET, LIST, digest},
@@ -20,6 +20,16 @@ const NO_DIGEST: &str = "the server sends no digest";
 
 pub(super) fn checks() -> Vec<Check> {
     vec![
+        should(
+            "version.tracks-content",
+            "Change a skill's `version` when its content changes, or send a digest.",
+            tracks_content,
+        ),
+        should(
+            "version.as-written",
+            "Pass on the author's version as text: `1.10` does not become `1.1`.",
+            as_written,
+        ),
         should(
             "digest.offered",
             "Send `digest` on each entry and each result of `skills/get`.",
@@ -56,6 +66,32 @@ pub(super) fn checks() -> Vec<Check> {
             private_scope,
         ),
     ]
+}
+
+fn tracks_content(Views(views): &Views) -> Verdict {
+    const SAME: &str = "no content changed during the run";
+    let gets: Vec<_> = views.iter().filter_map(|view| view.by_name.as_ref()).collect();
+    let verdicts = gets.windows(2).map(|pair| {
+        let (old, new) = some(pair[0].result().zip(pair[1].result()), SAME)?;
+        given(old["name"] == new["name"] && old["content"] != new["content"], SAME)?;
+        if new.get("digest").is_some() {
+            return Ok(());
+        }
+        pair[1].optional_field(new, "version", "new, as its content is", |it| *it != old["version"])
+    });
+    each(verdicts, SAME)
+}
+
+/// An entry may have the author's version a second time, in its metadata or its frontmatter.
+fn as_written(Entry { from, value }: &Entry) -> Verdict {
+    const UNKNOWN: &str = "no entry shows how its author wrote the version";
+    let sent = some(value["version"].as_str(), UNKNOWN)?;
+    let places = ["/frontmatter/version", "/frontmatter/metadata/version", "/metadata/version"];
+    let written = some(places.iter().find_map(|place| value.pointer(place)), UNKNOWN)?;
+    let written = some(written.as_str(), UNKNOWN)?;
+    let is_same_number = sent.parse::<f64>().is_ok_and(|number| written.parse() == Ok(number));
+    given(sent == written || is_same_number, UNKNOWN)?;
+    from.field(value, "version", format!("{written:?}"), |_| sent == written)
 }
 
 fn offered(Skill { entry, get, .. }: &Skill) -> Verdict {

@@ -1,4 +1,4 @@
-//! Section 7: changes. The runner cannot cause one, so it judges the notifications that come.
+//! Section 7: changes. The runner cannot cause one, so it judges those that happen.
 
 use serde_json::Value;
 use skillwire_protocol::{Dialect::Proposal, mcp::Era};
@@ -18,6 +18,11 @@ pub(super) fn checks() -> Vec<Check> {
             "changed.advertised",
             "Send `notifications/skills/list_changed` only after advertising `listChanged: true`.",
             advertised,
+        ),
+        should(
+            "changed.sent",
+            "With `listChanged`, notify when an entry is added, removed or changed.",
+            sent,
         ),
         should(
             "changed.legacy-audience",
@@ -52,6 +57,31 @@ fn advertised(view: &View) -> Verdict {
     each_change(view, "no notification without `listChanged: true`", |_, _, _| is_advertised)
 }
 
+fn sent(view: &View) -> Verdict {
+    const NO_CHANGE: &str = "no change was due to be announced during the run";
+    given(
+        view.opening.has_setting(Proposal, "listChanged"),
+        "the server does not advertise `listChanged`",
+    )?;
+    match &view.subscription {
+        Some(listen)
+            if listen
+                .result()
+                .is_none_or(|it| it["notifications"]["skillsListChanged"] != true) =>
+        {
+            return listen
+                .wrong_reply("an acknowledgement with `skillsListChanged`, or no `listChanged`");
+        }
+        Some(_) => {}
+        None => given(view.era() == Era::Legacy && view.shape().contains("name"), NO_CHANGE)?,
+    }
+    given(view.has_changed() && !view.heard.was_cut, NO_CHANGE)?;
+    match view.heard.notifications.iter().any(|(_, message)| message["method"] == LIST_CHANGED) {
+        true => Ok(()),
+        false => view.again.first()?.wrong("a notification, since the listing has changed", "none"),
+    }
+}
+
 fn legacy_audience(view: &View) -> Verdict {
     given(view.era() == Era::Legacy, NONE_CAME)?;
     let shape = view.shape();
@@ -64,7 +94,8 @@ fn legacy_audience(view: &View) -> Verdict {
 fn modern_subscribed(view: &View) -> Verdict {
     given(view.era() == Era::Modern, NONE_CAME)?;
     let is_ours = |message: &Value| {
-        view.subscription.is_some_and(|id| message["params"]["_meta"][SUBSCRIPTION_KEY] == id)
+        let id = &message["params"]["_meta"][SUBSCRIPTION_KEY];
+        view.subscription.as_ref().is_some_and(|listen| *id == listen.id)
     };
     let acknowledged = view.heard.notifications.iter().position(|(_, message)| {
         message["method"] == ACKNOWLEDGED

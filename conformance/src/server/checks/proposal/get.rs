@@ -1,12 +1,17 @@
 //! Section 4: getting a skill, and names.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::common;
 use crate::{
     Check,
-    check::{Verdict, given, must, should, some},
-    server::{evidence::Skill, yaml},
+    check::{Verdict, each, given, must, should, some},
+    server::{
+        evidence::{Pages, Skill, Views},
+        yaml,
+    },
 };
 
 pub(super) fn checks() -> Vec<Check> {
@@ -23,7 +28,7 @@ pub(super) fn checks() -> Vec<Check> {
         ),
         must(
             "get.content-required",
-            "Return the instructions as the string `content`.",
+            "Return the whole instructions as the string `content`.",
             content_required,
         ),
         must(
@@ -46,6 +51,11 @@ pub(super) fn checks() -> Vec<Check> {
             "Include `version` when the entry has one.",
             version_repeated,
         ),
+        should(
+            "get.read-only",
+            "Change nothing that the caller can see in answer to either method.",
+            read_only,
+        ),
         must(
             "name.exact-wins",
             "Resolve a listed name to the skill listed under it, whatever else it fits.",
@@ -59,8 +69,17 @@ fn name_matches(Skill { entry, get, .. }: &Skill) -> Verdict {
     get.field(get.given_result()?, "name", listed, |name| name == listed)
 }
 
-fn content_required(Skill { get, .. }: &Skill) -> Verdict {
-    get.field(get.given_result()?, "content", "a string", Value::is_string)
+fn content_required(Skill { get, body, .. }: &Skill) -> Verdict {
+    let result = get.given_result()?;
+    get.field(result, "content", "a string", Value::is_string)?;
+    let content = result["content"].as_str().unwrap_or_default().trim();
+    match body.as_ref().and_then(|body| body.trim().strip_prefix(content)) {
+        None | Some("") => Ok(()),
+        Some(rest) => get.wrong(
+            "all of the body of its SKILL.md",
+            format!("content that stops before {rest:?}"),
+        ),
+    }
 }
 
 fn content_type_required(Skill { get, .. }: &Skill) -> Verdict {
@@ -91,6 +110,24 @@ fn version_matches(Skill { entry, get, .. }: &Skill) -> Verdict {
 fn version_repeated(Skill { entry, get, .. }: &Skill) -> Verdict {
     let listed = some(entry.value.get("version"), "no entry has a version")?;
     get.field(get.given_result()?, "version", listed, |_| true)
+}
+
+/// Skills may change by themselves, but not from the same start on one connection after another.
+fn read_only(Views(views): &Views) -> Verdict {
+    fn names(pages: &Pages) -> BTreeSet<&str> {
+        pages.names().into_iter().collect()
+    }
+    let mut starts = BTreeSet::new();
+    let verdicts = views.iter().filter(|view| view.again.is_whole()).map(|view| {
+        let (before, after) = (names(&view.pages), names(&view.again));
+        let Some(name) = before.symmetric_difference(&after).next() else {
+            return given(!before.is_empty(), "the listing is empty");
+        };
+        given(!starts.insert(before.clone()), "the skills changed during the run")?;
+        let actual = format!("a listing that gains or loses {name:?}, on each connection");
+        view.again.first()?.wrong("the skills that there were before `skills/get`", actual)
+    });
+    each(verdicts, "no listing came to its end")
 }
 
 fn exact_wins(skill: &Skill) -> Verdict {

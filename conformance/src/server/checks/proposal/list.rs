@@ -1,12 +1,14 @@
 //! Section 3: listing skills.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::common;
 use crate::{
     Check,
-    check::{Verdict, given, must, should, show, some},
-    server::evidence::{Ask, Entry, Listing, Pages, Probe, Skill},
+    check::{Verdict, each, given, must, should, show, some},
+    server::evidence::{Ask, Entry, Probe, Skill, Views},
 };
 
 pub(super) fn checks() -> Vec<Check> {
@@ -105,19 +107,24 @@ fn holds(value: &Value, text: &str) -> bool {
     }
 }
 
-fn stable_order(Listing { pages, again, .. }: &Listing) -> Verdict {
-    fn names(pages: &Pages) -> Vec<&str> {
-        pages.items("skills").filter_map(|(_, entry)| entry["name"].as_str()).collect()
-    }
-    let (first, second) = (names(pages), names(again));
-    given(first.len() > 1, "fewer than two skills are listed")?;
-    let mut sorted = [first.clone(), second.clone()];
-    sorted.iter_mut().for_each(|names| names.sort_unstable());
-    given(sorted[0] == sorted[1], "a second listing had other skills")?;
-    match first.iter().zip(&second).find(|(was, is)| was != is) {
-        Some((was, is)) => {
-            again.first()?.wrong(format!("{was:?} where it was"), format!("{is:?} in its place"))
+/// Connections are compared too, since the order of a hash table may last as long as a process.
+fn stable_order(Views(views): &Views) -> Verdict {
+    let mut orders = HashMap::new();
+    let listings = views.iter().flat_map(|view| [(view, &view.pages), (view, &view.again)]);
+    let verdicts = listings.filter(|(_, pages)| pages.is_whole()).map(|(view, pages)| {
+        let names = pages.names();
+        given(names.len() > 1, "fewer than two skills are listed")?;
+        let mut set = names.clone();
+        set.sort_unstable();
+        // Each shape of entry may have an order of its own.
+        let earlier = orders.insert((view.shape().contains("uri"), set), names.clone());
+        let earlier = some(earlier, "no two listings had the same skills")?;
+        match earlier.iter().zip(&names).find(|(was, is)| was != is) {
+            Some((was, is)) => pages
+                .first()?
+                .wrong(format!("{was:?} where it was"), format!("{is:?} in its place")),
+            None => Ok(()),
         }
-        None => Ok(()),
-    }
+    });
+    each(verdicts, "no listing came to its end")
 }
