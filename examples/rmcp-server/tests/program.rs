@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use rmcp::ServiceExt;
 use serde_json::{Value, json};
+use skillwire_conformance::{ServerSuite, Target};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_rmcp-server");
 
@@ -27,4 +28,10 @@ async fn it_serves_its_tools_beside_the_skills_from_any_folder() {
     call("adjust_stock", json!({"item": "mug", "change": 3})).await;
     assert_eq!(call("adjust_stock", json!({"item": "mug", "change": -4})).await["isError"], true);
     assert_eq!(call("list_stock", json!({})).await["content"][0]["text"], "Items: 1\n\"mug\": 3\n");
+}
+
+#[tokio::test]
+async fn it_conforms() {
+    let report = ServerSuite::new(Target::command(PROGRAM, [""; 0])).run().await.unwrap();
+    assert!(report.is_success(), "{report}");
 }

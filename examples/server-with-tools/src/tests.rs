@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use skillwire_conformance::{ServerSuite, Target};
 
 use super::*;
 
@@ -19,4 +20,11 @@ async fn the_tools_share_one_board() {
     );
     assert_eq!(call("move_task", json!({"id": 3, "status": "done"})).await["isError"], true);
     assert_eq!(call("add_task", json!({"title": " "})).await["isError"], true);
+}
+
+#[tokio::test]
+async fn it_conforms() {
+    let server = server().unwrap();
+    let report = ServerSuite::new(Target::stream(move || server.pipe())).run().await.unwrap();
+    assert!(report.is_success(), "{report}");
 }

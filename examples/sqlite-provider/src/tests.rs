@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use skillwire_conformance::{ServerSuite, Target};
 
 use super::*;
 
@@ -61,4 +62,11 @@ async fn a_save_is_checked_announced_and_kept() {
     assert!(changed.affects("skill://runbooks/disk-full/SKILL.md"));
     let saved = call(&open(), "skills/get", json!({"name": "runbooks/disk-full"})).await;
     assert_eq!([&saved["version"], &saved["content"]], ["2.0.0", "Wait."]);
+}
+
+#[tokio::test]
+async fn it_conforms() {
+    let server = in_memory();
+    let report = ServerSuite::new(Target::stream(move || server.pipe())).run().await.unwrap();
+    assert!(report.is_success(), "{report}");
 }
