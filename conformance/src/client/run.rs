@@ -34,6 +34,8 @@ pub(super) struct Run {
     /// Before the servers, so that it ends first and never sees them go.
     process: Option<Lines>,
     pub(super) servers: Vec<Stage>,
+    /// The error that `connect` gave, which may explain the later ones.
+    trouble: Option<String>,
 }
 
 /// What the client gave for one command.
@@ -48,7 +50,7 @@ pub(super) struct Answer {
 
 impl Run {
     pub(super) fn new(adapter: Arc<Adapter>, dialect: Dialect, era: Era) -> Self {
-        Self { adapter, dialect, era, process: None, servers: Vec::new() }
+        Self { adapter, dialect, era, process: None, servers: Vec::new(), trouble: None }
     }
 
     /// A sound server of this run's dialect and era.
@@ -88,8 +90,11 @@ impl Run {
         let servers = servers.map(|(server, label)| { json!({"label": label, "url": server.url(ENDPOINT), "port": server.port}) });
         let servers = Value::from_iter(servers);
         let command = json!({"do": "connect", "era": self.era.to_string(), "servers": servers});
-        let (title, read) = (self.title("connect"), |it: &Value| it.is_object().then_some(()));
-        self.adapter.ask(&mut self.process, &command, &title, "an object", read).await
+        let read = |it: &Value| it.is_object().then(|| it["error"].as_str().map(str::to_owned));
+        let title = self.title("connect");
+        self.trouble =
+            self.adapter.ask(&mut self.process, &command, &title, "an object", read).await?;
+        Ok(())
     }
 
     pub(super) async fn index(&mut self) -> Verdict<Answer> {
@@ -133,7 +138,10 @@ impl Run {
         let read = |answer: &Value| {
             let outcome = match (answer["text"].as_str(), answer["error"].as_str()) {
                 (Some(text), None) => Ok(text.to_owned()),
-                (None, Some(error)) => Err(error.to_owned()),
+                (None, Some(error)) => Err(match &self.trouble {
+                    Some(trouble) => format!("{error} (after `connect` gave: {trouble})"),
+                    None => error.to_owned(),
+                }),
                 _ => return None,
             };
             Some(Answer { title: title.clone(), outcome, has_asked: answer["asked"] == true })

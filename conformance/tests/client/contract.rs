@@ -70,7 +70,9 @@ async fn a_breach_is_named_and_costs_a_few_timeouts_at_most() {
 async fn an_adapter_with_no_client_behind_it_fails() {
     for answer in [r#"{"text": ""}"#, r#"{"error": "no"}"#] {
         let report = run(COMPLETE, Then::Says(answer)).await;
-        assert_eq!(row(&report, "adapter.loads").outcome(), Outcome::Fail);
+        let loads = row(&report, "adapter.loads");
+        assert_eq!(loads.outcome(), Outcome::Fail);
+        assert_eq!(loads.message().contains("`connect` gave: no"), answer.contains("error"));
     }
 }
 
