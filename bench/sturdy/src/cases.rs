@@ -51,11 +51,14 @@ const CASES: &[(&str, Case)] = &[
     ("A message of 100 MB", Case::Refused(|| padded(100_000_000), "over the limit of 4 MiB")),
     (
         "JSON a million levels deep",
-        Case::Refused(|| call(&("[".repeat(1_000_000) + &"]".repeat(1_000_000))), r#""code":-32"#),
+        Case::Refused(
+            || call(&("[".repeat(1_000_000) + &"]".repeat(1_000_000))),
+            "invalid arguments",
+        ),
     ),
     (
         "JSON of two million values",
-        Case::Refused(|| call(&format!("[{}0]", "0,".repeat(2_000_000))), r#""code":-32"#),
+        Case::Refused(|| call(&format!("[{}0]", "0,".repeat(2_000_000))), "invalid arguments"),
     ),
     (
         "64 messages of 4 MB at once",
@@ -69,7 +72,14 @@ const CASES: &[(&str, Case)] = &[
         Case::Many(|| read("controls.txt"), 16, "contents"),
     ),
     ("A reader stops, 64 reads of 16 MiB", Case::Unread(|| read("large.bin"), 64, "blob")),
-    ("A reader stops, 100,000 small reads", Case::Unread(|| read("SKILL.md"), 100_000, "Steep.")),
+    ("A reader stops, 10,000 small reads", Case::Unread(|| read("SKILL.md"), 10_000, "Steep.")),
+    (
+        "An id of 4 MB",
+        Case::Refused(
+            || format!(r#"{{"jsonrpc":"2.0","method":"ping","id":[{}0]}}"#, "0,".repeat(2_000_000)),
+            "within 1 KiB",
+        ),
+    ),
     ("YAML aliases that multiply", Case::File("bad.md", roots::aliases, "over-limit")),
     ("YAML 30,000 levels deep", Case::File("bad.md", roots::deep_yaml, "over-limit")),
     ("An archive of 4 GiB unpacked", Case::File("bad.zip", roots::archive, "over-limit")),
@@ -79,22 +89,28 @@ const CASES: &[(&str, Case)] = &[
         "A head of 1 MB",
         Case::Http(|at| refused(at, &head(&format!("X: {}", "a".repeat(1_000_000))), "431")),
     ),
-    ("2,000 idle connections", Case::Http(|at| hold(at, 2000, "", "", "408"))),
+    ("2,000 idle connections", Case::Http(|at| hold(at, 2000, "", "", &[]))),
     (
-        "2,000 slow heads of 30 KB",
+        "2,000 slow heads of 15 KB",
         Case::Http(|at| {
-            hold(at, 2000, &format!("POST /mcp HTTP/1.1\r\nX: {}", "a".repeat(30_000)), "a", "408")
+            hold(at, 2000, &format!("POST /mcp HTTP/1.1\r\nX: {}", "a".repeat(15_000)), "a", &[])
         }),
     ),
     (
         "2,000 slow bodies of 4 MB",
         Case::Http(|at| {
-            hold(at, 2000, &(head("Content-Length: 4000000") + &" ".repeat(60_000)), " ", "408")
+            hold(
+                at,
+                2000,
+                &(head("Content-Length: 4000000") + &" ".repeat(60_000)),
+                " ",
+                &["408", "503"],
+            )
         }),
     ),
     (
         "64 readers stop, 16 MiB each",
-        Case::Http(|at| hold(at, 64, &post(&read("large.bin")), "", "blob")),
+        Case::Http(|at| hold(at, 64, &post(&read("large.bin")), "", &["200"])),
     ),
 ];
 

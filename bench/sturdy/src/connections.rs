@@ -16,9 +16,13 @@ const HELD: Duration = Duration::from_secs(22);
 /// The longest that another client may wait for a skill meanwhile.
 const PROMPT: Duration = Duration::from_secs(2);
 
+fn has(response: &str, status: &str) -> bool {
+    response.starts_with(&format!("HTTP/1.1 {status} "))
+}
+
 pub(crate) fn refused(address: SocketAddr, raw: &str, status: &str) -> Result<()> {
     let response = peer::exchange(address, raw)?;
-    ensure!(response.starts_with(&format!("HTTP/1.1 {status}")), "got {response:?}");
+    ensure!(has(&response, status), "got {response:?}");
     Ok(())
 }
 
@@ -29,14 +33,14 @@ pub(crate) fn chunked() -> String {
 }
 
 /// Opens `count` connections that send `opening`, then `drip` each second, and read nothing. Checks
-/// that others are served all the while, and that the server ends each, having said `words` if it
-/// said anything.
+/// that others are served all the while, and that the server ends each, with one of `statuses`
+/// or in silence.
 pub(crate) fn hold(
     address: SocketAddr,
     count: usize,
     opening: &str,
     drip: &str,
-    words: &str,
+    statuses: &[&str],
 ) -> Result<()> {
     let mut sockets = Vec::new();
     for _ in 0..count {
@@ -59,7 +63,10 @@ pub(crate) fn hold(
         let each = count.div_ceil(64);
         let check = |socket| {
             let response = peer::response(socket)?;
-            ensure!(response.is_empty() || response.contains(words), "got {response:?}");
+            ensure!(
+                response.is_empty() || statuses.iter().any(|status| has(&response, status)),
+                "got {response:?}"
+            );
             Ok(())
         };
         let readers =

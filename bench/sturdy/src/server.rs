@@ -39,7 +39,11 @@ impl Server {
         let (log, mut command) = (NamedTempFile::new()?, Command::new("prlimit"));
         command.arg(format!("--data={}", CAP_MIB << 20)).arg(binary).arg("serve").arg(root);
         command.args(["--transport", transport.name(), "--host", "127.0.0.1", "--port", "0"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?);
+        command
+            .env("RUST_BACKTRACE", "0")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.reopen()?);
         Ok(Self { child: command.spawn().context("cannot run prlimit")?, log })
     }
 

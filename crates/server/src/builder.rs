@@ -6,11 +6,11 @@ use jsonrpsee::{Methods, core::RegisterMethodError};
 use serde_json::json;
 use skillwire_catalog::{self as catalog, Catalog, Draft, Root, Skill};
 use skillwire_protocol::{Dialect, extension::is_legal_name};
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
 
 use crate::{
     Caller, Load, Provider, Server, SkillTools, Tool,
-    listen::Change,
+    listen::{Change, MAX_FOLLOWED},
     methods,
     provider::Mount,
     rpc::Stamp,
@@ -182,6 +182,7 @@ impl Builder {
             catalog,
             cache: Default::default(),
             room: Default::default(),
+            followed: Semaphore::new(MAX_FOLLOWED).into(),
             #[cfg(feature = "http")]
             metrics: Default::default(),
             changes: self.changes,

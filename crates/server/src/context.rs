@@ -136,13 +136,14 @@ impl Context {
             // Without a watch, only a read from disk would ever notice a change.
             let key = key(&found)
                 .filter(|_| catalog.is_watching() && self.settings().mount(skill.path()).is_none());
-            let room = self.server.0.room.take(found.file().size() as usize).await;
+            let size = found.file().size();
+            let room = self.server.0.room.take(size as usize).await;
             let mut result = key.as_ref().and_then(|key| cache.get(&snapshot, key));
             if result.is_none() {
                 let (catalog, render) = (catalog.clone(), render.clone());
                 let work =
                     move || render(&found).inspect_err(|_| catalog.refresh(&found.skill)).ok();
-                result = blocking(work).instrument(span.clone()).await?;
+                result = crate::room::render(size, work).instrument(span.clone()).await?;
                 if let Some((key, result)) = key.zip(result.as_ref()) {
                     cache.put(&snapshot, key, result);
                 }

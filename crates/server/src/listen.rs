@@ -12,6 +12,7 @@ use skillwire_protocol::{
     mcp::{Era, meta},
     proposal,
 };
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{
     Caller, Changes, Server, SkillTools,
@@ -24,6 +25,8 @@ use crate::{
 /// How many URIs one client may follow, and how long each may be.
 pub(crate) const MAX_URIS: usize = 1024;
 pub(crate) const MAX_URI_BYTES: usize = 4096;
+/// Bytes that the URIs of all modern subscriptions may take up together.
+pub(crate) const MAX_FOLLOWED: usize = 16 << 20;
 
 /// A change that does not come from the catalog.
 #[derive(Clone)]
@@ -59,6 +62,8 @@ pub(crate) struct Listener {
     id: Option<Id>,
     interest: Interest,
     changes: Changes,
+    /// Its part of [`MAX_FOLLOWED`].
+    _share: Option<OwnedSemaphorePermit>,
 }
 
 impl Listener {
@@ -68,9 +73,14 @@ impl Listener {
         interest.skills_list_changed &= context.settings().serves(Dialect::Proposal);
         interest.resource_subscriptions.retain(|uri| uri.len() <= MAX_URI_BYTES);
         interest.resource_subscriptions.truncate(MAX_URIS);
+        // Each is held twice. With no room the client follows none, as its acknowledgement says.
+        let size = interest.resource_subscriptions.iter().map(|uri| 2 * (uri.len() + 64) as u32);
+        let _share = context.server.0.followed.clone().try_acquire_many_owned(size.sum()).ok();
+        interest.resource_subscriptions.retain(|_| _share.is_some());
+        interest.resource_subscriptions.shrink_to_fit();
         let uris: HashSet<_> = interest.resource_subscriptions.iter().cloned().collect();
         context.subscriptions = Some(Arc::new(Mutex::new(uris)));
-        Self::new(context, Some(id), interest)
+        Self { _share, ..Self::new(context, Some(id), interest) }
     }
 
     /// A legacy client gets all that it can understand.
@@ -90,7 +100,7 @@ impl Listener {
 
     fn new(context: Context, id: Option<Id>, mut interest: Interest) -> Self {
         interest.tools_list_changed &= context.settings().skill_tools == SkillTools::PerSkill;
-        Self { changes: Changes::new(context.clone()), context, id, interest }
+        Self { changes: Changes::new(context.clone()), context, id, interest, _share: None }
     }
 
     /// What must come first on a modern subscription.

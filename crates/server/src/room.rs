@@ -1,14 +1,22 @@
 //! Bounds the memory of large replies, however many are asked for and however slowly they are read.
 
-use std::sync::Arc;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, LazyLock, mpsc},
+    thread,
+};
 
 use bytes::Bytes;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+
+use crate::{context::blocking, rpc::Error};
 
 /// One file of the largest default size, or four full pages.
 const CAPACITY: usize = 16 << 20;
 /// A reply this small is never kept waiting by large ones.
 const SMALL: usize = 32 << 10;
+/// Past this, a file is made into a reply on the one thread for such.
+const LARGE: u64 = 1 << 20;
 
 pub(crate) struct Room(Arc<Semaphore>);
 
@@ -44,6 +52,33 @@ impl Claim {
         drop(permit.split(permit.num_permits().saturating_sub(bytes.len())));
         Bytes::from_owner(Held(bytes, permit))
     }
+}
+
+/// Makes the reply for a file of `size` bytes, off the async threads.
+///
+/// An allocator such as glibc's keeps what a thread has freed for that thread. Were large replies
+/// made in a pool, each of its threads would come to keep the memory of one.
+pub(crate) async fn render<T: Send + 'static>(
+    size: u64,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Error> {
+    type Job = Box<dyn FnOnce() + Send>;
+    static JOBS: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
+        let (sender, jobs) = mpsc::channel::<Job>();
+        thread::spawn(|| jobs.into_iter().for_each(|job| _ = catch_unwind(AssertUnwindSafe(job))));
+        sender
+    });
+    if size <= LARGE {
+        return blocking(work).await;
+    }
+    let (sender, result) = oneshot::channel();
+    // A request that has been cancelled has given its room back.
+    let _ = JOBS.send(Box::new(|| {
+        if !sender.is_closed() {
+            let _ = sender.send(work());
+        }
+    }));
+    result.await.map_err(|_| Error::internal("the server failed on this request"))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use jsonrpsee::Methods;
 use serde_json::Value;
 use skillwire_catalog::{Catalog, Skill, Snapshot};
 use skillwire_protocol::{Dialect, mcp::Era};
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
 
 use crate::{
     Builder, Caller, Load, SkillTools, Tool,
@@ -33,6 +33,8 @@ pub(crate) struct Shared {
     pub(crate) catalog: Catalog,
     pub(crate) cache: Cache,
     pub(crate) room: Room,
+    /// Bytes that subscriptions may still take up.
+    pub(crate) followed: Arc<Semaphore>,
     #[cfg(feature = "http")]
     pub(crate) metrics: crate::metrics::Metrics,
     /// Changes that do not come from the catalog.

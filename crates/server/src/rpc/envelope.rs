@@ -13,12 +13,21 @@ use crate::peer::Capabilities;
 
 /// The most bytes in one message to the server, on any transport.
 pub(crate) const MAX_MESSAGE: usize = 4 << 20;
+/// The most bytes in an id, which is kept for as long as its request or subscription.
+const MAX_ID: usize = 1 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Id {
     Number(serde_json::Number),
     Text(String),
+}
+
+impl Id {
+    pub(crate) fn parse(json: &RawValue) -> Option<Self> {
+        let id = serde_json::from_str(Some(json.get()).filter(|json| json.len() <= MAX_ID)?).ok();
+        id.filter(|id| !matches!(id, Self::Number(number) if number.is_f64()))
+    }
 }
 
 #[derive(Debug)]
@@ -80,6 +89,13 @@ struct Common {
     uri: Option<Box<RawValue>>,
 }
 
+impl Request {
+    /// About how many bytes it holds.
+    pub(crate) fn size(&self) -> usize {
+        self.method.len() + self.params.as_deref().map_or(0, str::len)
+    }
+}
+
 impl Message {
     /// The error is the reply to send.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Frame> {
@@ -87,8 +103,7 @@ impl Message {
         let text = |value: Option<&RawValue>| {
             serde_json::from_str::<Cow<str>>(value?.get()).ok().map(Cow::into_owned)
         };
-        let is_whole = |id: &Id| !matches!(id, Id::Number(number) if number.is_f64());
-        let id = envelope.id.map(|id| serde_json::from_str(id.get()).ok().filter(is_whole));
+        let id = envelope.id.map(Id::parse);
         let refuse = |error| Err(Frame::error(id.as_ref().and_then(Option::as_ref), &error));
 
         if envelope.method.is_none() && envelope.result.is_some() {
@@ -103,7 +118,9 @@ impl Message {
         let params = envelope.params.map(RawValue::get);
         match &id {
             None => Ok(Self::Notification { method, params: params.map(Into::into) }),
-            Some(None) => refuse(Error::request("`id` must be a string or an integer")),
+            Some(None) => {
+                refuse(Error::request("`id` must be an integer, or a string within 1 KiB"))
+            }
             Some(_) if params.is_some_and(|params| !params.starts_with('{')) => {
                 refuse(Error::params("`params` must be an object"))
             }

@@ -51,7 +51,7 @@ pub(super) fn definitions() -> Vec<Value> {
 pub(super) async fn call(
     context: &Context,
     tool: &str,
-    given: Value,
+    given: &str,
 ) -> Option<Result<Bytes, Error>> {
     Some(match tool {
         "list_skills" => list(context, given).await,
@@ -66,7 +66,7 @@ fn describe(snapshot: &Snapshot, skill: &Skill) -> Value {
     json!({"name": snapshot.listed_name(skill), "description": description, "uri": skill.uri()})
 }
 
-async fn list(context: &Context, given: Value) -> Result<Bytes, Error> {
+async fn list(context: &Context, given: &str) -> Result<Bytes, Error> {
     #[derive(Deserialize)]
     struct Arguments {
         #[cfg(feature = "search")]
@@ -112,7 +112,7 @@ async fn search(context: &Context, query: String, cursor: Option<&str>) -> Resul
     .await
 }
 
-async fn load(context: &Context, given: Value) -> Result<Bytes, Error> {
+async fn load(context: &Context, given: &str) -> Result<Bytes, Error> {
     #[derive(Deserialize)]
     struct Arguments {
         name: String,
@@ -137,7 +137,7 @@ async fn load(context: &Context, given: Value) -> Result<Bytes, Error> {
     context.read(Address::Tool(&name, SKILL_FILE), |_| None, render).await
 }
 
-async fn read(context: &Context, given: Value) -> Result<Bytes, Error> {
+async fn read(context: &Context, given: &str) -> Result<Bytes, Error> {
     #[derive(Deserialize)]
     struct Arguments {
         name: String,

@@ -6,7 +6,7 @@ pub(crate) mod skillz;
 
 use bytes::Bytes;
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use skillwire_catalog::{Index, IndexLine, Snapshot};
 use skillwire_protocol::{
     Object,
@@ -101,14 +101,18 @@ pub(crate) async fn list(context: Context, params: PageParams) -> Result<Answer,
 #[derive(Deserialize)]
 pub(crate) struct Call {
     name: String,
-    arguments: Option<Object>,
+    /// Kept as text: a tree of JSON can take forty times the memory.
+    arguments: Option<Box<RawValue>>,
 }
 
 pub(crate) async fn call(
     context: Context,
     Call { name, arguments }: Call,
 ) -> Result<Answer, Error> {
-    let arguments = Value::from(arguments.unwrap_or_default());
+    let arguments = arguments.as_deref().map_or("{}", RawValue::get);
+    if !arguments.starts_with('{') {
+        return Err(Error::params("invalid params: `arguments` must be an object"));
+    }
     let own = context.settings().tools.iter().find(|tool| tool.name == name);
     let outcome = match (own, context.settings().skill_tools) {
         (Some(tool), _) => Some((tool.run)(context.caller.clone(), arguments).await),
@@ -125,8 +129,8 @@ pub(crate) async fn call(
     Ok(Answer { json, freshness: Freshness::Uncached })
 }
 
-fn arguments<A: DeserializeOwned>(arguments: Value) -> Result<A, Error> {
-    serde_path_to_error::deserialize(arguments)
+fn arguments<A: DeserializeOwned>(json: &str) -> Result<A, Error> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
         .map_err(|error| Error::params(format!("invalid arguments: {error}")))
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{arguments, failure, structured, text};
 use crate::{BoxError, Caller, rpc::Error};
 
-type Run = Box<dyn Fn(Caller, Value) -> BoxFuture<'static, Result<Bytes, Error>> + Send + Sync>;
+type Run = Box<dyn Fn(Caller, &str) -> BoxFuture<'static, Result<Bytes, Error>> + Send + Sync>;
 
 /// An async function that a model can call.
 ///
@@ -82,8 +82,8 @@ impl Tool {
         let name = name.into();
         let definition =
             json!({"name": name, "description": description.into(), "inputSchema": schema});
-        let run = move |caller, given| {
-            let given = arguments(if takes_none { Value::Null } else { given });
+        let run = move |caller, given: &str| {
+            let given = arguments(if takes_none { "null" } else { given });
             let work = given.map(|given| run(state.clone(), caller, given));
             async move { result(work?.await) }.boxed()
         };

@@ -157,7 +157,7 @@ pub(super) async fn list(
 pub(super) async fn call(
     context: &Context,
     tool: &str,
-    given: Value,
+    given: &str,
 ) -> Option<Result<Bytes, Error>> {
     let snapshot = for_model(context.skills().await);
     Some(match tool {
@@ -174,7 +174,7 @@ pub(super) async fn call(
     })
 }
 
-async fn invoke(context: &Context, slug: &str, given: Value) -> Result<Bytes, Error> {
+async fn invoke(context: &Context, slug: &str, given: &str) -> Result<Bytes, Error> {
     #[derive(Deserialize)]
     struct Arguments {
         task: String,
@@ -219,7 +219,7 @@ fn metadata(skill: &Skill) -> Value {
 }
 
 /// Skillz reports a failure here in the shape of a file.
-async fn fetch(context: &Context, given: Value) -> Result<Bytes, Error> {
+async fn fetch(context: &Context, given: &str) -> Result<Bytes, Error> {
     #[derive(Deserialize)]
     struct Arguments {
         resource_uri: String,

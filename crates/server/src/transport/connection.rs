@@ -1,11 +1,11 @@
 //! A client that stays connected: on a byte stream, or on the old SSE transport.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
-
+use serde_json::value::RawValue;
 use tokio::{
-    sync::{mpsc, watch},
+    sync::{Semaphore, mpsc, watch},
     task::{AbortHandle, JoinSet},
 };
 
@@ -14,7 +14,7 @@ use crate::{
     listen::Listener,
     methods::LISTEN,
     peer::{Initialize, Session},
-    rpc::{self, Error, Frame, Id, Message, Request},
+    rpc::{self, Error, Frame, Id, MAX_MESSAGE, Message, Request},
     server::Outcome,
 };
 
@@ -29,6 +29,8 @@ pub(super) struct Connection {
     session: Session,
     outbox: mpsc::Sender<Frame>,
     requests: JoinSet<()>,
+    /// Bytes that the unanswered requests may still take up.
+    budget: Arc<Semaphore>,
     listeners: JoinSet<()>,
     by_id: HashMap<Id, AbortHandle>,
     is_initialized: bool,
@@ -45,6 +47,7 @@ impl Connection {
             session: Session { declared: None, subscriptions: Some(Default::default()) },
             outbox,
             requests: JoinSet::new(),
+            budget: Semaphore::new(MAX_MESSAGE).into(),
             listeners: JoinSet::new(),
             by_id: HashMap::new(),
             is_initialized: false,
@@ -102,6 +105,8 @@ impl Connection {
         if self.requests.len() >= MAX_REQUESTS {
             self.requests.join_next().await;
         }
+        let size = request.size().min(MAX_MESSAGE) as u32;
+        let share = self.budget.clone().acquire_many_owned(size).await;
         let (server, session, caller) =
             (self.server.clone(), self.session.clone(), self.caller.clone());
         let outbox = self.outbox.clone();
@@ -109,6 +114,7 @@ impl Connection {
             if let Outcome::Reply(frame, _) = server.handle(request, &session, caller).await {
                 let _ = outbox.send(frame).await;
             }
+            drop(share);
         });
         self.by_id.insert(id, task);
     }
@@ -117,13 +123,12 @@ impl Connection {
         #[derive(Deserialize)]
         struct Cancelled {
             #[serde(rename = "requestId")]
-            id: Id,
+            id: Box<RawValue>,
         }
         match method {
             "notifications/cancelled" => {
-                let task =
-                    rpc::parse(params).ok().and_then(|Cancelled { id }| self.by_id.remove(&id));
-                task.inspect(|task| task.abort());
+                let id = rpc::parse(params).ok().and_then(|Cancelled { id }| Id::parse(&id));
+                id.and_then(|id| self.by_id.remove(&id)).inspect(|task| task.abort());
             }
             "notifications/initialized" if !std::mem::replace(&mut self.is_initialized, true) => {
                 self.listen(Listener::legacy(&self.server, &self.session, self.caller.clone()));

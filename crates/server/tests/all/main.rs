@@ -2,6 +2,7 @@
 
 #[cfg(feature = "http")]
 mod access;
+mod bounds;
 mod changes;
 mod envelope;
 #[cfg(feature = "http")]

@@ -16,7 +16,8 @@ use super::Endpoint;
 
 /// More wait in the listener's backlog.
 const MAX_CONNECTIONS: usize = 2048;
-const MAX_HEAD_BYTES: usize = 32 << 10;
+/// As Node.js has it. Each connection may hold this much.
+const MAX_HEAD_BYTES: usize = 16 << 10;
 /// Less than Docker waits before it kills.
 const DRAIN: Duration = Duration::from_secs(8);
 

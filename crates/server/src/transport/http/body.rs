@@ -11,7 +11,7 @@ use axum::{
     body::{Body, HttpBody},
     http::{
         HeaderName, HeaderValue, StatusCode,
-        header::{CACHE_CONTROL, CONTENT_TYPE},
+        header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER},
         request::Parts,
     },
     response::{IntoResponse, Response},
@@ -19,14 +19,42 @@ use axum::{
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http_body::SizeHint;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::Endpoint;
 use crate::rpc::{Error, Frame, MAX_MESSAGE, Message};
 
-/// Bytes that large bodies may take up together as they arrive.
-pub(super) const BUDGET: usize = 4 * MAX_MESSAGE;
+/// Bytes that large bodies may take up together, from their arrival until they are answered.
+const BUDGET: usize = 2 * MAX_MESSAGE;
+/// How many more may wait for that. Each holds its connection's buffers full.
+const MAX_WAITING: usize = 128;
 /// A body this small is never kept waiting by large ones.
 const SMALL: usize = 8 << 10;
+
+/// Bounds the memory of large requests.
+pub(super) struct Budget {
+    bytes: Semaphore,
+    queue: Semaphore,
+}
+
+/// A request's part of the [`Budget`], if it needs any.
+pub(super) type Share<'a> = Option<SemaphorePermit<'a>>;
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { bytes: Semaphore::new(BUDGET), queue: Semaphore::new(MAX_WAITING) }
+    }
+}
+
+impl Budget {
+    async fn take(&self, bytes: usize) -> Result<Share<'_>, Refusal> {
+        let _place = self.queue.try_acquire().map_err(|_| {
+            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are waiting")
+                .with(RETRY_AFTER, HeaderValue::from_static("1"))
+        })?;
+        Ok(self.bytes.acquire_many(bytes.min(MAX_MESSAGE) as u32).await.ok())
+    }
+}
 
 /// A request that gets no further. Boxed, since it is rare.
 pub(super) struct Refusal(Box<Response>);
@@ -53,8 +81,12 @@ impl IntoResponse for Refusal {
 }
 
 impl Endpoint {
-    /// Reads the message of a POST.
-    pub(super) async fn message(&self, request: &Parts, body: Body) -> Result<Message, Refusal> {
+    /// Reads the message of a POST. Keep the share for as long as the message.
+    pub(super) async fn message(
+        &self,
+        request: &Parts,
+        body: Body,
+    ) -> Result<(Message, Share<'_>), Refusal> {
         let is_json = |kind: &HeaderValue| {
             kind.as_bytes()
                 .get(..16)
@@ -71,7 +103,7 @@ impl Endpoint {
         tokio::time::timeout(self.timeout, self.read(body)).await.map_err(late)?
     }
 
-    async fn read(&self, body: Body) -> Result<Message, Refusal> {
+    async fn read(&self, body: Body) -> Result<(Message, Share<'_>), Refusal> {
         let too_large =
             || Refusal::of(StatusCode::PAYLOAD_TOO_LARGE, Frame::error(None, &Error::too_large()));
         if body.size_hint().lower() > MAX_MESSAGE as u64 {
@@ -88,10 +120,12 @@ impl Endpoint {
                 return Err(too_large());
             }
             if bytes.len() > SMALL && room.is_none() {
-                room = self.bodies.acquire_many(expected.min(MAX_MESSAGE) as u32).await.ok();
+                room = self.bodies.take(expected).await?;
             }
         }
-        Message::parse(&bytes).map_err(|reply| Refusal::of(StatusCode::BAD_REQUEST, reply))
+        let message = Message::parse(&bytes);
+        let room = room.and_then(|mut room| room.split(bytes.len()));
+        Ok((message.map_err(|reply| Refusal::of(StatusCode::BAD_REQUEST, reply))?, room))
     }
 }
 

@@ -29,10 +29,7 @@ use axum::{
     response::Response,
     routing::{any, get, post},
 };
-use tokio::{
-    net::TcpListener,
-    sync::{Semaphore, watch},
-};
+use tokio::{net::TcpListener, sync::watch};
 
 pub use self::identity::{Authenticator, Denied, bearer_token};
 use self::{body::Refusal, guard::Guard};
@@ -57,8 +54,7 @@ struct Endpoint {
     server: Server,
     guard: Guard,
     timeout: Duration,
-    /// Bytes of large request bodies that may be in memory at once.
-    bodies: Semaphore,
+    bodies: body::Budget,
     /// Set when the server drains, to end the streams.
     is_closing: watch::Sender<bool>,
     sessions: sse::Sessions,
@@ -149,7 +145,7 @@ impl Http {
             server,
             guard,
             timeout,
-            bodies: Semaphore::new(body::BUDGET),
+            bodies: Default::default(),
             is_closing: watch::Sender::new(false),
             sessions: Default::default(),
         });

@@ -67,6 +67,6 @@ pub(super) async fn receive(State(endpoint): State<Arc<Endpoint>>, request: Requ
         session.filter(|(owner, _)| owner.name() == caller.name()).ok_or_else(unknown)?;
     // Wait for room first, so that messages cannot pile up here.
     let room = inbox.reserve().await.map_err(|_| unknown())?;
-    room.send(endpoint.message(&parts, body).await?);
+    room.send(endpoint.message(&parts, body).await?.0);
     Ok(StatusCode::ACCEPTED.into_response())
 }

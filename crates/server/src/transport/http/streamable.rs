@@ -27,8 +27,9 @@ pub(super) async fn handle(
 ) -> Reply {
     let (caller, parts, body) = endpoint.admit(request).await?;
     if parts.method == Method::POST {
-        return match endpoint.message(&parts, body).await? {
-            Message::Request(request) => answer(endpoint, &parts.headers, request, caller).await,
+        let (message, _share) = endpoint.message(&parts, body).await?;
+        return match message {
+            Message::Request(request) => answer(&endpoint, &parts.headers, request, caller).await,
             _ => Ok(StatusCode::ACCEPTED.into_response()),
         };
     }
@@ -44,7 +45,7 @@ pub(super) async fn handle(
 }
 
 async fn answer(
-    endpoint: Arc<Endpoint>,
+    endpoint: &Arc<Endpoint>,
     headers: &HeaderMap,
     request: Request,
     caller: Caller,
@@ -59,7 +60,7 @@ async fn answer(
         |error| Refusal::of(StatusCode::BAD_REQUEST, Frame::error(Some(&request.id), &error));
     let era = peer.map_err(malformed)?.era;
     let mut response = match endpoint.server.handle(request, &session, caller).await {
-        Outcome::Listen(listener) => return Ok(notifications(endpoint, *listener)),
+        Outcome::Listen(listener) => return Ok(notifications(endpoint.clone(), *listener)),
         // To a legacy client a 404 would mean that its session is gone.
         Outcome::Reply(reply, Some(code::METHOD_NOT_FOUND)) if era == Era::Modern => {
             body::json(StatusCode::NOT_FOUND, reply)
