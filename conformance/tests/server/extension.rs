@@ -111,6 +111,8 @@ pub(crate) fn methods() -> Vec<Proof> {
             extension().refuse(-32601, |call| call.method == GET)),
         ("ext.list-array", extension().omit("/skills")),
         ("ext.list-array", paged().set("/skills", json!({})).when(Call::has_cursor)),
+        ("ext.list-array", extension().refuse(-32603, |call| call.method == LIST && call.follows_get)),
+        ("ext.list-array", extension().set("/skills", Value::Null).when(|call| call.follows_get)),
         ("ext.list-once", paged().set("/nextCursor", "2").when(|call| call.method == LIST)),
         ("ext.list-pages", paged().refuse(-32602, |call| call.method == LIST && call.has_cursor())),
         ("ext.list-pages", paged().edit("", |it| it["nextCursor"] = "4".into())

@@ -52,12 +52,16 @@ pub(super) fn methods(exchange: &Exchange) -> Verdict {
 
 pub(super) fn skills_array(listing: &Listing) -> Verdict {
     listing.pages.first()?.succeeds()?;
+    listing.again.all.first().map_or(Ok(()), |again| again.succeeds())?;
     let is_entries =
         |skills: &Value| skills.as_array().is_some_and(|all| all.iter().all(Value::is_object));
     let page = |page: &Exchange| {
         page.field(page.given_result()?, "skills", "an array of objects", is_entries)
     };
-    each(listing.pages.all.iter().map(|it| page(it)), "there was no listing")
+    each(
+        listing.pages.all.iter().chain(&listing.again.all).map(|it| page(it)),
+        "there was no listing",
+    )
 }
 
 pub(super) fn cursors_accepted(pages: &Pages) -> Verdict {
