@@ -40,7 +40,9 @@ pub(crate) fn read_and_hash(root: &Path) -> Result<f64> {
 
 /// Bare hyper: reads each request, and answers with the same result of `bytes` bytes.
 pub(crate) fn serve(bytes: usize) -> Result<()> {
-    let reply = Bytes::from(format!("{:bytes$}", r#"{"jsonrpc":"2.0","id":1,"result":{}}"#));
+    let mut reply = br#"{"jsonrpc":"2.0","id":1,"result":{}}"#.to_vec();
+    reply.resize(bytes, b' ');
+    let reply = Bytes::from(reply);
     tokio::runtime::Runtime::new()?.block_on(async {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         eprintln!("listening on http://{}/mcp", listener.local_addr()?);
