@@ -145,7 +145,7 @@ impl Draft {
         let blob = |bytes: &Arc<[u8]>| Blob::new(Source::Memory(bytes.clone()), bytes, None);
         let mut tally = Tally::new(&settings.limits);
         for (path, bytes) in &self.files {
-            if tally.admits(bytes.len() as u64, &location.join(path)) {
+            if tally.admits(bytes.len() as u64, || location.join(path)) {
                 tally.add(File::new(path.as_str(), blob(bytes)));
             }
         }

@@ -67,19 +67,18 @@ impl LookupError {
     /// Says that `name` is unknown, and finds what is near it among the `known` names.
     pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let name = one_line(&shorten(name, 200));
-        let wanted = slug(&name).unwrap_or_default();
+        let last = |name: &str| name.rsplit(['/', ':']).next().unwrap_or(name).to_lowercase();
+        let wanted = slug(&last(name.trim_end_matches("/SKILL.md"))).unwrap_or_default();
         let likeness = |known: &str| {
-            let last = known.rsplit(['/', ':']).next().unwrap_or(known);
-            let is_part = wanted.len() > 3 && last.contains(&wanted);
-            strsim::jaro_winkler(&wanted, &last.to_lowercase()).max(if is_part {
-                0.85
-            } else {
-                0.0
-            })
+            let own = last(known);
+            let is_part = wanted.len() > 3 && own.contains(&wanted);
+            strsim::jaro_winkler(&wanted, &own).max(if is_part { 0.85 } else { 0.0 })
         };
         let scored = known.into_iter().map(|known| (likeness(known), known));
         let mut near: Vec<_> = scored.filter(|(likeness, _)| *likeness >= 0.8).collect();
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // Of skills that share a name, those in a folder like the one asked for come first.
+        let whole = |known| strsim::jaro_winkler(&name, known);
+        near.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| whole(b.1).total_cmp(&whole(a.1))));
         Self::Unknown {
             name,
             near: near.iter().take(3).map(|(_, known)| (*known).to_owned()).collect(),
@@ -292,5 +291,18 @@ impl Default for Snapshot {
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.skills().map(Skill::path)).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_near_name_is_found_however_it_is_qualified() {
+        for asked in ["warm/teq", "docs:warm/teq", "skill://warm/teq/SKILL.md"] {
+            let error = LookupError::unknown(asked, ["coffee", "iced/tea", "warm/tea"]);
+            assert!(error.to_string().ends_with("mean `warm/tea`, `iced/tea`?"), "{error}");
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
+    hash::{BuildHasher, RandomState},
     path::PathBuf,
     sync::{Arc, mpsc},
     time::{Duration, Instant},
@@ -102,9 +103,10 @@ impl Follower {
 
     /// Watches the folders that a scan saw, then looks again for what changed in the meantime.
     fn settle(&mut self, catalog: &Catalog, mut folders: Vec<PathBuf>, change: &Change) {
-        let mut watched = HashSet::new();
+        // Hashes, since the watcher has a copy of each path already.
+        let (mut watched, hasher) = (HashSet::new(), RandomState::new());
         while let Some(watcher) = &mut self.watcher {
-            folders.retain(|folder| watched.insert(folder.clone()));
+            folders.retain(|folder| watched.insert(hasher.hash_one(folder.as_os_str())));
             if folders.is_empty() {
                 return;
             }

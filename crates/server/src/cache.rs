@@ -11,6 +11,9 @@ use skillwire_catalog::Snapshot;
 /// Room for a few thousand typical results, or the whole listing of 10,000 skills.
 const CAPACITY: usize = 16 << 20;
 
+/// A result this large is kept only once it has been made twice: most clients on stdio list once.
+const LARGE: usize = 1 << 20;
+
 /// What kind of result, and of what.
 pub(crate) type Key = (&'static str, String);
 
@@ -21,7 +24,7 @@ pub(crate) struct Cache(Mutex<Contents>);
 #[derive(Default)]
 struct Contents {
     scan: Option<Snapshot>,
-    results: HashMap<Key, Bytes>,
+    results: HashMap<Key, Option<Bytes>>,
     bytes: usize,
 }
 
@@ -35,20 +38,38 @@ impl Cache {
     }
 
     pub(crate) fn get(&self, snapshot: &Snapshot, key: &Key) -> Option<Bytes> {
-        self.of(snapshot).results.get(key).cloned()
+        self.of(snapshot).results.get(key)?.clone()
     }
 
     /// Starts afresh when full: what is wanted often is soon back.
     pub(crate) fn put(&self, snapshot: &Snapshot, key: Key, result: &Bytes) {
-        let size = 100 + key.1.len() + result.len();
-        if size > CAPACITY / 3 {
+        if result.len() > CAPACITY / 3 {
             return;
         }
         let mut contents = self.of(snapshot);
+        let is_kept = result.len() < LARGE || contents.results.contains_key(&key);
+        let result = is_kept.then(|| result.clone());
+        let size = 100 + key.1.len() + result.as_ref().map_or(0, Bytes::len);
         if contents.bytes + size > CAPACITY {
             (contents.results, contents.bytes) = Default::default();
         }
         contents.bytes += size;
-        contents.results.insert(key, result.clone());
+        contents.results.insert(key, result);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_result_is_kept_the_second_time_and_none_outlives_its_scan() {
+        let (cache, scan, key) = (Cache::default(), Snapshot::default(), ("page", String::new()));
+        let result = Bytes::from(vec![0; LARGE]);
+        cache.put(&scan, key.clone(), &result);
+        assert!(cache.get(&scan, &key).is_none());
+        cache.put(&scan, key.clone(), &result);
+        assert!(cache.get(&scan, &key) == Some(result));
+        assert!(cache.get(&Snapshot::default(), &key).is_none());
     }
 }

@@ -38,15 +38,17 @@ pub(crate) enum Address<'a> {
 }
 
 /// A file, with its skill and the snapshot that has it.
+#[derive(Clone)]
 pub(crate) struct Found {
     pub(crate) snapshot: Snapshot,
     pub(crate) skill: Skill,
-    path: Box<str>,
+    /// Among the skill's files.
+    at: usize,
 }
 
 impl Found {
     pub(crate) fn file(&self) -> &File {
-        self.skill.file(&self.path).expect("`locate` has seen it")
+        &self.skill.files()[self.at]
     }
 
     pub(crate) fn listed_name(&self) -> &str {
@@ -101,15 +103,15 @@ impl Context {
                     .ok_or_else(|| not_served("file", uri))?
             }
         };
-        if skill.file(path).is_none() {
+        let Ok(at) = skill.files().binary_search_by(|file| file.path().cmp(path)) else {
             let files: Vec<_> = skill.files().iter().take(30).map(File::path).collect();
             return Err(Error::params(format!(
                 "the skill has no file `{}`; it has {}",
                 shorten(path, 200),
                 files.join(", ")
             )));
-        }
-        Ok(Found { skill: skill.clone(), path: path.into(), snapshot: snapshot.clone() })
+        };
+        Ok(Found { skill: skill.clone(), at, snapshot })
     }
 
     /// Finds a file and has `render` make a result of it, off the async threads.
@@ -126,37 +128,39 @@ impl Context {
         let (catalog, cache) = (self.server.catalog(), &self.server.0.cache);
         for _ in 0..ATTEMPTS {
             let found = self.locate(address).await?;
-            let (skill, snapshot, is_load) =
-                (found.skill.clone(), found.snapshot.clone(), &*found.path == SKILL_FILE);
+            let (Found { skill, snapshot, .. }, file) = (&found, found.file());
+            let is_load = file.path() == SKILL_FILE;
             let (version, caller) = (skill.version(), self.caller.name());
             let span = match is_load {
-                true => tracing::info_span!("load", skill = skill.path(), version, caller),
+                true => {
+                    tracing::info_span!(target: "skillwire::load", "load", skill = skill.path(), version, caller)
+                }
                 false => tracing::Span::none(),
             };
             // Without a watch, only a read from disk would ever notice a change.
             let key = key(&found)
                 .filter(|_| catalog.is_watching() && self.settings().mount(skill.path()).is_none());
-            let size = found.file().size();
+            let size = file.size();
             let room = self.server.0.room.take(size as usize).await;
-            let mut result = key.as_ref().and_then(|key| cache.get(&snapshot, key));
+            let mut result = key.as_ref().and_then(|key| cache.get(snapshot, key));
             if result.is_none() {
-                let (catalog, render) = (catalog.clone(), render.clone());
+                let (catalog, render, found) = (catalog.clone(), render.clone(), found.clone());
                 let work =
                     move || render(&found).inspect_err(|_| catalog.refresh(&found.skill)).ok();
                 result = crate::room::render(size, work).instrument(span.clone()).await?;
                 if let Some((key, result)) = key.zip(result.as_ref()) {
-                    cache.put(&snapshot, key, result);
+                    cache.put(snapshot, key, result);
                 }
             }
             let Some(result) = result else { continue };
             if is_load {
                 #[cfg(feature = "http")]
-                self.server.0.metrics.load(&skill);
-                tracing::info!(target: "skillwire::load", parent: &span, skill = skill.path(), version, digest = skill.file(SKILL_FILE).map(|file| tracing::field::display(file.digest())), caller, "loaded");
+                self.server.0.metrics.load(skill);
+                tracing::info!(target: "skillwire::load", parent: &span, skill = skill.path(), version, digest = %file.digest(), caller, "loaded");
                 self.settings()
                     .on_load
                     .iter()
-                    .for_each(|hook| hook(Load { skill: &skill, caller: &self.caller }));
+                    .for_each(|hook| hook(Load { skill, caller: &self.caller }));
             }
             return Ok(room.hold(result));
         }

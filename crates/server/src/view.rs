@@ -29,10 +29,11 @@ impl Context {
         let own = self.skills().await;
         match self.settings().mount(path).filter(|_| own.enclosing(path).next().is_none()) {
             None => Ok(own),
-            Some((_, "")) => self.skills_and_sample().await,
+            // Boxed, so that the far more common way above has a small future.
+            Some((_, "")) => Box::pin(self.skills_and_sample()).await,
             Some((mount, rest)) => {
                 let name = rest.split('/').next().unwrap_or_default();
-                Ok(self.provided(mount.get(&self.caller, name).await?, &own))
+                Ok(self.provided(Box::pin(mount.get(&self.caller, name)).await?, &own))
             }
         }
     }

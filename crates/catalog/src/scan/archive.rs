@@ -154,7 +154,7 @@ impl Scan<'_> {
             let shown = find.file.join(path);
             if path.match_indices('/').any(|(at, _)| members.contains_key(&path[..at])) {
                 tally.leave_out("a file has the name of its folder", "rename one of them", &shown);
-            } else if tally.admits(*size, &shown) {
+            } else if tally.admits(*size, || shown.clone()) {
                 let bytes = unpack(&mut archive, *index, *size).map_err(damaged)?;
                 let blob = Blob::new(Source::Member(real.clone(), *index), &bytes, stamp);
                 match *path == main {

@@ -1,6 +1,9 @@
 //! One skill as the scan found it, before it has a URI.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use skillwire_protocol::{
     SKILL_FILE,
@@ -153,16 +156,16 @@ impl<'a> Tally<'a> {
     }
 
     /// Whether to read a file of this size.
-    pub(crate) fn admits(&mut self, bytes: u64, shown: &Path) -> bool {
+    pub(crate) fn admits(&mut self, bytes: u64, shown: impl Fn() -> PathBuf) -> bool {
         if bytes > self.limits.file_bytes {
             let cause = format!("it is over {}", size(self.limits.file_bytes));
-            self.leave_out(&cause, "split it, or move it out of the skill", shown);
+            self.leave_out(&cause, "split it, or move it out of the skill", &shown());
             return false;
         }
         if bytes > LARGE_FILE {
             let fault =
                 code::LARGE_FILE.fault("some clients cannot read a file over 7 MiB", "split it");
-            self.diagnostics.push(fault.at(shown));
+            self.diagnostics.push(fault.at(shown()));
         }
         self.expect(1, bytes, 0)
     }

@@ -35,6 +35,7 @@ impl Scan<'_> {
         entries: &[Entry],
         main: &Entry,
         unit: &mut Unit,
+        is_nested: bool,
     ) -> Others {
         let main_at = at.child(&main.name);
         let mut find = Find::new(Kind::Folder, &names::folder(&at.path), &self.shown(&main_at));
@@ -80,7 +81,8 @@ impl Scan<'_> {
         let others = entries.iter().filter(|entry| entry.name != main.name);
         walk.entries(dir, at, others, Some(Inside::default()));
         let tally = walk.tally;
-        let others = tally.refusal.clone().map_or_else(|| Ok(tally.files.clone()), Err);
+        let files = || if is_nested { tally.files.clone() } else { Vec::new() };
+        let others = tally.refusal.clone().map_or_else(|| Ok(files()), Err);
         find.finish(document, tally, &self.shown(at));
         find.reuse(before);
         unit.finds.insert(position, find);
@@ -223,7 +225,7 @@ impl Walk<'_> {
         inside: Option<Inside>,
     ) {
         let position = self.unit.finds.len();
-        let others = self.scan.folder(dir, at, entries, main, self.unit);
+        let others = self.scan.folder(dir, at, entries, main, self.unit, true);
         let inner = &mut self.unit.finds[position];
         let outer = inner.outer.insert(Outer { length: self.length, lists_it: false });
         let Some(Inside { path, ignores }) = inside else { return };
@@ -271,15 +273,16 @@ impl Walk<'_> {
     }
 
     fn file(&mut self, dir: &Dir, name: &OsStr, at: &At, path: &str) {
-        let shown = self.scan.shown(at);
+        let scan = self.scan;
+        let shown = || scan.shown(at);
         if let Some(file) = self.scan.unchanged(self.before, path, dir, name, &at.real) {
-            if self.tally.admits(file.blob.size, &shown) {
+            if self.tally.admits(file.blob.size, shown) {
                 self.tally.add(File::new(path, file.blob.clone()));
             }
             return;
         }
         let read = disk::open_in(dir, name).and_then(|opened| {
-            if self.tally.admits(opened.size, &shown) {
+            if self.tally.admits(opened.size, shown) {
                 let blob = Blob::new(
                     Source::Disk(at.real.as_path().into()),
                     &opened.read(u64::MAX)?,
@@ -289,7 +292,7 @@ impl Walk<'_> {
             }
             Ok(())
         });
-        read.unwrap_or_else(|error| self.unreadable(&error, &shown));
+        read.unwrap_or_else(|error| self.unreadable(&error, &shown()));
     }
 
     fn unreadable(&mut self, error: &io::Error, shown: &Path) {

@@ -184,15 +184,17 @@ impl Tree {
                 sites: &self.sites,
                 site: &self.sites[*root],
                 known: known.map(|find| (find.file.as_os_str(), find)).collect(),
+                units,
                 visited: &visited,
             };
-            let mut found: BTreeMap<_, _> = scan.scope(path).into_iter().collect();
+            let found: BTreeMap<_, _> = scan.scope(path).into_iter().collect();
             let gone: Vec<_> =
                 old.map(|(key, _)| key).filter(|key| !found.contains_key(*key)).cloned().collect();
-            found.retain(|key, unit| units.get(key) != Some(unit));
-            self.has_changed |= !gone.is_empty() || !found.is_empty();
+            let new: BTreeMap<_, _> =
+                found.into_iter().filter_map(|(key, unit)| Some((key, unit?))).collect();
+            self.has_changed |= !gone.is_empty() || !new.is_empty();
             gone.iter().for_each(|key| _ = units.remove(key));
-            if units.is_empty() { *units = found } else { units.extend(found) }
+            if units.is_empty() { *units = new } else { units.extend(new) }
         }
         visited.into_inner().unwrap_or_default()
     }

@@ -1,6 +1,7 @@
 //! Walks the parts of a root that are outside any skill, in parallel.
 
 use std::{
+    collections::BTreeMap,
     ffi::OsStr,
     io,
     path::{Path, PathBuf},
@@ -32,6 +33,7 @@ pub(super) struct Scan<'a> {
     pub(super) site: &'a Site,
     /// What the pass before found there, by [`Find::file`].
     pub(super) known: HashMap<&'a OsStr, &'a Find>,
+    pub(super) units: &'a BTreeMap<PathBuf, Unit>,
     pub(super) visited: &'a Mutex<Vec<PathBuf>>,
 }
 
@@ -47,7 +49,13 @@ pub(super) struct At {
 
 impl At {
     pub(super) fn child(&self, name: &OsStr) -> Self {
-        Self { path: self.path.join(name), real: self.real.join(name), is_linked: self.is_linked }
+        // `Path::join` would allocate twice.
+        let join = |folder: &Path| {
+            let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+            path.extend([folder.as_os_str(), name]);
+            path
+        };
+        Self { path: join(&self.path), real: join(&self.real), is_linked: self.is_linked }
     }
 
     pub(super) fn leading_to(&self, real: PathBuf) -> Self {
@@ -59,7 +67,8 @@ impl At {
     }
 }
 
-type Units = Vec<(PathBuf, Unit)>;
+/// `None` stands for a unit that is just as it was.
+type Units = Vec<(PathBuf, Option<Unit>)>;
 
 /// The `SKILL.md` among a folder's entries. The exact spelling sorts first.
 pub(super) fn skill_file(entries: &[Entry]) -> Option<&Entry> {
@@ -122,10 +131,14 @@ impl Scan<'_> {
     }
 
     fn report(&self, at: &At, fault: Fault) -> Units {
-        vec![(
-            at.path.clone(),
-            Unit { diagnostics: vec![fault.at(self.shown(at))], ..Unit::default() },
-        )]
+        self.found(at, Unit { diagnostics: vec![fault.at(self.shown(at))], ..Unit::default() })
+    }
+
+    /// Drops a known unit at once, so that another look at a root does not hold all of it twice.
+    fn found(&self, at: &At, mut unit: Unit) -> Units {
+        let is_known = !at.is_linked && self.units.get(&at.path) == Some(&unit);
+        unit.finds.shrink_to_fit();
+        vec![(at.path.as_path().into(), Some(unit).filter(|_| !is_known))]
     }
 
     pub(super) fn too_deep(&self) -> Fault {
@@ -147,14 +160,14 @@ impl Scan<'_> {
         let mut unit = Unit::default();
         if let Some(main) = skill_file(&entries) {
             // No skill is around this one to want its files.
-            let _ = self.folder(&dir, at, &entries, main, &mut unit);
+            let _ = self.folder(&dir, at, &entries, main, &mut unit, false);
         } else if !is_cache(&entries) || at.depth() == 0 {
             let units = entries
                 .par_iter()
                 .flat_map_iter(|entry| self.entry(&dir, entry, at.child(&entry.name)));
             return units.collect();
         }
-        vec![(at.path.clone(), unit)]
+        self.found(at, unit)
     }
 
     fn entry(&self, dir: &Dir, entry: &Entry, at: At) -> Units {
@@ -167,7 +180,7 @@ impl Scan<'_> {
             kind if kind.is_symlink() => self.link(&at, &mut unit),
             _ => self.file(dir, &entry.name, &at, &mut unit),
         }
-        if unit == Unit::default() { Units::new() } else { vec![(at.path, unit)] }
+        if unit == Unit::default() { Units::new() } else { self.found(&at, unit) }
     }
 
     /// All that a link leads to is one unit, so that it is only ever reached through these rules.
@@ -179,7 +192,8 @@ impl Scan<'_> {
         match self.follow_outside(at, &mut unit.links) {
             Ok(None) => {}
             Ok(Some(there)) if there.real.is_dir() => {
-                for (_, inner) in self.directory(disk::open_dir(&there.real), &there) {
+                let units = self.directory(disk::open_dir(&there.real), &there);
+                for inner in units.into_iter().filter_map(|(_, inner)| inner) {
                     unit.finds.extend(inner.finds);
                     unit.diagnostics.extend(inner.diagnostics);
                     unit.links.extend(inner.links);

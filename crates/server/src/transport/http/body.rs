@@ -112,10 +112,8 @@ impl Endpoint {
         let expected = body.size_hint().upper().map_or(MAX_MESSAGE, |size| size as usize);
         let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), None);
         while let Some(chunk) = chunks.next().await {
-            bytes.extend(
-                chunk
-                    .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body is cut short"))?,
-            );
+            let cut = |_| Refusal::new(StatusCode::BAD_REQUEST, "the body is cut short");
+            bytes.extend_from_slice(&chunk.map_err(cut)?);
             if bytes.len() > MAX_MESSAGE {
                 return Err(too_large());
             }
