@@ -71,6 +71,19 @@ const CASES: &[(&str, Case)] = &[
         "16 reads of 16 MiB of control characters",
         Case::Many(|| read("controls.txt"), 16, "contents"),
     ),
+    (
+        "16 reads of 16 MiB by a tool",
+        Case::Many(
+            || {
+                request(
+                    "tools/call",
+                    r#"{"name":"read_skill_file","arguments":{"name":"tea","path":"large.bin"}}"#,
+                )
+            },
+            16,
+            "blob",
+        ),
+    ),
     ("A reader stops, 64 reads of 16 MiB", Case::Unread(|| read("large.bin"), 64, "blob")),
     ("A reader stops, 10,000 small reads", Case::Unread(|| read("SKILL.md"), 10_000, "Steep.")),
     (

@@ -14,6 +14,8 @@ use std::{
 use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 pub(super) use cap_std::fs::Dir;
 use cap_std::fs::{FileType, Metadata, OpenOptions};
+use sha2::{Digest as _, Sha256};
+use skillwire_protocol::Digest;
 
 /// A file that was changed this recently could change again within one tick of its clock.
 const UNSETTLED: Duration = Duration::from_millis(20);
@@ -129,5 +131,17 @@ impl Opened {
         let mut bytes = vec![0; self.size as usize];
         (&self.file).read_exact(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// The digest of those bytes. Each thread of a scan holds only a piece of them at a time.
+    pub(super) fn digest(&self) -> io::Result<Digest> {
+        const PIECE: u64 = 64 << 10;
+        let (mut hash, mut buffer) = (Sha256::new(), vec![0; self.size.min(PIECE) as usize]);
+        for start in (0..self.size).step_by(PIECE as usize) {
+            let piece = &mut buffer[..(self.size - start).min(PIECE) as usize];
+            (&self.file).read_exact(piece)?;
+            hash.update(piece);
+        }
+        Ok(<[u8; 32]>::from(hash.finalize()).into())
     }
 }

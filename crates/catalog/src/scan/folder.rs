@@ -283,11 +283,12 @@ impl Walk<'_> {
         }
         let read = disk::open_in(dir, name).and_then(|opened| {
             if self.tally.admits(opened.size, shown) {
-                let blob = Blob::new(
-                    Source::Disk(at.real.as_path().into()),
-                    &opened.read(u64::MAX)?,
-                    opened.stamp,
-                );
+                let blob = Blob {
+                    source: Source::Disk(at.real.as_path().into()),
+                    digest: opened.digest()?,
+                    size: opened.size,
+                    stamp: opened.stamp,
+                };
                 self.tally.add(File::new(path, blob));
             }
             Ok(())

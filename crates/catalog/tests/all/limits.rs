@@ -58,3 +58,19 @@ fn large_files_get_a_warning_and_huge_ones_are_left_out() {
     assert_eq!(files(&snapshot, "tea"), ["SKILL.md", "large"]);
     assert_eq!(codes(&snapshot), ["large-skill", "file-left-out", "large-file"]);
 }
+
+#[test]
+fn a_file_that_is_hashed_in_pieces_reads_back() {
+    let (fixture, mut rng) = (Fixture::new(), fastrand::Rng::with_seed(1));
+    fixture.write("tea/SKILL.md", skill("tea"));
+    let files = [0, 65_535, 65_536, 65_537, 200_000].map(|size| {
+        let bytes: Vec<_> = (0..size).map(|_| rng.u8(..)).collect();
+        fixture.write(&format!("tea/{size}"), &bytes);
+        bytes
+    });
+    let snapshot = fixture.scan();
+    for bytes in files {
+        let file = snapshot.find("tea").unwrap().file(&bytes.len().to_string()).unwrap();
+        assert!(file.read().unwrap() == bytes);
+    }
+}

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::{SKILL_FILE, extension::MAX_DESCRIPTION, text::shorten};
 
-use super::{arguments, read_only, structured, text};
+use super::{Block, arguments, block, read_only, structured, text};
 use crate::{
     context::{Address, Context, Found},
     listing::Listing,
     methods::resources::contents,
     page::Page,
-    rpc::{Error, json},
+    rpc::Error,
 };
 
 /// A page goes into a model's context: about 5,000 tokens.
@@ -147,14 +147,14 @@ async fn read(context: &Context, given: &str) -> Result<Bytes, Error> {
     let render = |found: &Found| {
         let file = found.file();
         let contents = contents(file, found.skill.uri_of(file).as_str())?;
-        let block = match (contents.text(), file.media_type()) {
-            (Some(content), _) => return Ok(text(content)),
-            (_, Some(image @ ("image/png" | "image/jpeg" | "image/gif" | "image/webp"))) => {
-                json!({"type": "image", "data": contents.blob(), "mimeType": image})
-            }
-            _ => json!({"type": "resource", "resource": contents}),
-        };
-        Ok(json(&json!({"content": [block]})))
+        Ok(block(match (contents.text(), contents.blob().zip(file.media_type())) {
+            (Some(text), _) => Block::Text { text },
+            (
+                _,
+                Some((data, mime_type @ ("image/png" | "image/jpeg" | "image/gif" | "image/webp"))),
+            ) => Block::Image { data, mime_type },
+            _ => Block::Resource { resource: &contents },
+        }))
     };
     context.read(Address::Tool(&name, path.trim_start_matches("./")), |_| None, render).await
 }

@@ -4,13 +4,15 @@ mod compact;
 mod own;
 pub(crate) mod skillz;
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use skillwire_catalog::{Index, IndexLine, Snapshot};
 use skillwire_protocol::{
     Object,
-    mcp::{PageParams, code},
+    mcp::{Contents, PageParams, code},
     text::shorten,
 };
 
@@ -154,8 +156,21 @@ fn read_only(
     })
 }
 
+/// A result's one block. It borrows, since it may hold a whole file.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+enum Block<'a> {
+    Text { text: &'a str },
+    Image { data: &'a str, mime_type: &'a str },
+    Resource { resource: &'a Contents },
+}
+
+fn block(block: Block) -> Bytes {
+    json(&BTreeMap::from([("content", [block])]))
+}
+
 fn text(text: &str) -> Bytes {
-    json(&json!({"content": [{"type": "text", "text": text}]}))
+    block(Block::Text { text })
 }
 
 /// Older clients read only the text, so it repeats the object.
