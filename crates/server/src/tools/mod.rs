@@ -132,8 +132,14 @@ pub(crate) async fn call(
 }
 
 fn arguments<A: DeserializeOwned>(json: &str) -> Result<A, Error> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-        .map_err(|error| Error::params(format!("invalid arguments: {error}")))
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| {
+            // The path says where. The model never saw the text that a column counts in.
+            let place =
+                format!(" at line {} column {}", error.inner().line(), error.inner().column());
+            Error::params(format!("invalid arguments: {error}").trim_end_matches(&place))
+        },
+    )
 }
 
 /// The definition of a tool that changes nothing, and whose arguments are all strings.

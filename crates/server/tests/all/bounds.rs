@@ -73,6 +73,8 @@ async fn arguments_are_an_object_and_those_unused_are_passed_over() {
     let mut client = Client::new(Server::builder().skill(Draft::new("tea", "Tea.", "Steep.")));
     let call = |arguments| json!({"name": "load_skill", "arguments": arguments});
     assert!(client.refusal("tools/call", call(json!(["tea"]))).await.contains("must be an object"));
+    let missing = client.result("tools/call", call(json!({}))).await;
+    assert_eq!(missing["content"][0]["text"], "invalid arguments: missing field `name`");
     // Too deep to be made into a tree.
     let deep = (0..200).fold(json!(0), |inner, _| json!([inner]));
     let result = client.result("tools/call", call(json!({"name": "tea", "unused": deep}))).await;
