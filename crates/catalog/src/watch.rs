@@ -20,6 +20,8 @@ const QUIET: Duration = Duration::from_millis(30);
 const PATIENCE: Duration = Duration::from_millis(120);
 /// How often to poll, or to check where roots and links lead.
 const TICK: Duration = Duration::from_millis(200);
+/// How many folders are handed to the watcher at once. It makes several copies of each.
+const BATCH: usize = 500;
 
 /// Follows changes until the catalog is dropped. `folders` are those of the first scan.
 pub(crate) fn run(catalog: Catalog, folders: Vec<PathBuf>) {
@@ -121,21 +123,25 @@ impl Follower {
 
 fn watch(watcher: &mut RecommendedWatcher, mut folders: Vec<PathBuf>) -> notify::Result<()> {
     // Linux needs a watch on each folder in any case, and so we spend none on `.git` and its like.
-    let mut operations: Vec<_> = if RecommendedWatcher::kind() == WatcherKind::Inotify {
-        folders.into_iter().map(PathOp::watch_non_recursive).collect()
+    let watch: fn(PathBuf) -> PathOp = if RecommendedWatcher::kind() == WatcherKind::Inotify {
+        PathOp::watch_non_recursive
     } else {
         let watched = watcher.watched_paths().unwrap_or_default();
         folders.retain(|folder| !watched.iter().any(|above| folder.starts_with(&above.path)));
         folders.sort();
         folders.dedup_by(|folder, above| folder.starts_with(above));
-        folders.into_iter().map(PathOp::watch_recursive).collect()
+        PathOp::watch_recursive
     };
-    while let Err(failure) = watcher.update_paths(operations) {
-        // A folder that has gone since the scan is reported by the one above it.
-        if !matches!(failure.source.kind, ErrorKind::PathNotFound) {
-            return Err(failure.source);
+    while !folders.is_empty() {
+        let mut operations =
+            folders.drain(folders.len().saturating_sub(BATCH)..).map(watch).collect();
+        while let Err(failure) = watcher.update_paths(operations) {
+            // A folder that has gone since the scan is reported by the one above it.
+            if !matches!(failure.source.kind, ErrorKind::PathNotFound) {
+                return Err(failure.source);
+            }
+            operations = failure.remaining;
         }
-        operations = failure.remaining;
     }
     Ok(())
 }
