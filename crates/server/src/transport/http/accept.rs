@@ -2,8 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::Router;
-use hyper::server::conn::http1;
+use axum::{Router, body::Body, http::Request, response::IntoResponse};
+use hyper::{
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
@@ -12,7 +16,7 @@ use hyper_util::{
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_io_timeout::TimeoutStream;
 
-use super::Endpoint;
+use super::{Endpoint, streamable};
 
 /// More wait in the listener's backlog.
 const MAX_CONNECTIONS: usize = 2048;
@@ -24,7 +28,7 @@ const DRAIN: Duration = Duration::from_secs(8);
 pub(super) async fn run(
     listener: TcpListener,
     router: Router,
-    endpoint: &Endpoint,
+    endpoint: &Arc<Endpoint>,
     stop: impl Future<Output = ()>,
 ) {
     let (graceful, seats) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
@@ -45,7 +49,18 @@ pub(super) async fn run(
             let _ = socket.set_nodelay(true);
             let mut socket = TimeoutStream::new(socket);
             socket.set_write_timeout(Some(endpoint.timeout));
-            let service = TowerToHyperService::new(router.clone());
+            let shared = Arc::new((endpoint.clone(), TowerToHyperService::new(router.clone())));
+            let service = service_fn(move |request: Request<Incoming>| {
+                let shared = shared.clone();
+                async move {
+                    let (endpoint, router) = &*shared;
+                    if endpoint.direct.as_deref() != Some(request.uri().path()) {
+                        return Box::pin(router.call(request)).await;
+                    }
+                    let reply = streamable::answer(endpoint, request.map(Body::new)).await;
+                    Ok(reply.into_response())
+                }
+            });
             let connection =
                 graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
             tokio::spawn(async move { (connection.await, drop(seat)) });

@@ -1,6 +1,6 @@
 //! MCP's own headers: the copies that the modern era demands, and the session id of the legacy one.
 
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use skillwire_protocol::{
     Dialect,
     mcp::{LEGACY_VERSIONS, MODERN_VERSION, code, header, meta},
@@ -12,8 +12,13 @@ use crate::{
     rpc::{Error, Request},
 };
 
+const PROTOCOL_VERSION: HeaderName = HeaderName::from_static(header::PROTOCOL_VERSION);
+const SESSION_ID: HeaderName = HeaderName::from_static(header::SESSION_ID);
+const METHOD: HeaderName = HeaderName::from_static(header::METHOD);
+const NAME: HeaderName = HeaderName::from_static(header::NAME);
+
 /// A header that is not text, or that comes twice, matches nothing.
-fn text<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
+fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).into_iter();
     let first = values.next()?;
     Some(first.to_str().ok().filter(|_| values.next().is_none()).unwrap_or("\0"))
@@ -28,7 +33,7 @@ pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), Error>
         ))
     };
     let is_legacy = |version| LEGACY_VERSIONS.contains(&version);
-    match (text(headers, header::PROTOCOL_VERSION), request.meta.version.as_deref()) {
+    match (text(headers, PROTOCOL_VERSION), request.meta.version.as_deref()) {
         (Some(MODERN_VERSION), Some(MODERN_VERSION)) => {}
         // No version has been agreed yet.
         (_, None) if request.method == "initialize" => return Ok(()),
@@ -39,12 +44,12 @@ pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), Error>
         }
         _ => return Ok(()),
     }
-    if text(headers, header::METHOD) != Some(&request.method) {
+    if text(headers, METHOD) != Some(&request.method) {
         return mismatch(header::METHOD, "method");
     }
     match (header::named_parameter(&request.method), &request.subject) {
         (Some(key), Some(subject))
-            if text(headers, header::NAME).and_then(header::decode).as_deref() != Some(subject) =>
+            if text(headers, NAME).and_then(header::decode).as_deref() != Some(subject) =>
         {
             mismatch(header::NAME, key)
         }
@@ -74,8 +79,8 @@ pub(super) fn random() -> String {
 
 /// The session that a legacy request names, if any. A 404 tells the client to start a new one.
 pub(super) fn session(headers: &HeaderMap) -> Result<Option<Session>, Refusal> {
-    let is_modern = || text(headers, header::PROTOCOL_VERSION) == Some(MODERN_VERSION);
-    let Some(id) = text(headers, header::SESSION_ID).filter(|_| !is_modern()) else {
+    let is_modern = || text(headers, PROTOCOL_VERSION) == Some(MODERN_VERSION);
+    let Some(id) = text(headers, SESSION_ID).filter(|_| !is_modern()) else {
         return Ok(None);
     };
     let known = match id.split('.').collect::<Vec<_>>()[..] {

@@ -55,6 +55,8 @@ struct Endpoint {
     guard: Guard,
     timeout: Duration,
     bodies: body::Budget,
+    /// The path at which a request needs nothing of the router, and so is spared its cost.
+    direct: Option<String>,
     /// Set when the server drains, to end the streams.
     is_closing: watch::Sender<bool>,
     sessions: sse::Sessions,
@@ -146,6 +148,7 @@ impl Http {
             guard,
             timeout,
             bodies: Default::default(),
+            direct: Some(path.clone()).filter(|_| !is_sse && cors.is_none()),
             is_closing: watch::Sender::new(false),
             sessions: Default::default(),
         });

@@ -25,11 +25,15 @@ pub(super) async fn handle(
     State(endpoint): State<Arc<Endpoint>>,
     request: axum::extract::Request,
 ) -> Reply {
+    answer(&endpoint, request).await
+}
+
+pub(super) async fn answer(endpoint: &Arc<Endpoint>, request: axum::extract::Request) -> Reply {
     let (caller, parts, body) = endpoint.admit(request).await?;
     if parts.method == Method::POST {
         let (message, _share) = endpoint.message(&parts, body).await?;
         return match message {
-            Message::Request(request) => answer(&endpoint, &parts.headers, request, caller).await,
+            Message::Request(request) => call(endpoint, &parts.headers, request, caller).await,
             _ => Ok(StatusCode::ACCEPTED.into_response()),
         };
     }
@@ -41,10 +45,10 @@ pub(super) async fn handle(
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, why).with(ALLOW, allowed));
     };
     let listener = Listener::legacy(&endpoint.server, &session, caller);
-    Ok(notifications(endpoint, listener))
+    Ok(notifications(endpoint.clone(), listener))
 }
 
-async fn answer(
+async fn call(
     endpoint: &Arc<Endpoint>,
     headers: &HeaderMap,
     request: Request,
