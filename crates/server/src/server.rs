@@ -140,7 +140,7 @@ impl Server {
         #[cfg(feature = "http")]
         let started = std::time::Instant::now();
         let result = match found {
-            Some((_, callback)) => rpc::call(callback, params.as_deref(), context).await,
+            Some((_, callback)) => rpc::call(callback, params, context).await,
             None if method == methods::LISTEN && peer.era == Era::Modern => {
                 match rpc::parse(params.as_deref())
                     .map(|params| Listener::modern(context, id.clone(), params))

@@ -55,19 +55,23 @@ pub(crate) fn is_call(callback: &MethodCallback) -> bool {
 /// Calls a method. A panic in it fails this request alone.
 pub(crate) async fn call(
     callback: &MethodCallback,
-    params: Option<&str>,
+    text: Option<Box<str>>,
     context: Context,
 ) -> Outcome {
     let era = context.peer.era;
     let mut extensions = Extensions::new();
     extensions.insert(context.caller.clone());
     extensions.insert(context);
-    let params = Params::new(params);
-    let response = async {
+    let response = async move {
+        let params = Params::new(text.as_deref());
         match callback {
             MethodCallback::Sync(call) => call(Id::Null, params, usize::MAX, extensions),
             MethodCallback::Async(call) => {
-                call(Id::Null, params.into_owned(), ConnectionId(0), usize::MAX, extensions).await
+                let response =
+                    call(Id::Null, params.into_owned(), ConnectionId(0), usize::MAX, extensions);
+                // A request may be large, and may have to wait for room.
+                drop(text);
+                response.await
             }
             _ => unreachable!("the builder refuses subscriptions"),
         }

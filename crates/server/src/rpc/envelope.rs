@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use skillwire_protocol::mcp::code;
 
-use super::{Error, Frame, parse};
+use super::{Error, Frame, parse, usual};
 use crate::peer::Capabilities;
 
 /// The most bytes in one message to the server, on any transport.
@@ -99,6 +99,9 @@ impl Request {
 impl Message {
     /// The error is the reply to send.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Frame> {
+        if let Some(request) = str::from_utf8(bytes).ok().and_then(usual::request) {
+            return Ok(Self::Request(request));
+        }
         let envelope = envelope(bytes).map_err(|error| Frame::error(None, &error))?;
         let text = |value: Option<&RawValue>| {
             serde_json::from_str::<Cow<str>>(value?.get()).ok().map(Cow::into_owned)

@@ -4,6 +4,7 @@ mod call;
 mod envelope;
 mod error;
 mod frame;
+mod usual;
 
 pub(crate) use call::{call, handler, is_call, parse};
 pub(crate) use envelope::{Id, MAX_MESSAGE, Message, Request};

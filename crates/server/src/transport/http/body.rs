@@ -119,6 +119,7 @@ impl Endpoint {
             }
             if bytes.len() > SMALL && room.is_none() {
                 room = self.bodies.take(expected).await?;
+                bytes.reserve_exact(expected.saturating_sub(bytes.len()));
             }
         }
         let message = Message::parse(&bytes);
