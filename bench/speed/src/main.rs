@@ -141,20 +141,27 @@ fn start(servers: &Servers, root: &Path, rounds: usize) -> Result<[Row; 3]> {
 
 fn scale(servers: &Servers, folder: &Path, rounds: usize) -> Result<()> {
     println!(
-        "\n| Skills | Start to the whole listing | Peak memory | Pages | An edit shows in |\n|---|---|---|---|---|"
+        "\n| Skills | Start to the whole listing | Floor | Peak memory | Pages | An edit shows in |\n|---|---|---|---|---|---|"
     );
     for count in [10_000, 100_000] {
-        let (root, mut samples) = (corpus::small(folder, count)?, [const { Vec::new() }; 4]);
+        let (root, mut samples) = (corpus::small(folder, count)?, [const { Vec::new() }; 5]);
         for _ in 0..rounds {
-            let [ours, _] = servers.on(&root);
+            let ([ours, _], floor) = (servers.on(&root), floor::read_and_hash(&root)?);
             let mut session = stdio::Session::start(ours)?;
             let run = session.list(count)?;
-            let values =
-                [run.listed_ms, run.peak_mib, run.pages as f64, session.edit(&root, count / 2)?];
+            let values = [
+                run.listed_ms,
+                floor,
+                run.peak_mib,
+                run.pages as f64,
+                session.edit(&root, count / 2)?,
+            ];
             samples.iter_mut().zip(values).for_each(|(samples, value)| samples.push(value));
         }
-        let [listed, peak, pages, edit] = samples.map(|samples| median(&samples));
-        println!("| {count} | {listed:.0} ms | {peak:.0} MiB | {pages} | {edit:.0} ms |");
+        let [listed, floor, peak, pages, edit] = samples.map(|samples| median(&samples));
+        println!(
+            "| {count} | {listed:.0} ms | {floor:.0} ms | {peak:.0} MiB | {pages} | {edit:.0} ms |"
+        );
     }
     Ok(())
 }

@@ -43,6 +43,8 @@ pub(crate) struct Content {
     pub(crate) document: Arc<Document>,
     /// In order of path.
     pub(crate) files: Box<[File]>,
+    /// Where the `SKILL.md` is among them. Most requests are for it.
+    main: usize,
     pub(crate) location: Box<Path>,
     /// As [`Find::file`](crate::scan::Find::file).
     pub(crate) main_location: Arc<Path>,
@@ -60,8 +62,10 @@ impl Content {
         main_location: Arc<Path>,
     ) -> Self {
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let main = files.partition_point(|file| *file.path < *SKILL_FILE);
         Self {
             document,
+            main,
             files: files.into(),
             location: location.into(),
             main_location,
@@ -72,11 +76,14 @@ impl Content {
     }
 
     pub(crate) fn file(&self, path: &str) -> Option<&File> {
+        if path == SKILL_FILE {
+            return Some(self.main());
+        }
         self.files.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &self.files[at])
     }
 
     pub(crate) fn main(&self) -> &File {
-        self.file(SKILL_FILE).expect("a skill is made from its SKILL.md")
+        &self.files[self.main]
     }
 }
 

@@ -1,11 +1,9 @@
 //! Results that are ready to send, for the latest snapshot.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use skillwire_catalog::Snapshot;
 
 /// Room for a few thousand typical results, or the whole listing of 10,000 skills.

@@ -81,13 +81,15 @@ impl Context {
     }
 
     async fn locate(&self, address: Address<'_>) -> Result<Found, Error> {
+        let (Address::Name(text)
+        | Address::Uri(text)
+        | Address::Tool(text, _)
+        | Address::Slug(text, _)) = address;
+        let decoded = path_of(text);
+        let place = decoded.as_deref().unwrap_or(text);
         let snapshot = match address {
-            Address::Name(name) | Address::Uri(name) => {
-                self.skills_at(&path_of(name).unwrap_or(name.into())).await?
-            }
-            Address::Tool(name, _) => {
-                for_model(self.skills_at(&path_of(name).unwrap_or(name.into())).await?)
-            }
+            Address::Name(_) | Address::Uri(_) => self.skills_at(place).await?,
+            Address::Tool(..) => for_model(self.skills_at(place).await?),
             Address::Slug(..) => for_model(self.skills().await),
         };
         let (skill, path) = match address {
@@ -97,13 +99,14 @@ impl Context {
                 (tools::find_by_slug(&snapshot, self.settings(), slug)?, path)
             }
             Address::Uri(uri) => {
-                let found = path_of(uri).and_then(|path| snapshot.file(&path));
+                let found = decoded.as_deref().and_then(|path| snapshot.file(path));
                 found
                     .map(|(skill, file)| (skill, file.path()))
                     .ok_or_else(|| not_served("file", uri))?
             }
         };
-        let Ok(at) = skill.files().binary_search_by(|file| file.path().cmp(path)) else {
+        let position = |file| skill.files().iter().position(|other| std::ptr::eq(other, file));
+        let Some(at) = skill.file(path).and_then(position) else {
             let files: Vec<_> = skill.files().iter().take(30).map(File::path).collect();
             return Err(Error::params(format!(
                 "the skill has no file `{}`; it has {}",

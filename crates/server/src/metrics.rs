@@ -1,11 +1,11 @@
 //! What a server has done, for Prometheus.
 
 use std::{
-    collections::HashMap,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
+use foldhash::HashMap;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{

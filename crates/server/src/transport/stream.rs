@@ -69,10 +69,14 @@ async fn read(reader: impl AsyncRead + Unpin, mut connection: Connection) -> io:
         let is_cut = line.len() > MAX_MESSAGE && !line.ends_with(b"\n");
         match std::mem::replace(&mut is_refused, is_cut) {
             false if is_cut => connection.send(Frame::error(None, &Error::too_large())).await,
-            false if !line.trim_ascii().is_empty() => match Message::parse(&line) {
-                Ok(message) => connection.receive(message).await,
-                Err(refusal) => connection.send(refusal).await,
-            },
+            false if !line.trim_ascii().is_empty() => {
+                let message = Message::parse(&line);
+                drop(line);
+                match message {
+                    Ok(message) => connection.receive(message).await,
+                    Err(refusal) => connection.send(refusal).await,
+                }
+            }
             _ => {}
         }
     }
