@@ -120,7 +120,7 @@ impl Converter<'_> {
                     Kind::List(items) if field != "description" && !items.is_empty() => {
                         items.iter().map(as_text).collect::<Vec<_>>().join(", ")
                     }
-                    // Prose that YAML took for structure, such as `[TODO: say when]`.
+                    // Prose that YAML took for structure, such as `[Draft: say when]`.
                     Kind::List(_) | Kind::Map(_)
                         if field == "description" && node.exotic != Some("an alias") =>
                     {
