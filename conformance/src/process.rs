@@ -17,6 +17,7 @@ const LOG_BYTES: usize = 300;
 pub(crate) struct Command {
     pub(crate) program: OsString,
     pub(crate) args: Vec<OsString>,
+    pub(crate) env: Vec<(OsString, OsString)>,
 }
 
 impl Command {
@@ -24,7 +25,8 @@ impl Command {
         program: impl Into<OsString>,
         args: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
-        Self { program: program.into(), args: args.into_iter().map(Into::into).collect() }
+        let args = args.into_iter().map(Into::into).collect();
+        Self { program: program.into(), args, env: Vec::new() }
     }
 
     pub(crate) fn start(&self) -> Result<Lines, Error> {
@@ -33,7 +35,7 @@ impl Command {
         #[cfg(windows)]
         let program = which::which(&program).map_or(program, Into::into);
         let mut command = CommandWrap::with_new(program, |command| {
-            command.args(&self.args);
+            command.args(&self.args).envs(self.env.iter().cloned());
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         });
         #[cfg(unix)]

@@ -139,7 +139,8 @@ impl Baseline {
     /// # Errors
     /// If a line is not the id of one of `checks`.
     pub fn parse(text: &str, checks: &[Check]) -> Result<Self, Error> {
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = text.split(['\n', '\r']);
         let ids = lines.map(|line| line.split('#').next().unwrap_or_default().trim());
         let known = |(index, id): (usize, &str)| match checks.iter().any(|check| check.id() == id) {
             true => Ok(id.to_owned()),

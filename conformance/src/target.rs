@@ -43,6 +43,14 @@ impl Target {
         Self(Place::Command(Command::new(program, args)))
     }
 
+    /// Sets a variable of the environment, if this is a command.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        if let Place::Command(command) = &mut self.0 {
+            command.env.push((name.into(), value.into()));
+        }
+        self
+    }
+
     /// A server on Streamable HTTP. No redirect is followed.
     #[cfg(feature = "http")]
     pub fn url(url: impl Into<String>) -> Self {

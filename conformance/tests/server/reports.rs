@@ -76,7 +76,8 @@ async fn a_baseline_excuses_what_it_names_and_fails_when_stale() {
         );
         assert_eq!(outcome(&report, "get.name-matches"), Outcome::Fail);
     }
-    let error = Baseline::parse("\nlist", &ServerSuite::checks()).unwrap_err();
+    assert!(Baseline::parse("# known\rlist", &ServerSuite::checks()).is_err());
+    let error = Baseline::parse("\r\nlist", &ServerSuite::checks()).unwrap_err();
     assert_eq!(error.to_string(), "line 2: no check has the id \"list\"");
 }
 

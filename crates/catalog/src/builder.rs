@@ -5,7 +5,10 @@ use std::{io, path::PathBuf, time::Duration};
 use globset::{GlobBuilder, GlobSet};
 use skillwire_protocol::SkillUri;
 
-use crate::{Catalog, Diagnostic, Draft, Limits, Root, Snapshot, git, scan::Tree};
+use crate::{
+    Catalog, Diagnostic, Draft, Limits, Root, Snapshot, git,
+    scan::{Tree, names},
+};
 
 /// A catalog could not be set up.
 #[derive(Debug, thiserror::Error)]
@@ -193,7 +196,13 @@ impl Builder {
             let opened = match remote {
                 Some(_) => Ok(()),
                 None if path.is_dir() => path.read_dir().map(drop),
-                None => path.metadata().map(drop),
+                None => path.metadata().and_then(|_| {
+                    let name = path.file_name().unwrap_or_default().to_string_lossy();
+                    let stem = names::markdown_stem(&name).or(names::archive_stem(&name));
+                    stem.map(drop).ok_or_else(|| {
+                        io::Error::other("it is not a folder, nor a .md, .zip or .skill file")
+                    })
+                }),
             };
             opened.map_err(|error| Error::Open(path.clone(), error))?;
             if let Some(Err(error)) = prefix.as_deref().map(SkillUri::from_path) {

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{anyhow, bail};
 use skillwire_client::{Builder, Dialect, Era, ErrorKind, Limits, Registry, Source};
 
-use crate::{Answer, signal};
+use crate::{Answer, discovery::expand_home, signal};
 
 pub(crate) const HELP: &str = "A path, an http(s):// URL, git+URL#REF, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
 
@@ -81,7 +81,10 @@ impl Options {
         for text in sources {
             let with_header =
                 |source: Source, (name, value): &(&str, &str)| source.header(*name, *value);
-            all.push(headers.iter().fold(text.parse()?, with_header));
+            let place = Source::split_label(text).1;
+            let label = &text[..text.len() - place.len()];
+            let source = format!("{label}{}", expand_home(place).display()).parse()?;
+            all.push(headers.iter().fold(source, with_header));
         }
         match &self.config {
             Some(file) => all.extend(Source::from_config(file)?),

@@ -277,3 +277,40 @@ mod unix {
         }
     }
 }
+
+#[test]
+fn a_file_that_cannot_be_a_skill_is_no_source() {
+    let folder = Folder::new();
+    folder.write("mcp.json", "{}");
+    folder.run(&["list", "mcp.json"], 2, "nor a .md, .zip or .skill file");
+    folder.run(&["pull", "mcp.json", "--into", "out"], 2, "nor a .md, .zip or .skill file");
+}
+
+#[test]
+fn a_tilde_is_the_home_folder() {
+    let folder = Folder::new();
+    let mut pull = folder.command(&["pull", "mine=~/skills", "--into", "~/out"]);
+    let output = pull.env("HOME", folder.path()).env("USERPROFILE", folder.path()).output();
+    assert!(output.unwrap().status.success());
+    assert_eq!(folder.read("out/tea/SKILL.md"), TEA);
+}
+
+#[test]
+fn a_repository_that_cannot_be_fetched_gets_only_its_cause() {
+    let folder = Folder::new();
+    let mut list = folder.command(&["list", "git+file:///no/such/repository"]);
+    let output = list.env("SKILLWIRE_CACHE_DIR", folder.path()).output().unwrap();
+    let notes = String::from_utf8(output.stderr).unwrap();
+    assert!(notes.contains("cannot fetch") && !notes.contains("cannot be read"), "{notes}");
+}
+
+#[test]
+fn options_for_http_on_stdio_get_a_warning() {
+    Folder::new().run(&["serve", "skills", "--port", "9000"], 0, "need --transport http");
+}
+
+#[test]
+fn the_runner_takes_variables_before_a_command() {
+    let source = format!("stdio:SKILLWIRE_ROOT=skills '{BINARY}' serve");
+    Folder::new().run(&["conform", "server", &source], 0, "");
+}

@@ -105,7 +105,8 @@ impl Context {
                     .ok_or_else(|| not_served("file", uri))?
             }
         };
-        let position = |file| skill.files().iter().position(|other| std::ptr::eq(other, file));
+        let position =
+            |file: &File| skill.files().iter().position(|other| std::ptr::eq(other, file));
         let Some(at) = skill.file(path).and_then(position) else {
             let files: Vec<_> = skill.files().iter().take(30).map(File::path).collect();
             return Err(Error::params(format!(

@@ -34,7 +34,7 @@ impl Remote {
             return Err("its folder is not a plain path inside the repository");
         }
         let (public, secrets) = split_secrets(url)?;
-        // A `/` or `#` in a token ends the authority early, and leaves the token as host and path.
+        // A `/`, `?` or `#` in a token ends the authority early, and leaves the token as the host.
         if let Some(("http" | "https", place)) = public.split_once("://")
             && place.split_once('/').map_or(fragment, |(_, path)| path).contains('@')
         {
@@ -95,7 +95,8 @@ fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
         host.rsplit(']').next().and_then(|host| host.split_once(':')).map_or("", |(_, port)| port);
     // A `/` or `#` in a password ends the authority early, and leaves half the password as a port.
     if host.is_empty()
-        || host.contains(['?', ' '])
+        || authority.contains('?')
+        || host.contains(' ')
         || !port.bytes().all(|byte| byte.is_ascii_digit())
     {
         return Err("its host is malformed; percent-encode any `/`, `?` or `#` in a password");

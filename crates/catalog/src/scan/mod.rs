@@ -172,7 +172,11 @@ impl Tree {
         let visited = Mutex::default();
         let mut last: Option<&(usize, PathBuf)> = None;
         for scope @ (root, path) in &scopes {
-            if last.is_some_and(|(done, above)| done == root && path.starts_with(above)) {
+            let is_unfetched =
+                self.sites[*root].is_checkout && self.roots[*root].checkout.is_none();
+            if is_unfetched
+                || last.is_some_and(|(done, above)| done == root && path.starts_with(above))
+            {
                 continue;
             }
             last = Some(scope);

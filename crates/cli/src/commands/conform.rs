@@ -2,11 +2,7 @@
 
 mod adapter;
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{env, fs, path::PathBuf, time::Duration};
 
 use anyhow::{Context, anyhow, bail};
 use indicatif::ProgressBar;
@@ -14,7 +10,7 @@ use serde_json::json;
 use skillwire_client::Source;
 use skillwire_conformance::{Baseline, Check, ClientSuite, Error, Report, ServerSuite, Target};
 
-use crate::{Answer, output, signal, sources};
+use crate::{Answer, discovery::expand_home, output, signal, sources};
 
 /// Test a server or a client against the proposal and the extension
 #[derive(clap::Args)]
@@ -44,7 +40,7 @@ Examples:
 
 The exit status is 1 if a MUST fails. A SHOULD that fails is a warning.")]
 struct ServerArgs {
-    /// An http(s):// URL, `stdio:COMMAND LINE`, or a path for `skillwire serve` to serve
+    /// An http(s):// URL, `stdio:COMMAND LINE`, or a root for `skillwire serve` to serve
     #[arg(required_unless_present = "list")]
     source: Option<String>,
     /// Read only this many skills, spread over the listing [default: all]
@@ -87,7 +83,7 @@ struct Options {
     /// How to print the report
     #[arg(long, value_enum, default_value_t = Format::Human)]
     format: Format,
-    /// Report only these checks or groups, such as `list.name-unique` or `ext`
+    /// Report only these checks or groups, such as `ext`. --list shows their ids
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     only: Vec<String>,
     /// Describe the checks, and run none
@@ -140,11 +136,10 @@ async fn client(ClientArgs { command, options }: ClientArgs) -> anyhow::Result<A
     let Some(command) = command.filter(|_| !options.list) else {
         return options.describe(&ClientSuite::checks());
     };
-    let (program, args) = words(&command)?;
+
     let bar = ProgressBar::no_length();
-    let suite = ClientSuite::new(Target::command(program, args))
-        .timeout(options.timeout)
-        .on_progress(advance(&bar));
+    let suite =
+        ClientSuite::new(program(&command)?).timeout(options.timeout).on_progress(advance(&bar));
     let run = options.only.iter().fold(suite, ClientSuite::only).run();
     options.report(&ClientSuite::checks(), &bar, run).await
 }
@@ -159,9 +154,8 @@ fn advance(bar: &ProgressBar) -> impl Fn(u64, u64) + Send + Sync + 'static {
 
 fn target(source: &str) -> anyhow::Result<Target> {
     if let Some(line) = source.strip_prefix("stdio:") {
-        let (program, args) = words(line)?;
-        Ok(Target::command(program, args))
-    } else if Path::new(source).exists() {
+        program(line)
+    } else if source.starts_with("git+") || expand_home(source).exists() {
         Ok(Target::command(env::current_exe()?, ["serve", "--no-watch", "--", source]))
     } else if source.contains("://") {
         Ok(Target::url(source))
@@ -170,11 +164,18 @@ fn target(source: &str) -> anyhow::Result<Target> {
     }
 }
 
-/// The program and the arguments of a command line.
-fn words(line: &str) -> anyhow::Result<(String, Vec<String>)> {
+/// A command line, with any `NAME=VALUE` before the program, as in a shell.
+fn program(line: &str) -> anyhow::Result<Target> {
     let line = if cfg!(windows) { line.replace('\\', "/") } else { line.into() };
-    let mut words = shlex::split(&line).context("the command has an unclosed quote")?.into_iter();
-    Ok((words.next().context("the command is empty")?, words.collect()))
+    let words = shlex::split(&line).context("the command has an unclosed quote")?;
+    let is_name = |(name, _): &(&str, &str)| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let env: Vec<_> = words.iter().map_while(|word| word.split_once('=').filter(is_name)).collect();
+    let (program, args) = words[env.len()..].split_first().context("the command is empty")?;
+    Ok(env
+        .into_iter()
+        .fold(Target::command(program, args), |target, (name, value)| target.env(name, value)))
 }
 
 impl Options {

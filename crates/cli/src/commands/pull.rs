@@ -8,6 +8,7 @@ use skillwire_protocol::text::one_line;
 
 use crate::{
     Answer,
+    discovery::expand_home,
     output::{self, count},
     sources,
 };
@@ -46,7 +47,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     let (source, skills) = args.options.split(&args.words);
-    let pull = skills.iter().fold(Pull::new(&args.into), Pull::skill);
+    let pull = skills
+        .iter()
+        .fold(Pull::new(args.into.to_str().map_or(args.into.clone(), expand_home)), Pull::skill);
     let pull = pull.locked(args.locked).force(args.force);
     sources::with(args.options.registry(source)?, async |registry| {
         let bar = ProgressBar::no_length();

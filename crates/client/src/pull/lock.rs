@@ -75,8 +75,11 @@ impl Lock {
         if origins.iter().any(|origin| known.contains(origin)) {
             return Ok(());
         }
+        let known: Vec<_> = known.into_iter().map(String::as_str).collect();
         Err(ErrorKind::Declined.because(format!(
-            "the lock file has nothing from {origins:?}; its sources have the labels {known:?}"
+            "the lock file has nothing from `{}`; its labels are `{}`",
+            origins.join("`, `"),
+            known.join("`, `")
         )))
     }
 

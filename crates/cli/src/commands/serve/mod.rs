@@ -26,7 +26,7 @@ Examples:
   skillwire serve 'git+https://example.com/team/skills.git#main' --refresh 60
   skillwire serve mine=~/.claude/skills team=./skills --exclude 'drafts/**'")]
 pub(crate) struct Args {
-    /// Folders, archives, Markdown files, or git+URL#REF[:SUBDIR]. PREFIX=ROOT puts the skills under
+    /// Folders, archives, Markdown files, or git+URL#REF:SUBDIR. PREFIX=ROOT puts the skills under
     /// skill://PREFIX/ [default: ~/.skillz]
     #[arg(
         value_name = "ROOT",

@@ -9,6 +9,9 @@ use tokio::net::TcpListener;
 
 use crate::signal;
 
+const HOST: &str = "127.0.0.1";
+const PORT: u16 = 8000;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Transport")]
 pub(super) struct Network {
@@ -16,10 +19,10 @@ pub(super) struct Network {
     #[arg(long, default_value = "stdio", env = "SKILLWIRE_TRANSPORT")]
     transport: Transport,
     /// The address to listen on
-    #[arg(long, default_value = "127.0.0.1", env = "SKILLWIRE_HOST")]
+    #[arg(long, default_value = HOST, env = "SKILLWIRE_HOST")]
     host: String,
     /// The port to listen on. 0 takes a free one
-    #[arg(long, default_value_t = 8000, env = "SKILLWIRE_PORT")]
+    #[arg(long, default_value_t = PORT, env = "SKILLWIRE_PORT")]
     port: u16,
     /// The path of the Streamable HTTP endpoint
     #[arg(long, default_value = "/mcp", env = "SKILLWIRE_PATH")]
@@ -74,6 +77,13 @@ impl Network {
     pub(super) async fn serve(self, server: &Server) -> anyhow::Result<()> {
         let stop = signal::stop()?;
         if self.transport == Transport::Stdio {
+            let is_meant_for_http = self.port != PORT
+                || self.host != HOST
+                || !self.cors_origin.is_empty()
+                || !self.allowed_host.is_empty();
+            if is_meant_for_http {
+                tracing::warn!("serving stdio: the options for HTTP need --transport http");
+            }
             return tokio::select! { outcome = server.serve_stdio() => Ok(outcome?), () = stop => Ok(()) };
         }
         // Each connection takes a file descriptor, and reading a skill needs some too.
