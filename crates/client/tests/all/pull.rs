@@ -160,7 +160,7 @@ async fn locked_holds_a_choice_of_skills_to_that_choice() {
         "skillwire.lock",
         &folder.read("skillwire.lock").replace("\"a\"", "\"z\""),
     );
-    expect(folder.all().locked(true), &[&server], &["its sources have the labels {\"z\"}"]).await;
+    expect(folder.all().locked(true), &[&server], &["its labels are `z`"]).await;
 }
 
 #[tokio::test(start_paused = true)]
