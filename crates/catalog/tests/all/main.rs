@@ -16,11 +16,7 @@ mod repair;
 #[cfg(feature = "search")]
 mod search;
 
-use std::{
-    collections::HashMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::HashMap, fs, path::PathBuf};
 
 use skillwire_catalog::{Builder, Catalog, Snapshot, parse_frontmatter};
 use skillwire_protocol::Digest;
@@ -67,7 +63,7 @@ impl Fixture {
     }
 
     #[cfg(unix)]
-    fn link(&self, path: &str, target: impl AsRef<Path>) -> &Self {
+    fn link(&self, path: &str, target: impl AsRef<std::path::Path>) -> &Self {
         std::os::unix::fs::symlink(target, self.prepare(path)).unwrap();
         self
     }
