@@ -74,6 +74,7 @@ impl Catalog {
     }
 
     /// How many snapshots have followed the first.
+    #[doc(hidden)]
     pub fn reloads(&self) -> u64 {
         self.0.reloads.load(Ordering::Relaxed)
     }

@@ -47,13 +47,24 @@ pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Severity};
 pub use document::{FrontmatterError, parse_frontmatter, verify_frontmatter};
 pub use draft::Draft;
-#[doc(hidden)]
-pub use embed::embed_support;
 pub use file::{File, ReadError};
-pub use index::{Index, IndexLine};
 pub use limits::Limits;
 pub use root::Root;
-#[cfg(feature = "search")]
-pub use search::{SearchIndex, Terms};
-pub use skill::{Skill, is_model_invocable};
+pub use skill::Skill;
 pub use snapshot::{LookupError, Snapshot};
+
+/// What [`embed!`] expands to.
+#[doc(hidden)]
+pub use embed::embed_support;
+
+/// Shared with Skillwire's other crates. No part of the API.
+#[doc(hidden)]
+pub mod internal {
+    #[cfg(feature = "search")]
+    pub use crate::search::{SearchIndex, Terms};
+    pub use crate::{
+        index::{Index, IndexLine},
+        scan::names::is_writable,
+        skill::is_model_invocable,
+    };
+}

@@ -50,7 +50,7 @@ pub(crate) struct Content {
     pub(crate) main_location: Arc<Path>,
     pub(crate) is_dynamic: bool,
     #[cfg(feature = "search")]
-    pub(crate) terms: std::sync::OnceLock<crate::Terms>,
+    pub(crate) terms: std::sync::OnceLock<crate::search::Terms>,
 }
 
 impl Content {

@@ -30,7 +30,7 @@ pub(crate) struct Tables {
     /// Made when it is first needed.
     by_location: std::sync::OnceLock<HashMap<Box<std::path::Path>, u32>>,
     #[cfg(feature = "search")]
-    pub(crate) search: std::sync::OnceLock<crate::SearchIndex>,
+    pub(crate) search: std::sync::OnceLock<crate::search::SearchIndex>,
 }
 
 /// A name did not lead to one skill.
@@ -65,6 +65,7 @@ fn listing(before: &str, names: &[String], after: &str) -> String {
 
 impl LookupError {
     /// Says that `name` is unknown, and finds what is near it among the `known` names.
+    #[doc(hidden)]
     pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let name = one_line(&shorten(name, 200));
         let last = |name: &str| name.rsplit(['/', ':']).next().unwrap_or(name).to_lowercase();
@@ -86,6 +87,7 @@ impl LookupError {
     }
 
     /// Says that `name` fits each of the `candidates`.
+    #[doc(hidden)]
     pub fn ambiguous(name: &str, candidates: Vec<String>) -> Self {
         Self::Ambiguous { name: one_line(name), candidates }
     }
@@ -98,6 +100,7 @@ impl Snapshot {
 
     /// These skills and `others`, which are known by their paths alone, so that no name changes its
     /// meaning. One whose path is taken is left out.
+    #[doc(hidden)]
     pub fn with(&self, others: impl IntoIterator<Item = Skill>) -> Self {
         let skills = self.skills().cloned().chain(others).collect();
         Self::index(skills, Vec::new(), 0, |skill| self.has_name(skill))
@@ -154,6 +157,7 @@ impl Snapshot {
     }
 
     /// Whether both come from the same scan, however they are restricted.
+    #[doc(hidden)]
     pub fn is_same_scan(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.tables, &other.tables)
     }
@@ -168,6 +172,7 @@ impl Snapshot {
     }
 
     /// The skills whose path is `path` or sorts after it.
+    #[doc(hidden)]
     pub fn skills_from<'a>(
         &'a self,
         path: &str,
@@ -229,6 +234,7 @@ impl Snapshot {
     }
 
     /// The skills that `path` lies in or is, innermost first, each with the rest of the path.
+    #[doc(hidden)]
     pub fn enclosing<'a, 'p>(
         &'a self,
         path: &'p str,
@@ -241,6 +247,7 @@ impl Snapshot {
     }
 
     /// The skills whose folders hold that of `skill`, whatever their names and URIs.
+    #[doc(hidden)]
     pub fn around<'a>(&'a self, skill: &'a Skill) -> impl Iterator<Item = &'a Skill> {
         let by_location = self.tables.by_location.get_or_init(|| {
             self.tables.skills.iter().map(|skill| skill.location().into()).zip(0..).collect()

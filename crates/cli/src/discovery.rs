@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use skillwire_catalog::{Builder, Limits, Root};
-use skillwire_client::Source;
+use skillwire_client::syntax::split_label;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Discovery")]
@@ -70,7 +70,7 @@ pub(crate) fn any_path() -> impl TypedValueParser<Value = PathBuf> {
 /// Reads `[PREFIX=]ROOT`.
 pub(crate) fn root(text: &Path) -> anyhow::Result<Root> {
     let Some(text) = text.to_str() else { return Ok(Root::new(text)) };
-    let (prefix, place) = Source::split_label(text);
+    let (prefix, place) = split_label(text);
     let root = match place.split_once("://") {
         _ if place.starts_with("git+") && !Path::new(place).exists() => Root::git(place)?,
         // It may hold a token, so it is not repeated.

@@ -3,7 +3,9 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{anyhow, bail};
-use skillwire_client::{Builder, Dialect, Era, ErrorKind, Limits, Registry, Source};
+use skillwire_client::{
+    Builder, Dialect, Era, ErrorKind, Limits, Registry, Source, syntax::split_label,
+};
 
 use crate::{Answer, discovery::expand_home, signal};
 
@@ -81,7 +83,7 @@ impl Options {
         for text in sources {
             let with_header =
                 |source: Source, (name, value): &(&str, &str)| source.header(*name, *value);
-            let place = Source::split_label(text).1;
+            let place = split_label(text).1;
             let label = &text[..text.len() - place.len()];
             let source = format!("{label}{}", expand_home(place).display()).parse()?;
             all.push(headers.iter().fold(source, with_header));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use skillwire_catalog::{Skill, is_model_invocable};
+use skillwire_catalog::{Skill, internal::is_model_invocable};
 use skillwire_protocol::{
     Digest, Object, SkillUri,
     extension::{self, Manifest},

@@ -46,6 +46,8 @@ mod prompt;
 pub mod pull;
 mod registry;
 mod source;
+#[doc(hidden)]
+pub mod syntax;
 mod tool;
 mod transport;
 

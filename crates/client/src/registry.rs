@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use skillwire_catalog::{SearchIndex, Terms};
+use skillwire_catalog::internal::{SearchIndex, Terms};
 use tokio::task::JoinSet;
 
 use crate::{

@@ -1,24 +1,22 @@
 //! Where skills come from.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-    str::FromStr,
-    sync::Arc,
-};
+use std::{fmt, path::Path, str::FromStr, sync::Arc};
 
 use skillwire_catalog::{self as catalog, Catalog};
 use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{Error, ErrorKind, transport::Stream};
+use crate::{
+    Error, ErrorKind,
+    syntax::{Command, is_label_char, split_label},
+    transport::Stream,
+};
 
 /// A server or a local folder, under a label that the host assigns.
 ///
 /// It parses from `PATH`, `URL`, `git+URL#REF` or `stdio:COMMAND LINE`, with an optional
-/// `LABEL=` in front. A default label is
-/// the folder's name, the URL's host or the program's name. It is never a whole URL or command,
-/// which may hold a token, nor the name that a server gives itself.
+/// `LABEL=` in front. A default label is the folder's name, the URL's host or the program's name.
+/// It is never a whole URL or command, which may hold a token, nor the name that a server gives itself.
 #[derive(Clone)]
 #[must_use]
 pub struct Source {
@@ -41,14 +39,6 @@ pub(crate) enum Place {
     Stream(Arc<dyn Fn() -> Box<dyn Stream> + Send + Sync>),
     /// An entry of a configuration file that cannot be used. It costs only its own skills.
     Unusable(Error),
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Command {
-    pub(crate) program: String,
-    pub(crate) args: Vec<String>,
-    pub(crate) env: Vec<(String, String)>,
-    pub(crate) folder: Option<PathBuf>,
 }
 
 /// How the host wants skills to be found.
@@ -146,42 +136,15 @@ impl Source {
     pub fn era(self, era: Era) -> Self {
         Self { era: Some(era), ..self }
     }
-
-    /// Splits `LABEL=` off the text of a source, unless the whole text is a path that exists.
-    pub fn split_label(text: &str) -> (Option<&str>, &str) {
-        let is_label = |label: &str| !label.is_empty() && label.chars().all(is_label_char);
-        match text.split_once('=').filter(|(label, _)| is_label(label) && !Path::new(text).exists())
-        {
-            Some((label, rest)) => (Some(label), rest),
-            None => (None, text),
-        }
-    }
-}
-
-fn is_label_char(c: char) -> bool {
-    c.is_alphanumeric() || "-_.".contains(c)
-}
-
-fn assignment(word: &str) -> Option<(&str, &str)> {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    word.split_once('=').filter(|(name, _)| !name.is_empty() && is_name(name))
 }
 
 impl FromStr for Source {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (label, text) = Self::split_label(text);
+        let (label, text) = split_label(text);
         let source = if let Some(line) = text.strip_prefix("stdio:") {
-            // On Windows a backslash separates folders, and escapes nothing.
-            let line = if cfg!(windows) { line.replace('\\', "/") } else { line.to_owned() };
-            let words = shlex::split(&line)
-                .ok_or_else(|| ErrorKind::Setup.because("the command has an unclosed quote"))?;
-            // As in a shell. Taken for the program, a token there would become the label.
-            let env: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
-            let (program, args) = words[env.len()..]
-                .split_first()
-                .ok_or_else(|| ErrorKind::Setup.because("`stdio:` needs a command"))?;
+            let Command { program, args, env, .. } = Command::parse(line)?;
             let source = Self::command(program, args);
             env.into_iter().fold(source, |source, (name, value)| source.env(name, value))
         } else if text.starts_with("git+") && !Path::new(text).exists() {

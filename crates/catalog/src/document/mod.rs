@@ -165,7 +165,7 @@ impl Document {
             description: fields.description.into(),
             is_described: fields.is_described,
             version: fields.version.map(Into::into),
-            is_model_invocable: crate::is_model_invocable(&fields.frontmatter),
+            is_model_invocable: crate::skill::is_model_invocable(&fields.frontmatter),
             frontmatter: serde_json::value::to_raw_value(&fields.frontmatter)
                 .expect("a JSON object serialises"),
             body_at: layout.body_at,

@@ -93,8 +93,8 @@ fn list(lines: &mut BufReader<ChildStdout>) -> io::Result<Vec<Entry>> {
             tracing::warn!("{path:?} is left out of a git root: it is a submodule");
             continue;
         };
-        if SkillUri::from_path(path).is_err() || cfg!(windows) && path.contains(':') {
-            tracing::warn!("{path:?} is left out of a git root: no URI can hold its name");
+        if SkillUri::from_path(path).is_err() || !names::is_writable(path) {
+            tracing::warn!("{path:?} is left out of a git root: its name cannot be served");
         } else if !path.split('/').any(names::is_passed_over) {
             let size = size.parse().map_err(io::Error::other)?;
             bytes = bytes.saturating_add(size);

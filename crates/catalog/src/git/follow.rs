@@ -39,7 +39,6 @@ pub(crate) fn check_out(tree: &mut Tree) -> (Vec<Follower>, Option<String>) {
         let update = follower.pending.as_ref().and_then(|pending| pending.recv_timeout(wait).ok());
         follower.pending.take_if(|_| update.is_some());
         let update = update.unwrap_or_else(|| Err("the remote is slow to answer".into()));
-        root.path = follower.store.folder.join("nothing");
         if let Some(last) = last.filter(|_| update.is_err()) {
             (root.path, root.checkout) = (last.path.clone(), Some(last.into()));
         }

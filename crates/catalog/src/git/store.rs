@@ -27,7 +27,7 @@ const FETCHED: &str = "refs/fetched";
 
 pub(super) struct Store {
     pub(super) remote: Remote,
-    pub(super) folder: PathBuf,
+    folder: PathBuf,
 }
 
 /// The files of one commit. They stay on disk for as long as this lives.

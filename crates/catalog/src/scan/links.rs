@@ -86,7 +86,7 @@ impl Scan<'_> {
 
     fn root_of(&self, target: &Path) -> Option<&Site> {
         let is_ours = |site: &&Site| site.only.is_none() && target.starts_with(&site.real);
-        self.sites.iter().filter(is_ours).min_by_key(|site| site.real.as_os_str().len())
+        self.sites.iter().flatten().filter(is_ours).min_by_key(|site| site.real.as_os_str().len())
     }
 
     /// Whether `--allow-link-target` covers `target`.

@@ -34,7 +34,7 @@ struct Unit {
 }
 
 /// Where a root is now. It may be a link that is pointed elsewhere, or a folder that is replaced.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 struct Site {
     /// The folder, with no link in its path.
     real: PathBuf,
@@ -49,7 +49,11 @@ struct Site {
 }
 
 impl Site {
-    fn of(root: &Root) -> Self {
+    /// `None` for a git root that has never been fetched.
+    fn of(root: &Root) -> Option<Self> {
+        if root.remote.is_some() && root.checkout.is_none() {
+            return None;
+        }
         let (mut folder, mut only) = (root.path.as_path(), None);
         if let (Some(parent), Some(name)) = (folder.parent(), folder.file_name())
             && folder.is_file()
@@ -58,7 +62,7 @@ impl Site {
             folder = parent;
         }
         let real = Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| folder.into());
-        Self {
+        Some(Self {
             shown: root.remote.as_ref().map_or_else(|| folder.into(), |remote| remote.shown()),
             identity: disk::identity(&real),
             is_repository: only.is_none()
@@ -69,7 +73,7 @@ impl Site {
             is_checkout: root.remote.is_some(),
             only,
             real,
-        }
+        })
     }
 }
 
@@ -77,7 +81,7 @@ impl Site {
 pub(crate) struct Tree {
     pub(crate) settings: Settings,
     pub(crate) roots: Vec<Root>,
-    sites: Vec<Site>,
+    sites: Vec<Option<Site>>,
     /// For each root, its units by their path under it.
     units: Vec<BTreeMap<PathBuf, Unit>>,
     drafts: Vec<Find>,
@@ -90,7 +94,7 @@ type Scopes = BTreeSet<(usize, PathBuf)>;
 impl Tree {
     pub(crate) fn new(settings: Settings, roots: Vec<Root>, drafts: Vec<Find>) -> Self {
         let units = roots.iter().map(|_| BTreeMap::new()).collect();
-        let sites = vec![Site::default(); roots.len()];
+        let sites = vec![None; roots.len()];
         Self { settings, roots, sites, units, drafts, has_changed: true }
     }
 
@@ -104,6 +108,7 @@ impl Tree {
     pub(crate) fn rescan_paths(&mut self, changed: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         let mut scopes = Scopes::new();
         for (root, site) in self.sites.iter().enumerate() {
+            let Some(site) = site else { continue };
             let inside = changed.iter().filter_map(|path| path.strip_prefix(&site.real).ok());
             scopes.extend(inside.filter_map(|path| Some((root, self.scope(root, path)?))));
             // A link may lead anywhere, and stamps make another look cheap.
@@ -150,8 +155,9 @@ impl Tree {
                 .any(|c| *c.location == *skill.location())
         };
         let mut scopes = Scopes::new();
-        for (root, units) in self.units.iter().enumerate() {
-            let Ok(path) = skill.location().strip_prefix(&self.sites[root].shown) else { continue };
+        for (root, (units, site)) in self.units.iter().zip(&self.sites).enumerate() {
+            let Some(site) = site else { continue };
+            let Ok(path) = skill.location().strip_prefix(&site.shown) else { continue };
             let above = path.ancestors().filter(|above| units.get(*above).is_some_and(holds_it));
             scopes.extend(above.map(|above| (root, above.to_owned())));
         }
@@ -172,11 +178,8 @@ impl Tree {
         let visited = Mutex::default();
         let mut last: Option<&(usize, PathBuf)> = None;
         for scope @ (root, path) in &scopes {
-            let is_unfetched =
-                self.sites[*root].is_checkout && self.roots[*root].checkout.is_none();
-            if is_unfetched
-                || last.is_some_and(|(done, above)| done == root && path.starts_with(above))
-            {
+            let Some(site) = &self.sites[*root] else { continue };
+            if last.is_some_and(|(done, above)| done == root && path.starts_with(above)) {
                 continue;
             }
             last = Some(scope);
@@ -186,7 +189,7 @@ impl Tree {
             let scan = Scan {
                 settings: &self.settings,
                 sites: &self.sites,
-                site: &self.sites[*root],
+                site,
                 known: known.map(|find| (find.file.as_os_str(), find)).collect(),
                 units,
                 visited: &visited,
@@ -224,7 +227,7 @@ impl Tree {
             }
             groups.push(place::Group {
                 prefix: root.prefix.as_deref(),
-                is_repository: site.is_repository,
+                is_repository: site.as_ref().is_some_and(|site| site.is_repository),
                 finds,
             });
         }

@@ -53,6 +53,20 @@ pub(super) fn is_addressable(name: &str) -> bool {
     !name.contains(|c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER)
 }
 
+/// Whether this system takes the `/`-separated path for that of a plain file.
+pub fn is_writable(path: &str) -> bool {
+    !cfg!(windows) || !path.split('/').any(is_special_on_windows)
+}
+
+/// A device such as `CON` or `nul.txt`, a drive, or a hidden stream of another file.
+fn is_special_on_windows(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_uppercase();
+    let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
+    name.contains(':')
+        || matches!(&*stem, "AUX" | "CON" | "CONIN$" | "CONOUT$" | "NUL" | "PRN")
+        || port.is_some_and(|number| number.parse().is_ok_and(char::is_numeric))
+}
+
 fn stem<'a>(name: &'a str, endings: &[&str]) -> Option<&'a str> {
     let (stem, ending) = name.rsplit_once('.').filter(|_| !is_hidden(name))?;
     endings.iter().any(|known| ending.eq_ignore_ascii_case(known)).then_some(stem)
@@ -92,7 +106,17 @@ pub(crate) fn last(path: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::is_paper;
+    use super::{is_paper, is_special_on_windows};
+
+    #[test]
+    fn devices_and_streams_are_known() {
+        for name in ["CON", "nul.txt", "Aux .tar.gz", "com1", "LPT².md", "a:b"] {
+            assert!(is_special_on_windows(name), "{name}");
+        }
+        for name in ["console.md", "com", "com10", "a.con", "compose.yml"] {
+            assert!(!is_special_on_windows(name), "{name}");
+        }
+    }
 
     #[test]
     fn papers_are_known_in_any_case_or_language() {

@@ -29,7 +29,7 @@ use crate::{
 /// One pass over one part of one root.
 pub(super) struct Scan<'a> {
     pub(super) settings: &'a Settings,
-    pub(super) sites: &'a [Site],
+    pub(super) sites: &'a [Option<Site>],
     pub(super) site: &'a Site,
     /// What the pass before found there, by [`Find::file`].
     pub(super) known: HashMap<&'a OsStr, &'a Find>,

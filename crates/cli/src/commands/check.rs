@@ -4,7 +4,10 @@ use std::{fs, io::Read, path::PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
-use skillwire_catalog::{Catalog, Diagnostic, Index, IndexLine, Severity, Snapshot};
+use skillwire_catalog::{
+    Catalog, Diagnostic, Severity, Snapshot,
+    internal::{Index, IndexLine},
+};
 use skillwire_protocol::text::{one_line, printable, shorten};
 
 use crate::{

@@ -4,10 +4,10 @@ mod adapter;
 
 use std::{env, fs, path::PathBuf, time::Duration};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{anyhow, bail};
 use indicatif::ProgressBar;
 use serde_json::json;
-use skillwire_client::Source;
+use skillwire_client::syntax::{Command, split_label};
 use skillwire_conformance::{Baseline, Check, ClientSuite, Error, Report, ServerSuite, Target};
 
 use crate::{Answer, discovery::expand_home, output, signal, sources};
@@ -118,7 +118,7 @@ async fn server(
     let Some(source) = source.filter(|_| !options.list) else {
         return options.describe(&ServerSuite::checks());
     };
-    let mut target = target(Source::split_label(&source).1)?;
+    let mut target = target(split_label(&source).1)?;
     for text in &header {
         let (name, value) = sources::header(text)?;
         target = target.header(name, value);
@@ -164,15 +164,8 @@ fn target(source: &str) -> anyhow::Result<Target> {
     }
 }
 
-/// A command line, with any `NAME=VALUE` before the program, as in a shell.
 fn program(line: &str) -> anyhow::Result<Target> {
-    let line = if cfg!(windows) { line.replace('\\', "/") } else { line.into() };
-    let words = shlex::split(&line).context("the command has an unclosed quote")?;
-    let is_name = |(name, _): &(&str, &str)| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    let env: Vec<_> = words.iter().map_while(|word| word.split_once('=').filter(is_name)).collect();
-    let (program, args) = words[env.len()..].split_first().context("the command is empty")?;
+    let Command { program, args, env, .. } = Command::parse(line)?;
     Ok(env
         .into_iter()
         .fold(Target::command(program, args), |target, (name, value)| target.env(name, value)))

@@ -27,7 +27,11 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     sources::with(args.options.registry(&args.sources)?, async |registry| {
-        print(&registry.skills().await, args.json)?;
+        let skills = registry.skills().await;
+        print(&skills, args.json)?;
+        if skills.is_empty() {
+            output::note("no skill was found");
+        }
         Ok(Answer::Yes)
     })
     .await

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use skillwire_catalog::internal::is_writable;
 use skillwire_protocol::SkillUri;
 use unicode_normalization::UnicodeNormalization;
 
@@ -25,10 +26,11 @@ impl Paths {
 
     /// Refuses a path that could leave its folder, or that some file system takes for another.
     pub(super) fn add(&mut self, path: &str) -> Result<(), Error> {
-        let is_drive = path.get(1..2) == Some(":") || (cfg!(windows) && path.contains(':'));
+        let is_drive = path.get(1..2) == Some(":");
         // A repository's settings can name programs that git then runs.
         if SkillUri::from_path(path).is_err()
             || is_drive
+            || !is_writable(path)
             || path.split('/').any(|name| matches!(&*fold(name), "" | ".git"))
         {
             return Err(ErrorKind::Verification

@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::Stream;
-use crate::{Error, ErrorKind, registry::locked, source::Command};
+use crate::{Error, ErrorKind, registry::locked, syntax::Command};
 
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);

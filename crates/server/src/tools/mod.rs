@@ -4,12 +4,15 @@ mod compact;
 mod own;
 pub(crate) mod skillz;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
-use skillwire_catalog::{Index, IndexLine, Snapshot};
+use skillwire_catalog::{
+    Snapshot,
+    internal::{Index, IndexLine},
+};
 use skillwire_protocol::{
     Object,
     mcp::{Contents, PageParams, code},
@@ -166,9 +169,21 @@ fn read_only(
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
 enum Block<'a> {
-    Text { text: &'a str },
-    Image { data: &'a str, mime_type: &'a str },
-    Resource { resource: &'a Contents },
+    Text {
+        text: &'a str,
+    },
+    /// Text that is written straight into the result.
+    #[serde(rename = "text")]
+    Json {
+        text: fmt::Arguments<'a>,
+    },
+    Image {
+        data: &'a str,
+        mime_type: &'a str,
+    },
+    Resource {
+        resource: &'a Contents,
+    },
 }
 
 fn block(block: Block) -> Bytes {
@@ -181,9 +196,16 @@ fn text(text: &str) -> Bytes {
 
 /// Older clients read only the text, so it repeats the object.
 fn structured(value: &Value) -> Bytes {
-    json(
-        &json!({"content": [{"type": "text", "text": value.to_string()}], "structuredContent": value}),
-    )
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Structured<'a> {
+        content: [Block<'a>; 1],
+        structured_content: &'a Value,
+    }
+    json(&Structured {
+        content: [Block::Json { text: format_args!("{value}") }],
+        structured_content: value,
+    })
 }
 
 fn failure(message: &str) -> Bytes {
