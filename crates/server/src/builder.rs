@@ -178,13 +178,13 @@ impl Builder {
             settings: self.settings,
             info,
             stamp,
-            table,
             catalog,
             cache: Default::default(),
             room: Default::default(),
             followed: Semaphore::new(MAX_FOLLOWED).into(),
             #[cfg(feature = "http")]
-            metrics: Default::default(),
+            metrics: crate::metrics::Metrics::new(table.method_names()),
+            table,
             changes: self.changes,
         })))
     }

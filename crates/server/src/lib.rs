@@ -39,6 +39,7 @@ mod observe;
 mod page;
 mod peer;
 mod provider;
+mod read;
 mod room;
 mod rpc;
 mod server;

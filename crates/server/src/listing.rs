@@ -49,7 +49,7 @@ impl Context {
         let cache = Some(&self.server.0.cache).filter(|_| !self.settings().is_personal());
         let key = (listing.kind, last.clone());
         if let Some(page) = cache.and_then(|cache| cache.get(&own, &key)) {
-            return Ok(page);
+            return Ok(page.json);
         }
         let room = self.server.0.room.take(listing.size).await;
         let (mut page, mut next) = (Page::new(listing.field), None);
@@ -73,7 +73,7 @@ impl Context {
         }
         let page = page.finish(next);
         if let Some(cache) = cache {
-            cache.put(&own, key, &page);
+            cache.put(&own, key, page.clone().into());
         }
         Ok(room.hold(page))
     }

@@ -20,31 +20,46 @@ use skillwire_catalog::{Catalog, Skill, Snapshot};
 
 /// Each is a time series.
 const MOST_SKILLS: usize = 100_000;
+/// Stands for each method that is not in the table, so that a client cannot make up series.
+const UNKNOWN: &str = "unknown";
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub(crate) struct Metrics {
     requests: Family<Labels<2>, Counter>,
     latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    by_method: HashMap<&'static str, Series>,
     /// By path.
     loads: Mutex<HashMap<Box<str>, u64>>,
 }
 
-impl Default for Metrics {
-    fn default() -> Self {
-        let latency = Family::new_with_constructor(
-            (|| Histogram::new(exponential_buckets(1e-4, 4.0, 9))) as _,
-        );
-        Self { requests: Family::default(), latency, loads: Mutex::default() }
-    }
+/// One method's part of `requests` and `latency`.
+struct Series {
+    ok: Counter,
+    errors: Counter,
+    latency: Histogram,
 }
 
 impl Metrics {
-    /// `method` is from the table, so a client cannot make up series.
-    pub(crate) fn request(&self, method: &'static str, is_error: bool, took: Duration) {
-        let outcome = if is_error { "error" } else { "ok" };
-        self.requests.get_or_create(&[("method", method), ("outcome", outcome)]).inc();
-        self.latency.get_or_create(&[("method", method)]).observe(took.as_secs_f64());
+    pub(crate) fn new(methods: impl Iterator<Item = &'static str>) -> Self {
+        let requests = Family::<_, Counter>::default();
+        let latency = Family::<_, Histogram, fn() -> Histogram>::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(1e-4, 4.0, 9))
+        });
+        let series = |method| {
+            let counter =
+                |outcome| requests.get_or_create_owned(&[("method", method), ("outcome", outcome)]);
+            let latency = latency.get_or_create_owned(&[("method", method)]);
+            (method, Series { ok: counter("ok"), errors: counter("error"), latency })
+        };
+        let by_method = methods.chain([UNKNOWN]).map(series).collect();
+        Self { requests, latency, by_method, loads: Mutex::default() }
+    }
+
+    pub(crate) fn request(&self, method: &str, is_error: bool, took: Duration) {
+        let series = self.by_method.get(method).unwrap_or_else(|| &self.by_method[UNKNOWN]);
+        if is_error { &series.errors } else { &series.ok }.inc();
+        series.latency.observe(took.as_secs_f64());
     }
 
     pub(crate) fn load(&self, skill: &Skill) {

@@ -14,7 +14,7 @@ use crate::{context::blocking, rpc::Error};
 /// One file of the largest default size, or four full pages.
 const CAPACITY: usize = 16 << 20;
 /// A reply this small is never kept waiting by large ones.
-const SMALL: usize = 32 << 10;
+pub(crate) const SMALL: usize = 32 << 10;
 /// Past this, a file is made into a reply on the one thread for such.
 const LARGE: u64 = 1 << 20;
 

@@ -103,6 +103,7 @@ impl Server {
     }
 
     /// Each skill that [`SkillTools::PerSkill`] offers, with the name of its tool.
+    #[doc(hidden)]
     pub async fn skill_tool_names(&self) -> Vec<(Skill, String)> {
         let snapshot = self.catalog().snapshot().await;
         let slugs = crate::tools::skillz::Slugs::of(&snapshot, &self.0.settings);
@@ -125,7 +126,7 @@ impl Server {
                 return Outcome::Reply(Frame::error(Some(&request.id), &error), Some(error.code));
             }
         };
-        let Request { id, method, params, .. } = request;
+        let Request { id, method, params, subject, .. } = request;
         let context = Context {
             server: self.clone(),
             peer,
@@ -139,9 +140,14 @@ impl Server {
             .filter(|_| methods::exists_in(&method, peer.era));
         #[cfg(feature = "http")]
         let started = std::time::Instant::now();
-        let result = match found {
-            Some((_, callback)) => rpc::call(callback, params, context).await,
-            None if method == methods::LISTEN && peer.era == Era::Modern => {
+        // Most requests ask for a file that was read before, and are spared the table.
+        let ready = subject
+            .filter(|_| method == methods::READ)
+            .and_then(|uri| methods::resources::read_again(&context, uri));
+        let result = match (ready, found) {
+            (Some(answer), _) => Ok(answer),
+            (_, Some((_, callback))) => rpc::call(callback, params, context).await,
+            _ if method == methods::LISTEN && peer.era == Era::Modern => {
                 match rpc::parse(params.as_deref())
                     .map(|params| Listener::modern(context, id.clone(), params))
                 {
@@ -149,14 +155,10 @@ impl Server {
                     Err(error) => Err(error),
                 }
             }
-            None => Err(Error::no_method(&method)),
+            _ => Err(Error::no_method(&method)),
         };
         #[cfg(feature = "http")]
-        self.0.metrics.request(
-            found.map_or("unknown", |(name, _)| name),
-            result.is_err(),
-            started.elapsed(),
-        );
+        self.0.metrics.request(&method, result.is_err(), started.elapsed());
         tracing::debug!(method = ?method, error = result.as_ref().err().map(|error| error.code), "request");
         match result {
             Ok(answer) => Outcome::Reply(Frame::result(&id, answer, peer.era, &self.0.stamp), None),

@@ -24,6 +24,11 @@ impl Context {
         self.view(self.server.catalog().snapshot().await)
     }
 
+    /// The catalog's skills, if they have been scanned and every caller may see them all.
+    pub(crate) fn skills_of_all(&self) -> Option<Snapshot> {
+        self.server.catalog().current().filter(|_| self.settings().rules.is_empty())
+    }
+
     /// The skills among which `path` is to be looked up: the catalog's, or one from a provider.
     pub(crate) async fn skills_at(&self, path: &str) -> Result<Snapshot, Error> {
         let own = self.skills().await;

@@ -13,6 +13,7 @@ use crate::{rpc::handler, server::Settings, tools};
 
 /// Its answer is a stream, so the server deals with it apart from the table.
 pub(crate) const LISTEN: &str = "subscriptions/listen";
+pub(crate) const READ: &str = "resources/read";
 
 pub(crate) fn table(settings: &Settings) -> Methods {
     let mut methods = vec![
@@ -22,7 +23,7 @@ pub(crate) fn table(settings: &Settings) -> Methods {
         (LIST, handler(skills::list)),
         (GET, handler(skills::get)),
         ("resources/list", handler(resources::list)),
-        ("resources/read", handler(resources::read)),
+        (READ, handler(resources::read)),
         ("resources/subscribe", handler(resources::subscribe)),
         ("resources/unsubscribe", handler(resources::unsubscribe)),
         ("resources/templates/list", handler(completion::templates)),

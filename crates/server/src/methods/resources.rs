@@ -12,13 +12,17 @@ use skillwire_protocol::{
 
 use crate::{
     SkillTools,
-    context::{Address, Context, Found},
+    context::Context,
     listen,
     listing::Listing,
     page::Page,
+    read::{Address, Found},
     rpc::{Answer, Error, json},
     tools::skillz,
 };
+
+/// The name of a read's result in the cache.
+const KIND: &str = "file";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -104,11 +108,16 @@ pub(super) async fn read(context: Context, UriParams { uri }: UriParams) -> Resu
     let address =
         skillz.as_ref().map_or(Address::Uri(&uri), |(slug, path)| Address::Slug(slug, path));
     // A slug may mean another skill to another caller.
-    let key = |_: &Found| skillz.is_none().then(|| ("file", uri.clone()));
+    let key = |_: &Found| skillz.is_none().then(|| (KIND, uri.clone()));
     let asked = uri.clone();
     let render =
-        move |found: &Found| Ok(json(&ReadResult { contents: [contents(found.file(), &asked)?] }));
+        move |found: &Found| Ok(json(&ReadResult { contents: [contents(&found.file, &asked)?] }));
     Ok(context.content(context.read(address, key, render).await?))
+}
+
+/// The answer to a [`read`] that was made before, where that is the same for any caller.
+pub(crate) fn read_again(context: &Context, uri: String) -> Option<Answer> {
+    Some(context.content(context.read_ready(&(KIND, uri))?))
 }
 
 fn subscriptions(context: &Context) -> Result<MutexGuard<'_, HashSet<String>>, Error> {

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use skillwire_protocol::{Dialect, SKILL_FILE, extension, mcp::PageParams, proposal};
 
 use crate::{
-    context::{Address, Context, Found, not_served, path_of},
+    context::{Context, not_served, path_of},
     listing::Listing,
     page::Page,
+    read::{Address, Found},
     rpc::{Answer, Error, Freshness, json},
 };
 
@@ -90,9 +91,9 @@ async fn by_uri(context: &Context, uri: &str) -> Result<Answer, Error> {
         return Ok(context.content(render()));
     }
     let (cache, key) = (&context.server.0.cache, ("entry", path.to_owned()));
-    Ok(context.content(cache.get(&snapshot, &key).unwrap_or_else(|| {
+    Ok(context.content(cache.get(&snapshot, &key).map(|it| it.json).unwrap_or_else(|| {
         let result = render();
-        cache.put(&snapshot, key, &result);
+        cache.put(&snapshot, key, result.clone().into());
         result
     })))
 }

@@ -49,7 +49,6 @@ pub(crate) struct Request {
     pub(crate) params: Option<Box<str>>,
     pub(crate) meta: Meta,
     /// The parameter that HTTP repeats in a header: the name of a tool, or the URI of a resource.
-    #[cfg(feature = "http")]
     pub(crate) subject: Option<String>,
 }
 
@@ -83,9 +82,7 @@ fn even_if_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawVa
 struct Common {
     #[serde(rename = "_meta")]
     meta: Option<Meta>,
-    #[cfg(feature = "http")]
     name: Option<Box<RawValue>>,
-    #[cfg(feature = "http")]
     uri: Option<Box<RawValue>>,
 }
 
@@ -132,7 +129,6 @@ impl Message {
                     id: id.clone(),
                     params: params.map(Into::into),
                     meta: common.meta.unwrap_or_default(),
-                    #[cfg(feature = "http")]
                     subject: match skillwire_protocol::mcp::header::named_parameter(&method) {
                         Some("uri") => text(common.uri.as_deref()),
                         Some(_) => text(common.name.as_deref()),

@@ -35,7 +35,6 @@ pub(super) fn request(text: &str) -> Option<Request> {
         method: method.into(),
         params: Some([r#"{"uri":""#, uri, r#""}"#].concat().into()),
         meta,
-        #[cfg(feature = "http")]
         subject: (method != GET).then(|| uri.into()),
     })
 }

@@ -10,10 +10,11 @@ use skillwire_protocol::{SKILL_FILE, extension::MAX_DESCRIPTION, text::shorten};
 
 use super::{Block, arguments, block, read_only, structured, text};
 use crate::{
-    context::{Address, Context, Found},
+    context::Context,
     listing::Listing,
     methods::resources::contents,
     page::Page,
+    read::{Address, Found},
     rpc::Error,
 };
 
@@ -145,7 +146,7 @@ async fn read(context: &Context, given: &str) -> Result<Bytes, Error> {
     }
     let Arguments { name, path } = arguments(given)?;
     let render = |found: &Found| {
-        let file = found.file();
+        let file = &found.file;
         let contents = contents(file, found.skill.uri_of(file).as_str())?;
         Ok(block(match (contents.text(), contents.blob().zip(file.media_type())) {
             (Some(text), _) => Block::Text { text },

@@ -15,10 +15,11 @@ use skillwire_protocol::{
 
 use super::{arguments, read_only, structured};
 use crate::{
-    context::{Address, Context, Found},
+    context::Context,
     listing::Listing,
     methods::resources::contents,
     page::{self, Page},
+    read::{Address, Found},
     rpc::Error,
     server::Settings,
     view::for_model,
@@ -229,14 +230,15 @@ async fn fetch(context: &Context, given: &str) -> Result<Bytes, Error> {
         Some((slug, path)) => {
             let (uri, name) = (uri.clone(), format!("{slug}/{path}"));
             let render = move |found: &Found| {
-                let contents = contents(found.file(), &uri)?;
+                let contents = contents(&found.file, &uri)?;
                 let (content, encoding) = contents
                     .text()
                     .map_or((contents.blob(), "base64"), |text| (Some(text), "utf-8"));
-                let mime_type = found.file().media_type();
-                Ok(structured(
-                    &json!({"uri": uri, "name": name, "mime_type": mime_type, "content": content, "encoding": encoding}),
-                ))
+                let mime_type = found.file.media_type();
+                let file = json!({"uri": uri, "name": name, "mime_type": mime_type, "content": content, "encoding": encoding});
+                // The result holds the content twice more.
+                drop(contents);
+                Ok(structured(&file))
             };
             context.read(Address::Slug(&slug, &path), |_| None, render).await
         }

@@ -184,3 +184,31 @@ async fn each_way_of_loading_reaches_the_hook() {
     client.result("resources/read", json!({"uri": "skill://api-errors/logo.png"})).await;
     assert_eq!(*loads.lock().unwrap(), [r#"Some("support") Some("1.10")"#; 3]);
 }
+
+#[tokio::test]
+async fn a_file_that_is_read_again_is_the_same_and_counts_again() {
+    let (root, loads) = (shop(), Arc::new(Mutex::new(0)));
+    let count = loads.clone();
+    let server = serve(&root).on_load(move |_| *count.lock().unwrap() += 1).build().unwrap();
+    let mut client = Client::of(&server, Caller::default());
+    let at = |file: &str| json!({"uri": format!("skill://api-errors/{file}")});
+    for file in ["SKILL.md", "logo.png"] {
+        let first = client.result("resources/read", at(file)).await;
+        assert_eq!(client.result("resources/read", at(file)).await, first);
+    }
+    assert_eq!(*loads.lock().unwrap(), 2);
+    client.refusal("tools/call", json!({"name": "skill://api-errors/SKILL.md"})).await;
+
+    write(root.path(), "api/SKILL.md", skill("api_errors", "license: MIT\n"));
+    server.catalog().reload();
+    assert!(client.result("resources/read", at("SKILL.md")).await.to_string().contains("MIT"));
+}
+
+#[tokio::test]
+async fn what_one_caller_has_read_is_still_hidden_from_another() {
+    let root = shop();
+    let server = serve(&root).visible(|caller, _| caller.name().is_some()).build().unwrap();
+    let params = json!({"uri": "skill://deploy/SKILL.md"});
+    Client::of(&server, Caller::named("ops")).result("resources/read", params.clone()).await;
+    Client::of(&server, Caller::default()).refusal("resources/read", params).await;
+}
