@@ -24,6 +24,8 @@ enum Case {
     Refused(fn() -> String, &'static str),
     /// A message that is sent so many times at once, and words of each answer.
     Many(fn() -> String, usize, &'static str),
+    /// The same, to a server that has the tools of Skillz.
+    Skillz(fn() -> String, usize, &'static str),
     /// The same on stdio alone, with no reply read for five seconds.
     Unread(fn() -> String, usize, &'static str),
     /// A file that appears in the root, and the code that the log gives it.
@@ -37,6 +39,11 @@ fn call(arguments: &str) -> String {
 
 fn read(file: &str) -> String {
     request("resources/read", &format!(r#"{{"uri":"skill://tea/{file}"}}"#))
+}
+
+fn fetch() -> String {
+    let arguments = r#"{"resource_uri":"resource://skillz/tea/large.bin"}"#;
+    request("tools/call", &format!(r#"{{"name":"fetch_resource","arguments":{arguments}}}"#))
 }
 
 fn padded(bytes: usize) -> String {
@@ -84,6 +91,7 @@ const CASES: &[(&str, Case)] = &[
             "blob",
         ),
     ),
+    ("16 reads of 16 MiB by `fetch_resource`", Case::Skillz(fetch, 16, "base64")),
     ("A reader stops, 64 reads of 16 MiB", Case::Unread(|| read("large.bin"), 64, "blob")),
     ("A reader stops, 10,000 small reads", Case::Unread(|| read("SKILL.md"), 10_000, "Steep.")),
     (
@@ -147,7 +155,9 @@ impl Case {
         };
         let time = match *self {
             Self::Refused(message, words) => ask(message(), 1, 0, words)?,
-            Self::Many(message, count, words) => return ask(message(), count, 0, words),
+            Self::Many(message, count, words) | Self::Skillz(message, count, words) => {
+                return ask(message(), count, 0, words);
+            }
             Self::Unread(message, count, words) => return ask(message(), count, 5, words),
             Self::Http(work) => return timed(&|| work(server.address()?)),
             Self::File(name, bytes, code) => {
@@ -171,7 +181,8 @@ impl Case {
 
     /// Gives its time, and the server's peak memory.
     fn measure(&self, binary: &Path, root: &Path, transport: Transport) -> Result<(Duration, f64)> {
-        let mut server = Server::start(binary, root, transport)?;
+        let tools = if matches!(self, Self::Skillz(..)) { "per-skill" } else { "compact" };
+        let mut server = Server::start(binary, root, transport, tools)?;
         let peer = Peer::new(&mut server, transport)?;
         peer.probe()?;
         let time = self.run(&server, &peer, root).and_then(|time| peer.probe().map(|()| time));

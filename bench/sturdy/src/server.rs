@@ -35,10 +35,16 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(binary: &Path, root: &Path, transport: Transport) -> Result<Self> {
+    pub(crate) fn start(
+        binary: &Path,
+        root: &Path,
+        transport: Transport,
+        tools: &str,
+    ) -> Result<Self> {
         let (log, mut command) = (NamedTempFile::new()?, Command::new("prlimit"));
         command.arg(format!("--data={}", CAP_MIB << 20)).arg(binary).arg("serve").arg(root);
         command.args(["--transport", transport.name(), "--host", "127.0.0.1", "--port", "0"]);
+        command.args(["--tools", tools]);
         command
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())

@@ -112,7 +112,7 @@ fn connect(server: &mut Server, transport: Transport) -> Result<Registry> {
 
 /// Gives a row of the table.
 async fn soak(binary: &Path, root: &Path, transport: Transport, until: Instant) -> Result<String> {
-    let mut server = Server::start(binary, root, transport)?;
+    let mut server = Server::start(binary, root, transport, "compact")?;
     let registry = connect(&mut server, transport)?;
     let reader = async |seed| {
         let (mut rng, mut accepted, mut refused) = (Rng::with_seed(seed), 0, 0);
