@@ -26,6 +26,15 @@ jobs:
       - run: rustup toolchain install 1.95 --profile default && rustup override set 1.95
       - run: .ci/run
 
+  minimum:
+    name: The minimum Rust version
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.91 --profile minimal && rustup override set 1.91
+      - run: cargo check --workspace --all-targets --locked
+
   build:
     name: ${{ matrix.target }}
     strategy:
