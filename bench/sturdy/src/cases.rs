@@ -91,7 +91,7 @@ const CASES: &[(&str, Case)] = &[
             "blob",
         ),
     ),
-    ("16 reads of 16 MiB by `fetch_resource`", Case::Skillz(fetch, 16, "base64")),
+    ("16 reads of 16 MiB by `fetch_resource`", Case::Skillz(fetch, 16, "application/octet-stream")),
     ("A reader stops, 64 reads of 16 MiB", Case::Unread(|| read("large.bin"), 64, "blob")),
     ("A reader stops, 10,000 small reads", Case::Unread(|| read("SKILL.md"), 10_000, "Steep.")),
     (

@@ -1,47 +1,11 @@
 //! Messages on their way out. The eras' results differ only here.
 
-use std::io;
-
 use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 use skillwire_protocol::mcp::{Era, meta};
 
-use super::{Error, Id};
-
-/// Compact JSON, which therefore has no line break.
-pub(crate) fn json(value: &impl Serialize) -> Bytes {
-    let mut short = Short { bytes: Vec::with_capacity(128), length: 0 };
-    serde_json::to_writer(&mut short, value).expect("our types are JSON");
-    if short.length == short.bytes.len() {
-        return short.bytes.into();
-    }
-    // A buffer that grew by doubling would for a moment take three times the memory.
-    let mut exact = Vec::with_capacity(short.length);
-    serde_json::to_writer(&mut exact, value).expect("our types are JSON");
-    exact.into()
-}
-
-/// Keeps what is written if that is within 1 MiB, and else only its length.
-struct Short {
-    bytes: Vec<u8>,
-    length: usize,
-}
-
-impl io::Write for Short {
-    #[inline]
-    fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        self.length += more.len();
-        if self.length <= 1 << 20 {
-            self.bytes.extend_from_slice(more);
-        }
-        Ok(more.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
+use super::{Error, Id, json};
 
 /// How long a client may keep a result.
 #[derive(Clone, Copy, Debug)]

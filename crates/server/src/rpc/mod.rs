@@ -1,12 +1,14 @@
 //! JSON-RPC as MCP has it, once for every transport. Nothing here knows of skills.
 
 mod call;
+mod encode;
 mod envelope;
 mod error;
 mod frame;
 mod usual;
 
 pub(crate) use call::{call, handler, is_call, parse};
+pub(crate) use encode::{AsJson, json};
 pub(crate) use envelope::{Id, MAX_MESSAGE, Message, Request};
 pub(crate) use error::Error;
-pub(crate) use frame::{Answer, Frame, Freshness, Stamp, json};
+pub(crate) use frame::{Answer, Frame, Freshness, Stamp};

@@ -84,7 +84,7 @@ async fn list(context: &Context, given: &str) -> Result<Bytes, Error> {
     let page = context.page(listing, given.cursor.as_deref(), |_, snapshot| {
         move |page: &mut Page, skill: &Skill| page.push(&describe(&snapshot, skill))
     });
-    Ok(structured(&serde_json::from_slice(&page.await?).map_err(Error::internal)?))
+    Ok(structured(&serde_json::from_slice::<Value>(&page.await?).map_err(Error::internal)?))
 }
 
 /// Here the key of a cursor is a rank.

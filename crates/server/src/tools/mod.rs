@@ -24,7 +24,7 @@ pub(crate) use self::skillz::find_by_slug;
 use crate::{
     context::Context,
     page,
-    rpc::{Answer, Error, Freshness, json},
+    rpc::{Answer, AsJson, Error, Freshness, json},
     server::Settings,
 };
 
@@ -195,15 +195,15 @@ fn text(text: &str) -> Bytes {
 }
 
 /// Older clients read only the text, so it repeats the object.
-fn structured(value: &Value) -> Bytes {
+fn structured(value: &impl Serialize) -> Bytes {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
-    struct Structured<'a> {
+    struct Structured<'a, T> {
         content: [Block<'a>; 1],
-        structured_content: &'a Value,
+        structured_content: T,
     }
     json(&Structured {
-        content: [Block::Json { text: format_args!("{value}") }],
+        content: [Block::Json { text: format_args!("{}", AsJson(value)) }],
         structured_content: value,
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skillwire_catalog::{File, Skill, Snapshot};
 use skillwire_protocol::{
@@ -225,6 +225,15 @@ async fn fetch(context: &Context, given: &str) -> Result<Bytes, Error> {
     struct Arguments {
         resource_uri: String,
     }
+    /// It borrows, since the result holds the content twice more.
+    #[derive(Serialize)]
+    struct Fetched<'a> {
+        uri: &'a str,
+        name: &'a str,
+        mime_type: Option<&'a str>,
+        content: Option<&'a str>,
+        encoding: &'a str,
+    }
     let Arguments { resource_uri: uri } = arguments(given)?;
     let outcome = match split(&uri) {
         Some((slug, path)) => {
@@ -235,10 +244,7 @@ async fn fetch(context: &Context, given: &str) -> Result<Bytes, Error> {
                     .text()
                     .map_or((contents.blob(), "base64"), |text| (Some(text), "utf-8"));
                 let mime_type = found.file.media_type();
-                let file = json!({"uri": uri, "name": name, "mime_type": mime_type, "content": content, "encoding": encoding});
-                // The result holds the content twice more.
-                drop(contents);
-                Ok(structured(&file))
+                Ok(structured(&Fetched { uri: &uri, name: &name, mime_type, content, encoding }))
             };
             context.read(Address::Slug(&slug, &path), |_| None, render).await
         }
@@ -247,7 +253,12 @@ async fn fetch(context: &Context, given: &str) -> Result<Bytes, Error> {
         }
     };
     Ok(outcome.unwrap_or_else(|error| {
-        let (name, content) = (uri.strip_prefix(ROOT).unwrap_or("invalid resource"), format!("Error: {}", error.message));
-        structured(&json!({"uri": uri, "name": name, "mime_type": "text/plain", "content": content, "encoding": "utf-8"}))
+        structured(&Fetched {
+            uri: &uri,
+            name: uri.strip_prefix(ROOT).unwrap_or("invalid resource"),
+            mime_type: Some("text/plain"),
+            content: Some(&format!("Error: {}", error.message)),
+            encoding: "utf-8",
+        })
     }))
 }
