@@ -10,6 +10,8 @@ use skillwire_server::{Draft, Server};
 use tokio::runtime::{Builder, Runtime};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":"the ping that follows the input","method":"ping"}"#;
+/// The server's limit on an id, in bytes as it is written.
+const MAX_ID: usize = 1 << 10;
 const METHODS: [&str; 12] = [
     "initialize",
     "server/discover",
@@ -95,6 +97,9 @@ fn check(line: &[u8]) {
         |name| fields.get(name).map(|raw| serde_json::from_str(raw.get()).unwrap_or(Value::Null));
     if field("method").is_some_and(|method| method.is_string()) {
         match field("id") {
+            Some(_) if fields["id"].get().len() > MAX_ID => {
+                assert_eq!((code, reply.and_then(|reply| reply.get("id"))), (Some(-32600), None));
+            }
             Some(id) if is_id(&id) => assert_eq!(reply.map(|reply| &reply["id"]), Some(&id)),
             Some(_) => assert_eq!(code, Some(-32600)),
             None => assert_eq!(reply.is_none(), field("jsonrpc") == Some(json!("2.0"))),
