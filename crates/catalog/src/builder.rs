@@ -52,6 +52,10 @@ pub(crate) struct Settings {
     pub(crate) markdown_levels: usize,
     pub(crate) link_targets: Vec<PathBuf>,
     pub(crate) refresh: Option<Duration>,
+    /// Whether a git root whose remote is down is served from the cache.
+    pub(crate) falls_back_to_cache: bool,
+    /// Folders that are never read, as absolute paths.
+    pub(crate) skipped_folders: Vec<PathBuf>,
     cache: Option<PathBuf>,
     include: GlobSet,
     exclude: GlobSet,
@@ -164,13 +168,33 @@ impl Builder {
         self
     }
 
+    /// Serves a git root's last commit from the cache while its remote is down. On by default for
+    /// [`Self::open`]. [`Self::scan`] and [`Self::check`] never do: they report on the present.
+    pub fn cache_fallback(mut self, on: bool) -> Self {
+        self.settings.falls_back_to_cache = on;
+        self
+    }
+
+    /// Never reads `folder`, nor follows a link into it. It need not exist yet.
+    ///
+    /// For a program that writes skills into a folder inside one of its roots.
+    pub fn skip_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.skipped_folders.push(folder.into());
+        self
+    }
+
+    /// The roots that have been added.
+    pub fn roots(&self) -> &[Root] {
+        &self.roots
+    }
+
     /// Scans once, blocking, and logs no diagnostic.
     pub fn scan(self) -> Result<Snapshot, Error> {
         Ok(self.scanned()?.snapshot())
     }
 
     pub(crate) fn scanned(self) -> Result<Tree, Error> {
-        let mut tree = self.watch(false).tree()?;
+        let mut tree = self.watch(false).cache_fallback(false).tree()?;
         git::check_out(&mut tree).1.map_or(Ok(()), |cause| Err(Error::Fetch(cause)))?;
         tree.rescan_all();
         Ok(tree)
@@ -182,7 +206,8 @@ impl Builder {
     }
 
     pub(crate) fn new() -> Self {
-        let settings = Settings { markdown_levels: 1, ..Settings::default() };
+        let settings =
+            Settings { markdown_levels: 1, falls_back_to_cache: true, ..Settings::default() };
         Self { roots: vec![], drafts: vec![], include: vec![], exclude: vec![], settings }
     }
 

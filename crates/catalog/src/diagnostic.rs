@@ -150,6 +150,12 @@ impl Diagnostic {
         matches!(self.fault.code.2, Effect::Skipped | Effect::Invalid)
     }
 
+    /// Whether a skill or a file is missing because it could not be read or is over a limit, and
+    /// not because a rule keeps it private. A copy of the skill would then be incomplete.
+    pub fn is_omission(&self) -> bool {
+        self.fault.code.2 == Effect::Skipped || self.fault.code == code::FILE_LEFT_OUT
+    }
+
     /// The file or folder at fault, starting with its root as that was given.
     pub fn path(&self) -> &Path {
         &self.path

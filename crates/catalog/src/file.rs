@@ -25,6 +25,7 @@ pub(crate) struct Blob {
     pub(crate) digest: Digest,
     pub(crate) size: u64,
     pub(crate) stamp: Option<Stamp>,
+    pub(crate) is_executable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,7 +51,13 @@ pub struct ReadError {
 
 impl Blob {
     pub(crate) fn new(source: Source, bytes: &[u8], stamp: Option<Stamp>) -> Self {
-        Self { source, digest: Digest::of(bytes), size: bytes.len() as u64, stamp }
+        Self {
+            source,
+            digest: Digest::of(bytes),
+            size: bytes.len() as u64,
+            stamp,
+            is_executable: false,
+        }
     }
 }
 
@@ -81,6 +88,25 @@ impl File {
             "ts" | "mts" | "cts" | "tsx" => Some("text/typescript"),
             extension => mime_guess::from_ext(extension).first_raw(),
         }
+    }
+
+    /// Whether its author made it executable. MCP has no way to say so, but a copy on disk does.
+    pub fn is_executable(&self) -> bool {
+        self.blob.is_executable
+    }
+
+    /// The same file with its author's bytes, for writing to disk.
+    ///
+    /// Repairs are for the official clients' listings. On disk they would break signatures and
+    /// nested `metadata`. The served form stands in only if [`Self::why_hosts_cannot_read`] says so.
+    pub fn as_authored(&self) -> Self {
+        let document = self.document.clone().filter(|_| self.why_hosts_cannot_read().is_some());
+        Self { document, ..self.clone() }
+    }
+
+    /// Why a host could not read this `SKILL.md` as its author wrote it, if that is so.
+    pub fn why_hosts_cannot_read(&self) -> Option<&'static str> {
+        self.document.as_ref()?.unreadable_because
     }
 
     /// Reads the file, blocking, and checks it against its digest.

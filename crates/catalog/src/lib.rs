@@ -23,6 +23,7 @@
 mod builder;
 mod catalog;
 mod check;
+pub mod copies;
 mod diagnostic;
 mod document;
 mod draft;
@@ -45,7 +46,7 @@ mod watch;
 pub use builder::{Builder, Error};
 pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Severity};
-pub use document::{FrontmatterError, parse_frontmatter, verify_frontmatter};
+pub use document::{FrontmatterError, parse_frontmatter, rename_skill, verify_frontmatter};
 pub use draft::Draft;
 pub use file::{File, ReadError};
 pub use limits::Limits;

@@ -44,6 +44,16 @@ impl Root {
         self
     }
 
+    /// Its path, unless it is a git root.
+    pub fn path(&self) -> Option<&Path> {
+        self.remote.is_none().then_some(&self.path)
+    }
+
+    /// If it is a git root, its address as `git+URL#REF[:SUBDIR]`, with no credentials.
+    pub fn git_address(&self) -> Option<String> {
+        self.remote.as_ref().map(ToString::to_string)
+    }
+
     /// The repository's name, if it is a git root.
     #[doc(hidden)]
     pub fn repository(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ mod fields;
 pub(crate) mod layout;
 mod mend;
 pub(crate) mod name;
+mod rename;
 pub(crate) mod scalar;
 mod values;
 mod verify;
@@ -18,10 +19,13 @@ use std::{borrow::Cow, ops::Range, sync::Arc};
 use serde_json::value::RawValue;
 use skillwire_protocol::Digest;
 
-pub use self::verify::{FrontmatterError, parse_frontmatter, verify_frontmatter};
 pub(crate) use self::{
     emit::{header, simplify},
     fields::FULL_DESCRIPTION,
+};
+pub use self::{
+    rename::rename_skill,
+    verify::{FrontmatterError, parse_frontmatter, verify_frontmatter},
 };
 use crate::{
     Limits,
@@ -47,6 +51,8 @@ pub(crate) struct Document {
     pub(crate) body_at: usize,
     pub(crate) body_digest: Digest,
     pub(crate) rewrite: Option<Box<Rewrite>>,
+    /// Why a host that reads the author's own bytes would find no skill in them.
+    pub(crate) unreadable_because: Option<&'static str>,
     pub(crate) faults: Vec<Fault>,
 }
 
@@ -159,7 +165,18 @@ impl Document {
             return Err(yaml::too_large(limits));
         }
         report.faults.sort_by_key(|fault| fault.line);
+        let has = |code| report.faults.iter().any(|fault| fault.code == code);
+        let unreadable_because = [
+            (is_marked && str::from_utf8(bytes).is_err(), "it is UTF-16"),
+            (!has_frontmatter, "it has no frontmatter"),
+            (has(code::MISPLACED_FRONTMATTER), "its frontmatter is misplaced"),
+            (has(code::INVALID_YAML), "its frontmatter is not valid YAML"),
+            (!fields.is_described, "it has no description"),
+        ];
         let document = Self {
+            unreadable_because: unreadable_because
+                .into_iter()
+                .find_map(|(applies, cause)| applies.then_some(cause)),
             name: fields.name.into(),
             written_name: fields.written_name.map(Into::into),
             description: fields.description.into(),

@@ -13,7 +13,7 @@ use crate::Limits;
 /// A `SKILL.md` has no readable frontmatter, or not the one that was expected.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct FrontmatterError(String);
+pub struct FrontmatterError(pub(super) String);
 
 /// The frontmatter of a `SKILL.md` and its body. Values that parsers disagree on stay as written.
 pub fn parse_frontmatter(text: &str) -> Result<(Object, &str), FrontmatterError> {

@@ -106,6 +106,7 @@ pub(crate) struct Opened {
     pub(super) file: std::fs::File,
     pub(super) size: u64,
     pub(super) stamp: Option<Stamp>,
+    pub(super) is_executable: bool,
 }
 
 pub(crate) fn open(real: &Path) -> io::Result<Opened> {
@@ -119,7 +120,12 @@ pub(super) fn open_in(dir: &Dir, name: &OsStr) -> io::Result<Opened> {
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    Ok(Opened { file: file.into_std(), size: metadata.len(), stamp: Stamp::of(&metadata) })
+    #[cfg(unix)]
+    let is_executable = cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
+    #[cfg(not(unix))]
+    let is_executable = false;
+    let (size, stamp) = (metadata.len(), Stamp::of(&metadata));
+    Ok(Opened { file: file.into_std(), size, stamp, is_executable })
 }
 
 impl Opened {

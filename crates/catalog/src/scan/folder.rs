@@ -288,6 +288,7 @@ impl Walk<'_> {
                     digest: opened.digest()?,
                     size: opened.size,
                     stamp: opened.stamp,
+                    is_executable: opened.is_executable,
                 };
                 self.tally.add(File::new(path, blob));
             }
