@@ -1,12 +1,17 @@
 //! Says where a catalog's skills come from, and which of them to serve.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use globset::{GlobBuilder, GlobSet};
 use skillwire_protocol::SkillUri;
 
 use crate::{
-    Catalog, Diagnostic, Draft, Limits, Root, Snapshot, git,
+    Catalog, Diagnostic, Draft, Limits, Root, Snapshot,
+    filters::{Filters, Globs},
+    git,
     scan::{Tree, names},
 };
 
@@ -39,6 +44,7 @@ pub struct Builder {
     drafts: Vec<Draft>,
     include: Vec<String>,
     exclude: Vec<String>,
+    allowed_files: Vec<String>,
     settings: Settings,
 }
 
@@ -57,8 +63,10 @@ pub(crate) struct Settings {
     /// Folders that are never read, as absolute paths.
     pub(crate) skipped_folders: Vec<PathBuf>,
     cache: Option<PathBuf>,
-    include: GlobSet,
-    exclude: GlobSet,
+    pub(crate) filters: Filters,
+    /// Whether a link may leave its skill only for one of the `link_targets`.
+    pub(crate) confines_links: bool,
+    pub(crate) always_polls: bool,
 }
 
 impl Settings {
@@ -73,16 +81,6 @@ impl Settings {
     /// How long a git root that has a last commit waits for a newer one before it starts.
     pub(crate) fn patience(&self) -> Duration {
         Duration::from_secs(if self.is_frozen && self.refresh.is_none() { 30 } else { 3 })
-    }
-
-    /// Whether `--include` and `--exclude` let the skill of this folder and name through.
-    pub(crate) fn selects(&self, folder: &str, name: Option<&str>) -> bool {
-        let hits = |globs: &GlobSet| {
-            let above = folder.match_indices('/').map(|(at, _)| &folder[..at]);
-            above.chain([folder]).chain(name).any(|path| globs.is_match(path))
-        };
-        (self.include.is_empty() || hits(&self.include))
-            && (self.exclude.is_empty() || !hits(&self.exclude))
     }
 }
 
@@ -106,16 +104,25 @@ impl Builder {
 
     /// Serves only the skills that some such glob matches.
     ///
-    /// A glob is tried on a skill's [folder](crate::Skill::folder), on each folder above that, and
-    /// on its name. `*` stops at `/`, and a glob with no `/` matches at any depth.
+    /// A glob is tried on a skill's name, on its folder and on each folder above that, with the
+    /// root's prefix and without. `*` stops at `/`, and a glob with no `/` matches at any depth.
     pub fn include(mut self, glob: impl Into<String>) -> Self {
         self.include.push(glob.into());
         self
     }
 
-    /// Leaves out the skills that the glob matches, as for [`Self::include`], over which it wins.
+    /// Leaves out the skills, folders and files that the glob matches, however they are reached.
+    ///
+    /// It is tried as for [`Self::include`], over which it wins.
     pub fn exclude(mut self, glob: impl Into<String>) -> Self {
         self.exclude.push(glob.into());
+        self
+    }
+
+    /// Serves the files that the glob matches even if they are likely secrets, or are hidden and
+    /// not tracked by git. It is tried on a file's path in its skill, and under its root.
+    pub fn allow_file(mut self, glob: impl Into<String>) -> Self {
+        self.allowed_files.push(glob.into());
         self
     }
 
@@ -125,7 +132,7 @@ impl Builder {
         self
     }
 
-    /// Leaves out the files that a `.gitignore` inside a skill excludes. On by default.
+    /// Leaves out the skills and files that git ignores. On by default.
     pub fn gitignore(mut self, on: bool) -> Self {
         self.settings.keeps_ignored = !on;
         self
@@ -143,6 +150,15 @@ impl Builder {
         self
     }
 
+    /// Follows a link that leaves its skill only into a folder of [`Self::allow_link_target`].
+    ///
+    /// Turn it on when callers see different skills, or the author of one skill could publish the
+    /// files of a folder that is not theirs. Off by default.
+    pub fn confine_links(mut self, on: bool) -> Self {
+        self.settings.confines_links = on;
+        self
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.settings.limits = limits;
@@ -152,6 +168,13 @@ impl Builder {
     /// Follows changes to the roots. On by default, if the `watch` feature is.
     pub fn watch(mut self, on: bool) -> Self {
         self.settings.is_frozen = !on;
+        self
+    }
+
+    /// Looks for changes by polling, and not by the system's notices. A root on a network file
+    /// system is polled in any case, since no notice tells of another machine's changes.
+    pub fn poll(mut self, on: bool) -> Self {
+        self.settings.always_polls = on;
         self
     }
 
@@ -208,12 +231,28 @@ impl Builder {
     pub(crate) fn new() -> Self {
         let settings =
             Settings { markdown_levels: 1, falls_back_to_cache: true, ..Settings::default() };
-        Self { roots: vec![], drafts: vec![], include: vec![], exclude: vec![], settings }
+        Self {
+            roots: vec![],
+            drafts: vec![],
+            include: vec![],
+            exclude: vec![],
+            allowed_files: vec![],
+            settings,
+        }
     }
 
     pub(crate) fn tree(self) -> Result<Tree, Error> {
-        let Self { roots, drafts, include, exclude, mut settings } = self;
-        (settings.include, settings.exclude) = (globs(&include)?, globs(&exclude)?);
+        let Self { roots, drafts, include, exclude, allowed_files, mut settings } = self;
+        let globs = |patterns: &[String]| Globs::new(patterns).map_err(Error::Setting);
+        settings.filters = Filters {
+            include: globs(&include)?,
+            exclude: globs(&exclude)?,
+            allowed_files: globs(&allowed_files)?,
+        };
+        for folder in &mut settings.skipped_folders {
+            *folder =
+                real_path_to_be(folder).map_err(|error| Error::Open(folder.clone(), error))?;
+        }
         for folder in &mut settings.link_targets {
             *folder = folder.canonicalize().map_err(|error| Error::Open(folder.clone(), error))?;
         }
@@ -240,17 +279,10 @@ impl Builder {
     }
 }
 
-fn globs(patterns: &[String]) -> Result<GlobSet, Error> {
-    let malformed = |error: globset::Error| Error::Setting(error.to_string());
-    let mut set = GlobSet::builder();
-    for pattern in patterns {
-        let pattern = pattern.trim_end_matches('/');
-        let anchored = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
-            Some(rest) => rest.to_owned(),
-            None if pattern.contains('/') => pattern.to_owned(),
-            None => format!("**/{pattern}"),
-        };
-        set.add(GlobBuilder::new(&anchored).literal_separator(true).build().map_err(malformed)?);
-    }
-    set.build().map_err(malformed)
+/// The real path that `folder` has, or will have once it is made.
+fn real_path_to_be(folder: &Path) -> io::Result<PathBuf> {
+    let folder = std::path::absolute(folder)?;
+    let existing = folder.ancestors().find(|above| above.exists()).unwrap_or(&folder);
+    let rest = folder.strip_prefix(existing).unwrap_or(Path::new(""));
+    Ok(existing.canonicalize()?.iter().chain(rest).collect())
 }

@@ -1,11 +1,6 @@
-//! What authors want beyond a server's diagnostics: advice, and repairs written back.
+//! Advice for authors, beyond the diagnostics of a scan.
 
-use std::{
-    collections::HashSet,
-    fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, path::PathBuf};
 
 use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
@@ -14,8 +9,7 @@ use skillwire_protocol::SKILL_FILE;
 use crate::{
     Builder, Diagnostic, Error, Limits, Skill, Snapshot,
     diagnostic::{Fault, code},
-    document::{self, Document, Edit, Home, layout},
-    file::Source,
+    document::{self, Document, Home, layout},
     markdown,
 };
 
@@ -36,34 +30,6 @@ impl Builder {
         all.dedup();
         Ok((snapshot, all))
     }
-
-    /// Writes the repairs that lose nothing into the files, blocking, and returns those files.
-    ///
-    /// Only the lines at fault change, and each file is replaced whole or not at all. Archives are
-    /// left as they are.
-    pub fn fix(self) -> Result<Vec<PathBuf>, Error> {
-        let mut tree = self.strict(false).tree()?;
-        if tree.roots.iter().any(|root| root.remote.is_some()) {
-            return Err(Error::Setting(
-                "a git source cannot be fixed: clone it, and fix the clone".into(),
-            ));
-        }
-        tree.rescan_all();
-        let mut written = Vec::new();
-        for skill in tree.snapshot().skills() {
-            let main = skill.0.content.main();
-            let (Source::Disk(real), Ok(raw)) = (&main.blob.source, main.read_raw()) else {
-                continue;
-            };
-            let folder = folder_name(skill);
-            if let Some(text) = fixed(&raw, home(skill, &folder), &tree.settings.limits) {
-                replace(real, text.as_bytes())
-                    .map_err(|error| Error::Write(real.to_path_buf(), error))?;
-                written.push(shown(skill, SKILL_FILE));
-            }
-        }
-        Ok(written)
-    }
 }
 
 /// Where a diagnostic about a file of `skill` points.
@@ -73,25 +39,6 @@ fn shown(skill: &Skill, path: &str) -> PathBuf {
     } else {
         skill.location().join(path)
     }
-}
-
-fn is_folder(skill: &Skill) -> bool {
-    *skill.0.content.location != *skill.0.content.main_location
-}
-
-fn folder_name(skill: &Skill) -> String {
-    let location = Path::new(".").join(skill.location());
-    let location = if skill.location().file_name().is_some() {
-        location
-    } else {
-        location.canonicalize().unwrap_or(location)
-    };
-    let name = if is_folder(skill) { location.file_name() } else { location.file_stem() };
-    name.unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn home<'a>(skill: &Skill, folder: &'a str) -> Home<'a> {
-    if is_folder(skill) { Home::Folder(folder) } else { Home::Markdown(folder) }
 }
 
 fn advise(skill: &Skill, snapshot: &Snapshot, limits: &Limits) -> Vec<Diagnostic> {
@@ -190,52 +137,4 @@ fn check_link(skill: &Skill, from: &str, target: &str) -> Option<Fault> {
             "copy the file into the skill, or link to a URL",
         )),
     }
-}
-
-/// The text with every repair made that loses nothing, if there is any.
-fn fixed(raw: &[u8], home: Home, limits: &Limits) -> Option<String> {
-    // Each round mends one layer: the fences, the syntax, the values, what is missing.
-    const ROUNDS: usize = 6;
-    let meaning = |document: &Document| {
-        let mut frontmatter: skillwire_protocol::Object =
-            serde_json::from_str(document.frontmatter.get()).ok()?;
-        document::simplify(&mut frontmatter);
-        Some((frontmatter, document.written_name.clone(), document.body_digest))
-    };
-    let mut text = document::decode(raw).ok()?.0.into_owned();
-    let (original, mut report) = Document::examine(text.as_bytes(), home, limits).ok()?;
-    for _ in 0..ROUNDS {
-        // An edit is kept only if the skill then means what it is served as now.
-        let attempt = |edits: &[Edit]| {
-            let next = apply(&text, edits);
-            let (document, report) = Document::examine(next.as_bytes(), home, limits).ok()?;
-            (next != text && meaning(&document) == meaning(&original)).then_some((next, report))
-        };
-        report.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
-        let one_by_one = || report.edits.chunks(1).take(50).find_map(attempt);
-        let Some(next) = attempt(&report.edits).or_else(one_by_one) else { break };
-        (text, report) = next;
-    }
-    Some(text).filter(|text| text.as_bytes() != raw)
-}
-
-/// Makes the edits, which are in order, but for those that overlap an earlier one.
-fn apply(text: &str, edits: &[Edit]) -> String {
-    let (mut result, mut done) = (String::new(), 0);
-    for edit in edits {
-        if let Some(between) = text.get(done..edit.range.start) {
-            result.extend([between, &edit.text]);
-            done = edit.range.end;
-        }
-    }
-    result + text.get(done..).unwrap_or_default()
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // The name is a hidden one, so a draft that a crash leaves behind is never served.
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(bytes)?;
-    draft.as_file().set_permissions(fs::metadata(path)?.permissions())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path).map(drop).map_err(|error| error.error)
 }

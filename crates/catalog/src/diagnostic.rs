@@ -62,6 +62,7 @@ pub(crate) mod code {
         UNREADABLE_YAML = "unreadable-yaml", Error, Skipped;
         BAD_ARCHIVE = "bad-archive", Error, Skipped;
         OVER_LIMIT = "over-limit", Error, Skipped;
+        SECRET_IN_SKILL = "secret-in-skill", Error, Skipped;
         NEEDS_REPAIR = "needs-repair", Error, Skipped;
 
         NO_FRONTMATTER = "no-frontmatter", Warning, Invalid;
@@ -77,11 +78,20 @@ pub(crate) mod code {
 
         AMBIGUOUS_VALUE = "ambiguous-value", Warning, Unportable;
         UNPORTABLE_YAML = "unportable-yaml", Note, Unportable;
+        TOOL_LIST = "tool-list", Note, Unportable;
         ENCODING = "encoding", Note, Unportable;
         FILE_NAME_CASE = "file-name-case", Note, Unportable;
         PLAIN_MARKDOWN = "plain-markdown", Note, Unportable;
 
         FILE_LEFT_OUT = "file-left-out", Warning, Advice;
+        LIKELY_SECRET = "likely-secret", Warning, Advice;
+        IGNORED = "ignored", Warning, Advice;
+        HIDDEN_FILE = "hidden-file", Note, Advice;
+        TOOL_FOLDER = "tool-folder", Warning, Advice;
+        LFS_POINTER = "lfs-pointer", Warning, Advice;
+        SUBMODULE = "submodule", Warning, Advice;
+        FILE_ALONE = "file-alone", Warning, Advice;
+        UNUSED_GLOB = "unused-glob", Warning, Advice;
         LINK_LEFT_OUT = "link-left-out", Warning, Advice;
         LARGE_FILE = "large-file", Warning, Advice;
         LARGE_SKILL = "large-skill", Warning, Advice;
@@ -103,13 +113,16 @@ pub(crate) struct Fault {
     pub(crate) line: Option<usize>,
     pub(crate) message: String,
     pub(crate) fix: String,
+    /// Whether its cause is of the moment, such as too many open files.
+    pub(crate) is_transient: bool,
 }
 
 impl Code {
     pub(crate) fn fault(self, message: impl AsRef<str>, fix: impl AsRef<str>) -> Fault {
         // Both quote the author's text.
         let plain = |text: &str| shorten(&one_line(text), 500).into_owned();
-        Fault { code: self, line: None, message: plain(message.as_ref()), fix: plain(fix.as_ref()) }
+        let (message, fix) = (plain(message.as_ref()), plain(fix.as_ref()));
+        Fault { code: self, line: None, message, fix, is_transient: false }
     }
 }
 

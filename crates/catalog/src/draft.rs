@@ -11,7 +11,7 @@ use crate::{
     diagnostic::{Fault, code},
     document::{self, Home},
     file::{Blob, Source},
-    scan::{Find, Kind, Tally, names},
+    scan::{FileCollector, Find, Kind, names},
     skill::Placed,
 };
 
@@ -114,7 +114,12 @@ impl Draft {
         let content = find.content.expect("`read` refuses a find with none");
         let above = find.folder.rfind('/').map_or("", |at| &find.folder[..=at]);
         let path = format!("{above}{}", content.document.name).into();
-        Ok(Skill(Arc::new(Placed { path, folder: find.folder, content })))
+        Ok(Skill(Arc::new(Placed {
+            path,
+            folder: find.folder,
+            content,
+            origin: Default::default(),
+        })))
     }
 
     pub(crate) fn refused(self, fault: Fault) -> Self {
@@ -142,17 +147,17 @@ impl Draft {
         }
 
         let mut find = Find::new(Kind::Folder, &self.folder, &location.join(SKILL_FILE));
-        let blob = |bytes: &Arc<[u8]>| Blob::new(Source::Memory(bytes.clone()), bytes, None);
-        let mut tally = Tally::new(&settings.limits);
+        let blob = |path, bytes: &Arc<[u8]>| Blob::new(Source::Memory(bytes.clone()), path, bytes);
+        let mut files = FileCollector::new(settings, None, &self.folder);
         for (path, bytes) in &self.files {
-            if tally.admits(bytes.len() as u64, || location.join(path)) {
-                tally.add(File::new(path.as_str(), blob(bytes)));
+            if files.has_room_for(bytes.len() as u64, || location.join(path)) {
+                files.add(File::new(path.as_str(), blob(path.as_str(), bytes)));
             }
         }
         let home = Home::Loose(names::last(&self.folder));
         find.finish(
-            crate::scan::main_file(blob(&main), &main, home, &settings.limits),
-            tally,
+            crate::scan::main_file(blob(SKILL_FILE, &main), &main, home, &settings.limits),
+            files,
             location,
         );
         if let Some(content) = find.content.as_mut().and_then(Arc::get_mut) {

@@ -7,7 +7,9 @@ use skillwire_protocol::SKILL_FILE;
 use crate::{
     Draft,
     diagnostic::code,
+    format::Format,
     scan::{ignores, names},
+    secrets,
 };
 
 /// The skills of a folder, read at compile time, as a `Vec` of [`Draft`]s.
@@ -47,13 +49,22 @@ impl Draft {
     /// The skills among some files, which have `/`-separated paths.
     ///
     /// As in a root, each folder with a `SKILL.md` is a skill, and so is each Markdown file at the
-    /// top. Hidden and ignored files are left out. An archive is refused: unpack it.
+    /// top. Hidden files, ignored files and likely secrets are left out. An archive is refused: unpack it.
     pub fn from_files(
         files: impl IntoIterator<Item = (impl Into<String>, impl Into<Vec<u8>>)>,
     ) -> Vec<Self> {
         let mut files: Files =
             files.into_iter().map(|(path, bytes)| (path.into(), bytes.into())).collect();
-        files.retain(|path, _| !path.split('/').any(names::is_passed_over));
+        let mut rules: Vec<_> =
+            files.iter().filter(|it| names::last(it.0) == ignores::FILE).collect();
+        rules.sort_by_key(|(path, _)| path.len());
+        let mut ignored = ignores::Ignores::default();
+        for (path, bytes) in rules {
+            ignored.add(path[..path.len() - ignores::FILE.len()].as_ref(), bytes, false);
+        }
+        files.retain(|path, _| {
+            !path.split('/').any(names::is_passed_over) && !ignored.excludes_file(path)
+        });
         let mut folders = BTreeMap::new();
         for path in files.keys().filter(|path| names::is_skill_file(names::last(path))) {
             folders.entry(&path[..path.len() - SKILL_FILE.len()]).or_insert(path);
@@ -69,17 +80,17 @@ impl Draft {
 fn in_folder(folder: &str, main: &str, files: &Files) -> Draft {
     let inside = files.iter().filter(|(path, _)| *path != main);
     let inside = inside.filter_map(|(path, bytes)| Some((path.strip_prefix(folder)?, bytes)));
-    let mut rules: Vec<_> =
-        inside.clone().filter(|(path, _)| names::last(path) == ignores::FILE).collect();
-    rules.sort_by_key(|(path, _)| path.len());
-    let mut ignored = ignores::Ignores::default();
-    for (path, bytes) in rules {
-        ignored.add(&path[..path.len() - ignores::FILE.len()], bytes);
-    }
-    let is_served =
-        |path: &str| !path.split('/').any(names::is_hidden) && !ignored.excludes_file(path);
+    let is_served = |path: &str, bytes: &[u8]| {
+        let is_secret = secrets::is_credential_file(names::last(path))
+            || Format::of(path, bytes) == Format::PrivateKey;
+        if is_secret {
+            tracing::warn!("{folder}{path} is left out as a likely secret");
+        }
+        !is_secret && !path.split('/').any(names::is_hidden)
+    };
     let draft = Draft::from_markdown(folder.strip_suffix('/').unwrap_or("skill"), "");
-    let served = inside.filter(|(path, _)| is_served(path)).chain([(SKILL_FILE, &files[main])]);
+    let served =
+        inside.filter(|(path, bytes)| is_served(path, bytes)).chain([(SKILL_FILE, &files[main])]);
     served.fold(draft, |draft, (path, bytes)| draft.file(path, bytes.as_slice()))
 }
 
@@ -88,7 +99,7 @@ fn loose(path: &str, bytes: &[u8]) -> Option<Draft> {
         let fault = code::BAD_ARCHIVE.fault("an archive cannot be embedded", "unpack it");
         return Some(Draft::from_markdown(path, "").refused(fault));
     }
-    let stem =
-        names::markdown_stem(path).filter(|stem| !stem.contains('/') && !names::is_paper(stem))?;
+    let stem = names::markdown_stem(path)
+        .filter(|stem| !stem.contains('/') && !names::is_repository_doc(stem))?;
     Some(Draft::from_markdown(stem, "").file(SKILL_FILE, bytes))
 }

@@ -6,7 +6,8 @@ use skillwire_protocol::Digest;
 
 use crate::{
     document::Document,
-    scan::disk::{self, Stamp},
+    format::Format,
+    scan::disk::{self, FileFingerprint},
 };
 
 /// One file of a [`Skill`](crate::Skill), as it is served.
@@ -24,8 +25,9 @@ pub(crate) struct Blob {
     pub(crate) source: Source,
     pub(crate) digest: Digest,
     pub(crate) size: u64,
-    pub(crate) stamp: Option<Stamp>,
+    pub(crate) stamp: Option<FileFingerprint>,
     pub(crate) is_executable: bool,
+    pub(crate) format: Format,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,14 +52,11 @@ pub struct ReadError {
 }
 
 impl Blob {
-    pub(crate) fn new(source: Source, bytes: &[u8], stamp: Option<Stamp>) -> Self {
-        Self {
-            source,
-            digest: Digest::of(bytes),
-            size: bytes.len() as u64,
-            stamp,
-            is_executable: false,
-        }
+    /// Describes the `bytes` of the file at `path` in a skill.
+    pub(crate) fn new(source: Source, path: &str, bytes: &[u8]) -> Self {
+        let (digest, size, format) =
+            (Digest::of(bytes), bytes.len() as u64, Format::of(path, bytes));
+        Self { source, digest, size, stamp: None, is_executable: false, format }
     }
 }
 
@@ -81,13 +80,22 @@ impl File {
         self.rewrite().map_or(self.blob.size, |rewrite| rewrite.size)
     }
 
-    /// Its media type, if its name tells.
+    /// Its media type, if that is known.
+    ///
+    /// An image's comes from its bytes, since a model's API refuses a whole conversation over an
+    /// image of another type than it was said to be. Any other file's comes from its name.
     pub fn media_type(&self) -> Option<&'static str> {
-        match self.path.rsplit_once('.')?.1 {
-            // The registered meanings of these are video formats and the like.
-            "ts" | "mts" | "cts" | "tsx" => Some("text/typescript"),
-            extension => mime_guess::from_ext(extension).first_raw(),
+        if let Format::Image(media_type) = self.blob.format {
+            return Some(media_type);
         }
+        let by_name = match self.path.rsplit_once('.')?.1 {
+            // The registered meanings of these are video formats and the like.
+            "ts" | "mts" | "cts" | "tsx" => "text/typescript",
+            extension => mime_guess::from_ext(extension).first_raw()?,
+        };
+        let is_disproved =
+            matches!(by_name, "image/png" | "image/jpeg" | "image/gif" | "image/webp");
+        (!is_disproved).then_some(by_name)
     }
 
     /// Whether its author made it executable. MCP has no way to say so, but a copy on disk does.

@@ -29,15 +29,21 @@ mod document;
 mod draft;
 mod embed;
 mod file;
+mod filters;
+mod fix;
+mod format;
 mod git;
 mod index;
 mod limits;
 mod markdown;
+#[cfg(feature = "watch")]
+mod network;
 mod place;
 mod root;
 mod scan;
 #[cfg(feature = "search")]
 mod search;
+mod secrets;
 mod skill;
 mod snapshot;
 #[cfg(feature = "watch")]
@@ -46,7 +52,9 @@ mod watch;
 pub use builder::{Builder, Error};
 pub use catalog::Catalog;
 pub use diagnostic::{Diagnostic, Severity};
-pub use document::{FrontmatterError, parse_frontmatter, rename_skill, verify_frontmatter};
+pub use document::{
+    FrontmatterError, WRITTEN_NAME, parse_frontmatter, rename_skill, verify_frontmatter,
+};
 pub use draft::Draft;
 pub use file::{File, ReadError};
 pub use limits::Limits;

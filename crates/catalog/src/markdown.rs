@@ -10,7 +10,8 @@ fn head(text: &str, bytes: usize) -> &str {
 
 /// The first paragraph as plain text; failing that the first heading, or any text at all.
 pub(crate) fn summary(body: &str) -> Option<String> {
-    let body = head(body, 64 << 10);
+    // The parser misses a lone CR at the end of a code fence.
+    let body = &head(body, 64 << 10).replace("\r\n", "\n").replace('\r', "\n");
     let (mut text, mut first_other, mut in_image) = (String::new(), None, false);
     for event in Parser::new_ext(body, Options::ENABLE_TABLES) {
         match event {

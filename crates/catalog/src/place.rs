@@ -1,143 +1,174 @@
-//! Decides which of the skills that were found are served, and at which URI.
+//! Gives each skill its URI.
 //!
 //! One URI means one sequence of bytes, and a manifest is complete for the URIs below its skill. So
 //! a skill lies below another only if the outer one lists exactly its files. The outcome depends on
-//! the files alone, never on the order in which they appeared.
+//! the skills alone, never on the order in which they appeared.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{path::Path, sync::Arc};
 
-use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use foldhash::{HashMap, HashSet};
 
 use crate::{
-    Diagnostic, Skill, Snapshot,
-    builder::Settings,
-    diagnostic::code,
-    scan::{Find, Kind},
-    skill::Placed,
+    diagnostic::{Diagnostic, code},
+    filters::join,
+    skill::{Kind, Skill},
 };
 
-/// The finds of one root, in order of path.
-pub(crate) struct Group<'a> {
-    pub(crate) prefix: Option<&'a str>,
-    pub(crate) is_repository: bool,
-    pub(crate) finds: Vec<&'a mut Find>,
+/// What became of some skills that wanted a URI.
+#[derive(Default)]
+pub(crate) struct Placement {
+    /// Each of them, in the order given, and whether it is served.
+    pub(crate) skills: Vec<(Skill, bool)>,
+    /// The positions of those that another skill has moved or pushed out.
+    pub(crate) displaced: Vec<usize>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-struct Candidate<'a> {
-    group: usize,
-    prefix: Option<&'a str>,
-    find: &'a mut Find,
-    path: Option<Arc<str>>,
-}
+/// Places `skills`, which are in order of root, each before those nested in it.
+pub(crate) fn place(skills: Vec<Skill>) -> Placement {
+    let mut diagnostics = Vec::new();
+    let origins = skills.iter().map(|skill| &skill.0.origin);
+    let mut is_served = first_sightings(origins.map(|it| (it.identity.as_deref(), it.is_linked)));
+    drop_shadowed_archives(&skills, &mut is_served, &mut diagnostics);
+    let paths = assign_paths(&skills, &is_served, &mut diagnostics);
 
-pub(crate) fn snapshot(
-    groups: Vec<Group>,
-    mut diagnostics: Vec<Diagnostic>,
-    settings: &Settings,
-) -> Snapshot {
-    let mut candidates = Vec::new();
-    for (index, group) in groups.into_iter().enumerate() {
-        let has_folders = group.finds.iter().any(|find| find.kind == Kind::Folder);
-        let is_paper = |find: &Find| {
-            find.kind == Kind::Markdown
-                && !find.folder.contains('/')
-                && !find.content.as_ref().is_some_and(|content| content.document.is_described)
-        };
-        let finds = group.finds.into_iter().filter(|find| {
-            !(group.is_repository && has_folders && is_paper(find))
-                && settings.selects(&prefixed(group.prefix, &find.folder), find.name())
+    let mut placement = Placement { diagnostics, ..Placement::default() };
+    for (at, (skill, path)) in skills.into_iter().zip(paths).enumerate() {
+        if path.as_ref().is_none_or(|path| **path != *natural_path(&skill)) {
+            placement.displaced.push(at);
+        }
+        placement.skills.push(match path {
+            Some(path) => (skill.at_path(path), true),
+            None => (skill, false),
         });
-        candidates.extend(finds.map(|find| Candidate {
-            group: index,
-            prefix: group.prefix,
-            find,
-            path: None,
-        }));
     }
-    drop_repeats(&mut candidates);
-    candidates.retain(|candidate| admit(candidate.find, settings, &mut diagnostics));
-    drop_shadowed_archives(&mut candidates, &mut diagnostics);
-    assign(&mut candidates, &mut diagnostics);
-
-    let is_repaired =
-        |candidate: &&Candidate| candidate.find.diagnostics.iter().any(|d| d.fault.is_repair());
-    let repaired = candidates.iter().filter(is_repaired).count();
-    let skills = candidates.into_iter().filter_map(Candidate::into_skill).collect();
-    diagnostics
-        .sort_by(|a, b| (a.path().as_os_str(), a.line()).cmp(&(b.path().as_os_str(), b.line())));
-    Snapshot::new(skills, diagnostics, repaired)
+    placement
 }
 
-fn prefixed<'a>(prefix: Option<&'a str>, path: &'a str) -> Cow<'a, str> {
-    match prefix.filter(|prefix| !prefix.is_empty()) {
-        Some(prefix) if path.is_empty() => prefix.into(),
-        Some(prefix) => format!("{prefix}/{path}").into(),
-        None => path.into(),
-    }
-}
-
-/// A `SKILL.md` that is reached twice is served once, at its real place if that was reached.
-fn drop_repeats(candidates: &mut Vec<Candidate>) {
-    if candidates.iter().all(|c| !c.find.is_linked && c.group == candidates[0].group) {
-        return;
-    }
-    let mut keep = vec![true; candidates.len()];
-    let mut seen = HashSet::with_capacity(candidates.len());
-    for is_linked in [false, true] {
-        for (at, candidate) in
-            candidates.iter().enumerate().filter(|(_, c)| c.find.is_linked == is_linked)
-        {
-            keep[at] =
-                candidate.find.identity.as_ref().is_none_or(|real| seen.insert(real.as_os_str()));
+/// For each sighting of a file, by its real path and whether a link led there, whether it is the
+/// one that counts. That is the one at the file's real place, if that was reached.
+pub(crate) fn first_sightings<'a>(
+    sightings: impl Iterator<Item = (Option<&'a Path>, bool)>,
+) -> Vec<bool> {
+    let sightings: Vec<_> = sightings.collect();
+    let (mut is_first, mut seen) = (vec![true; sightings.len()], HashSet::default());
+    for linked in [false, true] {
+        for (at, (real, _)) in sightings.iter().enumerate().filter(|(_, it)| it.1 == linked) {
+            is_first[at] = real.is_none_or(|real| seen.insert(real.as_os_str()));
         }
     }
-    let mut keep = keep.into_iter();
-    candidates.retain(|_| keep.next() == Some(true));
+    is_first
 }
 
-fn admit(find: &Find, settings: &Settings, diagnostics: &mut Vec<Diagnostic>) -> bool {
-    let repair = find.diagnostics.iter().find(|found| found.fault.is_repair());
-    match repair.filter(|_| settings.is_strict && find.content.is_some()) {
-        Some(repair) => {
-            let message =
-                format!("it would need a repair, which is turned off ({})", repair.code());
-            let fault = code::NEEDS_REPAIR.fault(message, repair.fix());
-            diagnostics.push(fault.on(repair.line().unwrap_or(1)).at(repair.path()));
-            false
-        }
-        None => {
-            diagnostics.extend_from_slice(&find.diagnostics);
-            find.content.is_some()
-        }
+/// People keep a skill's archive beside its folder, and the folder is the one that they edit.
+fn drop_shadowed_archives(
+    skills: &[Skill],
+    is_served: &mut [bool],
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    let is = |kind| move |at: &usize| skills[*at].0.origin.kind == kind;
+    let served = (0..skills.len()).filter(|at| is_served[*at]);
+    let archives: Vec<_> = served.clone().filter(is(Kind::Archive)).collect();
+    let key = |at: usize| (skills[at].0.origin.root, skills[at].name());
+    let folders = served.filter(is(Kind::Folder)).take_while(|_| !archives.is_empty());
+    let folders: HashMap<_, _> = folders.map(|at| (key(at), &skills[at])).collect();
+    for (at, winner) in archives.into_iter().filter_map(|at| Some((at, folders.get(&key(at))?))) {
+        is_served[at] = false;
+        let folder = winner.folder_under_root();
+        let message =
+            format!("this archive is not served: the folder `{folder}` has a skill of its name");
+        let fault = code::SHADOWED.fault(message, "remove or rename one of them");
+        diagnostics.push(fault.at(&*skills[at].0.content.main_location));
     }
 }
 
-fn drop_shadowed_archives(candidates: &mut Vec<Candidate>, diagnostics: &mut Vec<Diagnostic>) {
-    if candidates.iter().all(|candidate| candidate.find.kind != Kind::Archive) {
-        return;
+/// The path of each skill that is served.
+fn assign_paths(
+    skills: &[Skill],
+    is_served: &[bool],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Option<Arc<str>>> {
+    let served = (0..skills.len()).filter(|at| is_served[*at]);
+    let outers = outer_skills(skills, is_served);
+    let (mut paths, mut claims) = (vec![None; skills.len()], Claims::default());
+    let mut outermost: Vec<_> = served.clone().filter(|at| outers[*at].is_none()).collect();
+    outermost.sort_by_cached_key(|at| rank(&skills[*at]));
+    for at in outermost {
+        paths[at] = claims.take(natural_path(&skills[at]));
     }
-    let key = |c: &Candidate| Some((c.group, c.find.content.as_ref()?.document.name.clone()));
-    let folders = candidates.iter().filter(|candidate| candidate.find.kind == Kind::Folder);
-    let folders: HashMap<_, _> = folders.map(|c| (key(c), c.find.folder.clone())).collect();
-    candidates.retain(|candidate| {
-        let winner = folders.get(&key(candidate)).filter(|_| candidate.find.kind == Kind::Archive);
-        diagnostics.extend(winner.map(|folder| {
-            let message = format!(
-                "this archive is not served: the folder `{folder}` has a skill of its name"
+    for at in served {
+        let skill = &skills[at];
+        if let Some((outer, true)) = outers[at] {
+            let rest = skill.folder()[skills[outer].folder().len()..].trim_start_matches('/');
+            paths[at] = Some(join(paths[outer].as_deref().unwrap_or_default(), rest).into());
+        } else if paths[at].is_none() {
+            let path = claims.take_substitute(skill);
+            let cause = match outers[at] {
+                Some(_) if is_renamed(skill) => {
+                    "it is inside another skill and is not named as its folder"
+                }
+                Some(_) => "the skill around it hides some of its files",
+                None => "another skill has the URI that mirrors its folder",
+            };
+            let fault = code::MOVED.fault(
+                format!("{cause}, so it is served at skill://{path}"),
+                "give it a name of its own, in a visible folder of that name",
             );
-            code::SHADOWED.fault(message, "remove or rename one of them").at(&*candidate.find.file)
-        }));
-        winner.is_none()
-    });
+            diagnostics.push(fault.at(&*skill.0.content.main_location));
+            paths[at] = Some(path);
+        }
+    }
+    paths
+}
+
+/// For each skill, the position of the nearest served one around it, and whether that lists it.
+fn outer_skills(skills: &[Skill], is_served: &[bool]) -> Vec<Option<(usize, bool)>> {
+    let mut folders = HashMap::default();
+    if skills.iter().any(|skill| skill.0.origin.outer.is_some()) {
+        let served = skills.iter().zip(0..).filter(|(_, at)| is_served[*at]);
+        let served = served.filter(|(skill, _)| skill.0.origin.kind == Kind::Folder);
+        folders.extend(served.map(|(it, at)| ((it.0.origin.root, it.folder_under_root()), at)));
+    }
+    let outer_of = |skill: &Skill| {
+        let (origin, folder) = (&skill.0.origin, skill.folder_under_root());
+        let outer = origin.outer?;
+        let lengths = folder.rmatch_indices('/').map(|(at, _)| at).chain([0]);
+        lengths.filter(|length| *length <= outer.length).find_map(|length| {
+            let at = *folders.get(&(origin.root, &folder[..length]))?;
+            Some((at, outer.lists_it && outer.length == length))
+        })
+    };
+    skills.iter().map(outer_of).collect()
+}
+
+/// The path that mirrors a skill's folder, with its name as the last segment.
+pub(crate) fn mirrored_path(prefix: &str, folder: &str, name: &str) -> String {
+    join(prefix, &join(folder.rsplit_once('/').map_or("", |(above, _)| above), name))
+}
+
+fn natural_path(skill: &Skill) -> Arc<str> {
+    let path = mirrored_path(skill.prefix(), skill.folder_under_root(), skill.name());
+    if path == skill.path() { skill.0.path.clone() } else { path.into() }
+}
+
+fn is_renamed(skill: &Skill) -> bool {
+    skill.folder_under_root().rsplit('/').next() != Some(skill.name())
+}
+
+/// Who has a contested URI: the earlier root, then a skill named as its folder, then a folder.
+fn rank(skill: &Skill) -> (usize, bool, bool) {
+    (skill.0.origin.root, is_renamed(skill), skill.0.origin.kind != Kind::Folder)
 }
 
 /// The paths of skills, and the folders above them.
+#[derive(Default)]
 struct Claims {
     skills: HashSet<Arc<str>>,
     above: HashSet<Box<str>>,
 }
 
 impl Claims {
+    /// Gives the path back unless it is, holds or lies in the path of another skill.
     fn take(&mut self, path: Arc<str>) -> Option<Arc<str>> {
         let above = path.match_indices('/').map(|(at, _)| &path[..at]);
         let is_taken =
@@ -152,111 +183,21 @@ impl Claims {
         }
         Some(path)
     }
-}
-
-fn assign(candidates: &mut [Candidate], diagnostics: &mut Vec<Diagnostic>) {
-    // A find comes after the one that it is nested in.
-    let mut folders = HashMap::new();
-    if candidates.iter().any(|candidate| candidate.find.outer.is_some()) {
-        let skills = candidates.iter().enumerate().filter(|(_, c)| c.find.kind == Kind::Folder);
-        folders.extend(skills.map(|(at, c)| ((c.group, &*c.find.folder), at)));
-    }
-    let outer_of = |c: &Candidate| {
-        let above = c.find.folder.rmatch_indices('/').map(|(at, _)| at).chain([0]);
-        let mut above =
-            above.filter(|length| *length <= c.find.outer.as_ref().map_or(0, |outer| outer.length));
-        let (length, at) = above.find_map(|length| {
-            Some((length, *folders.get(&(c.group, &c.find.folder[..length]))?))
-        })?;
-        c.find.outer.as_ref().map(|outer| (at, outer.lists_it && outer.length == length))
-    };
-    let outers: Vec<Option<(usize, bool)>> = candidates.iter().map(outer_of).collect();
-
-    let mut claims =
-        Claims { skills: HashSet::with_capacity(candidates.len()), above: HashSet::new() };
-    let mut order: Vec<usize> = (0..candidates.len()).filter(|at| outers[*at].is_none()).collect();
-    order.sort_by_cached_key(|at| candidates[*at].rank());
-    for at in order {
-        candidates[at].path = claims.take(candidates[at].natural_path());
-    }
-    for at in 0..candidates.len() {
-        if let Some((outer, true)) = outers[at] {
-            let (outer, inner) = (&candidates[outer], &candidates[at]);
-            let rest = inner.find.folder[outer.find.folder.len()..].trim_start_matches('/');
-            candidates[at].path = Some(prefixed(outer.path.as_deref(), rest).into());
-        } else if candidates[at].path.is_none() {
-            let path = candidates[at].free_path(&mut claims);
-            let cause = match outers[at] {
-                Some(_) if candidates[at].is_renamed() => {
-                    "it is inside another skill and is not named as its folder"
-                }
-                Some(_) => "the skill around it hides or ignores some of its files",
-                None => "another skill has the URI that mirrors its folder",
-            };
-            let fault = code::MOVED.fault(
-                format!("{cause}, so it is served at skill://{path}"),
-                "give it a name of its own, in a visible folder of that name",
-            );
-            diagnostics.push(fault.at(&*candidates[at].find.file));
-            candidates[at].path = Some(path);
-        }
-    }
-}
-
-impl Candidate<'_> {
-    fn name(&self) -> &str {
-        self.find.name().unwrap_or_default()
-    }
-
-    fn is_renamed(&self) -> bool {
-        self.find.folder.rsplit('/').next() != Some(self.name())
-    }
-
-    /// Who has a contested URI: the earlier root, then a skill named as its folder, then a folder.
-    fn rank(&self) -> (usize, bool, bool) {
-        (self.group, self.is_renamed(), self.find.kind != Kind::Folder)
-    }
-
-    fn natural_path(&self) -> Arc<str> {
-        let above = self.find.folder.rsplit_once('/').map(|(above, _)| above);
-        let own = prefixed(above, self.name());
-        let path = prefixed(self.prefix, &own);
-        match &self.find.skill {
-            Some(before) if before.path() == path => before.0.path.clone(),
-            _ => path.into(),
-        }
-    }
 
     /// `FOLDER/NAME`, with the folder's path made into one segment that nothing else uses.
-    fn free_path(&self, claims: &mut Claims) -> Arc<str> {
-        let flat = self.find.folder.replace('/', "~");
-        let (head, name) = (if flat.is_empty() { self.name() } else { &flat }, self.name());
+    fn take_substitute(&mut self, skill: &Skill) -> Arc<str> {
+        let (flat, name, prefix) =
+            (skill.folder_under_root().replace('/', "~"), skill.name(), skill.prefix());
+        let head = if flat.is_empty() { name } else { &flat };
         let heads =
             [head.to_owned()].into_iter().chain((2_u64..).map(|count| format!("{head}~{count}")));
-        let paths = heads.map(|head| format!("{head}/{name}"));
         // A skill at the very prefix would cover all of these, so the prefix is then flattened too.
-        let prefix = self.prefix.unwrap_or_default();
-        let is_covered = prefix
-            .match_indices('/')
-            .map(|(at, _)| &prefix[..at])
-            .chain([prefix])
-            .any(|p| claims.skills.contains(p));
-        let mut paths = paths.map(|path| match is_covered {
-            true => format!("{}~{path}", prefix.replace('/', "~")),
-            false => prefixed(self.prefix, &path).into_owned(),
+        let mut prefixes = prefix.match_indices('/').map(|(at, _)| &prefix[..at]).chain([prefix]);
+        let is_covered = prefixes.any(|prefix| self.skills.contains(prefix));
+        let mut paths = heads.map(|head| match is_covered {
+            true => format!("{}~{head}/{name}", prefix.replace('/', "~")),
+            false => join(prefix, &format!("{head}/{name}")),
         });
-        paths.find_map(|path| claims.take(path.into())).expect("there are endlessly many")
-    }
-
-    /// The skill of the snapshot before, if nothing about it has changed.
-    fn into_skill(self) -> Option<Skill> {
-        let (path, content) = (self.path?, self.find.content.as_ref()?);
-        let is_same = |old: &&Skill| old.0.path == path && Arc::ptr_eq(&old.0.content, content);
-        if let Some(skill) = self.find.skill.as_ref().filter(is_same) {
-            return Some(skill.clone());
-        }
-        let folder = prefixed(self.prefix, &self.find.folder).into();
-        let skill = Skill(Arc::new(Placed { path, folder, content: content.clone() }));
-        Some(self.find.skill.insert(skill).clone())
+        paths.find_map(|path| self.take(path.into())).expect("there are endlessly many")
     }
 }

@@ -11,7 +11,7 @@ use skillwire_protocol::{
 
 use crate::{
     File, ReadError,
-    document::{Document, FULL_DESCRIPTION, scalar},
+    document::{Document, FULL_DESCRIPTION, WRITTEN_NAME, scalar},
 };
 
 pub(crate) const HIDDEN: &str = "disable-model-invocation";
@@ -30,11 +30,45 @@ pub fn is_model_invocable(fields: &Object) -> bool {
 #[derive(Clone, Debug)]
 pub struct Skill(pub(crate) Arc<Placed>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Placed {
     pub(crate) path: Arc<str>,
     pub(crate) folder: Box<str>,
     pub(crate) content: Arc<Content>,
+    pub(crate) origin: Origin,
+}
+
+/// How a skill was found, which decides its claim to a URI.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Origin {
+    /// The number of its root.
+    pub(crate) root: usize,
+    /// How much of its folder is the root's prefix.
+    pub(crate) prefix_length: usize,
+    pub(crate) kind: Kind,
+    pub(crate) outer: Option<Outer>,
+    /// The real path of its `SKILL.md`, archive or Markdown file.
+    pub(crate) identity: Option<Arc<Path>>,
+    /// Whether the way to that file goes through a link.
+    pub(crate) is_linked: bool,
+    pub(crate) is_repaired: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    #[default]
+    Folder,
+    Archive,
+    Markdown,
+}
+
+/// The skill that another is nested in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Outer {
+    /// How much of the inner skill's folder under its root is the outer one's.
+    pub(crate) length: usize,
+    /// Whether its manifest has the inner skill's files just as that serves them.
+    pub(crate) lists_it: bool,
 }
 
 /// All of a skill that does not depend on the skills around it.
@@ -189,6 +223,9 @@ impl Skill {
             !key.starts_with(FULL_DESCRIPTION)
                 || value.as_str().map(str::trim) != Some(self.description())
         });
+        if name == self.written_name() {
+            metadata.shift_remove(WRITTEN_NAME);
+        }
         metadata.extend(frontmatter.remove_entry(HIDDEN));
 
         let mut entry = proposal::Entry::new(name, self.description());
@@ -208,6 +245,35 @@ impl Skill {
         result.digest = Some(self.document().body_digest);
         result.files = Some(files).filter(|files| !files.is_empty());
         Ok(result)
+    }
+
+    /// The prefix of its root, or nothing.
+    pub(crate) fn prefix(&self) -> &str {
+        &self.folder()[..self.0.origin.prefix_length]
+    }
+
+    pub(crate) fn folder_under_root(&self) -> &str {
+        self.folder()[self.0.origin.prefix_length..].trim_start_matches('/')
+    }
+
+    pub(crate) fn at_path(self, path: Arc<str>) -> Self {
+        if path == self.0.path {
+            self
+        } else {
+            Self(Arc::new(Placed { path, ..(*self.0).clone() }))
+        }
+    }
+
+    /// The same skill with only the supporting files that `keep` accepts. `None` if that is all.
+    pub(crate) fn with_fewer_files(&self, keep: impl Fn(&File) -> bool) -> Option<Self> {
+        let (old, keep) =
+            (&*self.0.content, |file: &&File| file.path() == SKILL_FILE || keep(file));
+        old.files.iter().find(|file| !keep(file))?;
+        let files = old.files.iter().filter(keep).cloned().collect();
+        let new =
+            Content::new(old.document.clone(), files, &old.location, old.main_location.clone());
+        let content = Arc::new(Content { is_dynamic: old.is_dynamic, ..new });
+        Some(Self(Arc::new(Placed { content, ..(*self.0).clone() })))
     }
 
     pub(crate) fn document(&self) -> &Document {

@@ -1,6 +1,10 @@
 //! The catalog at one moment, as one caller may see it.
 
-use std::{collections::hash_map::Entry, fmt, sync::Arc};
+use std::{
+    collections::hash_map::Entry,
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use foldhash::{HashMap, HashMapExt};
 use skillwire_protocol::{
@@ -8,12 +12,20 @@ use skillwire_protocol::{
     text::{one_line, shorten},
 };
 
-use crate::{Diagnostic, File, Severity, Skill, document::name::slug};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{
+    Diagnostic, File, Severity, Skill,
+    document::name::slug,
+    place::{Placement, place},
+};
 
 /// The skills of a catalog at one moment. Immutable, and cheap to clone.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) tables: Arc<Tables>,
+    /// Those of the whole scan. A caller's own differ if hidden skills had shaped them.
+    scan: Arc<Tables>,
     filter: Option<Filter>,
 }
 
@@ -26,11 +38,22 @@ pub(crate) struct Tables {
     /// The skills that bear a name, legal or written: the first, and any others.
     by_name: HashMap<Arc<str>, (u32, Vec<u32>)>,
     diagnostics: Vec<Diagnostic>,
-    repaired: usize,
+    contest: Contest,
     /// Made when it is first needed.
     by_location: std::sync::OnceLock<HashMap<Box<std::path::Path>, u32>>,
     #[cfg(feature = "search")]
     pub(crate) search: std::sync::OnceLock<crate::search::SearchIndex>,
+}
+
+/// What it takes to place the skills again without some of them. Empty if none displaced another.
+#[derive(Default)]
+struct Contest {
+    /// Every skill that wanted a URI, served or not.
+    skills: Vec<Skill>,
+    /// The positions of those that were moved or pushed out.
+    displaced: Vec<usize>,
+    /// The outcomes for the latest few choices among `skills`.
+    outcomes: Mutex<HashMap<Vec<bool>, Arc<Tables>>>,
 }
 
 /// A name did not lead to one skill.
@@ -93,29 +116,23 @@ impl LookupError {
     }
 }
 
-impl Snapshot {
-    pub(crate) fn new(skills: Vec<Skill>, diagnostics: Vec<Diagnostic>, repaired: usize) -> Self {
-        Self::index(skills, diagnostics, repaired, |_| true)
+impl Tables {
+    fn placed(placement: Placement, mut diagnostics: Vec<Diagnostic>) -> Arc<Self> {
+        let Placement { skills, displaced, diagnostics: of_placing } = placement;
+        diagnostics.extend(of_placing);
+        diagnostics.sort_by(|a, b| {
+            (a.path().as_os_str(), a.line()).cmp(&(b.path().as_os_str(), b.line()))
+        });
+        let mut contest = Contest::default();
+        if !displaced.is_empty() {
+            (contest.skills, contest.displaced) =
+                (skills.iter().map(|it| it.0.clone()).collect(), displaced);
+        }
+        let served = skills.into_iter().filter_map(|(skill, is_served)| is_served.then_some(skill));
+        Arc::new(Self { diagnostics, contest, ..Self::new(served.collect(), |_| true) })
     }
 
-    /// These skills and `others`, which are known by their paths alone, so that no name changes its
-    /// meaning. One whose path is taken is left out.
-    #[doc(hidden)]
-    pub fn with(&self, others: impl IntoIterator<Item = Skill>) -> Self {
-        let skills = self.skills().cloned().chain(others).collect();
-        Self::index(skills, Vec::new(), 0, |skill| self.has_name(skill))
-    }
-
-    fn has_name(&self, skill: &Skill) -> bool {
-        self.named(skill.name()).any(|bearer| bearer.path() == skill.path())
-    }
-
-    fn index(
-        mut skills: Vec<Skill>,
-        diagnostics: Vec<Diagnostic>,
-        repaired: usize,
-        has_name: impl Fn(&Skill) -> bool,
-    ) -> Self {
+    fn new(mut skills: Vec<Skill>, has_name: impl Fn(&Skill) -> bool) -> Self {
         skills.sort_by(|a, b| a.path().cmp(b.path()));
         skills.dedup_by(|a, b| a.path() == b.path());
         let mut by_path = HashMap::with_capacity(skills.len());
@@ -131,35 +148,111 @@ impl Snapshot {
                 }
             }
         }
-        let tables = Tables {
+        Self {
             skills,
             by_path,
             by_name,
-            diagnostics,
-            repaired,
+            diagnostics: Vec::new(),
+            contest: Contest::default(),
             by_location: Default::default(),
             #[cfg(feature = "search")]
             search: Default::default(),
-        };
-        Self { tables: Arc::new(tables), filter: None }
+        }
+    }
+}
+
+impl Contest {
+    /// The tables as they would be with only the visible skills, if those would lie elsewhere then.
+    fn without_hidden(&self, is_visible: &dyn Fn(&Skill) -> bool) -> Option<Arc<Tables>> {
+        const REMEMBERED: usize = 16;
+        self.displaced.iter().find(|at| is_visible(&self.skills[**at]))?;
+        let choice: Vec<_> = self.skills.iter().map(is_visible).collect();
+        choice.iter().find(|is_visible| !**is_visible)?;
+        let mut outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+        if outcomes.len() >= REMEMBERED && !outcomes.contains_key(&choice) {
+            outcomes.clear();
+        }
+        let outcome = outcomes.entry(choice).or_insert_with_key(|choice| {
+            let visible = self.skills.iter().zip(choice).filter(|(_, is_visible)| **is_visible);
+            Tables::placed(place(visible.map(|(skill, _)| skill.clone()).collect()), Vec::new())
+        });
+        Some(outcome.clone())
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn new(placement: Placement, diagnostics: Vec<Diagnostic>) -> Self {
+        let tables = Tables::placed(placement, diagnostics);
+        Self { scan: tables.clone(), tables, filter: None }
     }
 
-    /// The same moment, in which only the skills that pass `is_visible` exist.
+    fn with_tables(&self, tables: Arc<Tables>) -> Self {
+        Self { tables, scan: self.scan.clone(), filter: None }
+    }
+
+    /// These skills and `others`, which are known by their paths alone, so that no name changes its
+    /// meaning. One whose path is taken is left out.
+    #[doc(hidden)]
+    pub fn with(&self, others: impl IntoIterator<Item = Skill>) -> Self {
+        let skills = self.skills().cloned().chain(others).collect();
+        self.with_tables(Tables::new(skills, |skill| self.has_name(skill)).into())
+    }
+
+    fn has_name(&self, skill: &Skill) -> bool {
+        self.named(skill.name()).any(|bearer| bearer.path() == skill.path())
+    }
+
+    /// The same moment, as if only the skills that pass `is_visible` had ever existed.
     ///
-    /// Every lookup, listing, search and hint of the result keeps to them. A visible skill keeps
-    /// all its files, those of the skills nested in it too.
+    /// Every lookup, listing, search and hint of the result keeps to them, and one that lost its URI
+    /// to a hidden skill has it back. A visible skill keeps the files of those nested in it; see
+    /// [`Self::restrict_files`].
     pub fn restrict(&self, is_visible: impl Fn(&Skill) -> bool + Send + Sync + 'static) -> Self {
+        let narrowed = self.filtered(is_visible);
+        match self.tables.contest.without_hidden(&|skill| narrowed.shows(skill)) {
+            Some(tables) => self.with_tables(tables),
+            None => narrowed,
+        }
+    }
+
+    /// The same skills, each with only the supporting files that pass `is_visible`.
+    ///
+    /// This looks at every file, so keep the result for as long as the snapshot is the latest.
+    pub fn restrict_files(&self, is_visible: impl Fn(&Skill, &File) -> bool) -> Self {
+        let trimmed =
+            self.skills().map(|skill| skill.with_fewer_files(|file| is_visible(skill, file)));
+        let trimmed: Vec<_> = trimmed.collect();
+        if trimmed.iter().all(Option::is_none) {
+            return self.clone();
+        }
+        let skills = trimmed.into_iter().zip(self.skills());
+        let skills = skills.map(|(trimmed, whole)| trimmed.unwrap_or_else(|| whole.clone()));
+        self.with_tables(Tables::new(skills.collect(), |skill| self.has_name(skill)).into())
+    }
+
+    /// The same skills at the same URIs, less those that a model is not to choose.
+    pub fn for_model(&self) -> Self {
+        self.filtered(Skill::is_model_invocable)
+    }
+
+    fn filtered(&self, is_visible: impl Fn(&Skill) -> bool + Send + Sync + 'static) -> Self {
         let filter: Filter = match self.filter.clone() {
             Some(before) => Arc::new(move |skill| before(skill) && is_visible(skill)),
             None => Arc::new(is_visible),
         };
-        Self { tables: self.tables.clone(), filter: Some(filter) }
+        Self { filter: Some(filter), ..self.clone() }
+    }
+
+    /// Whether a URI means the same in both, however they are restricted.
+    #[doc(hidden)]
+    pub fn has_same_uris(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.tables, &other.tables)
     }
 
     /// Whether both come from the same scan, however they are restricted.
     #[doc(hidden)]
     pub fn is_same_scan(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.tables, &other.tables)
+        Arc::ptr_eq(&self.scan, &other.scan)
     }
 
     pub(crate) fn shows(&self, skill: &Skill) -> bool {
@@ -212,7 +305,14 @@ impl Snapshot {
         if let Some(skill) = self.get(name).or_else(by_uri) {
             return Ok(skill);
         }
-        match self.named(name).collect::<Vec<_>>()[..] {
+        let mut bearers: Vec<_> = self.named(name).collect();
+        if bearers.is_empty() && !name.is_ascii() {
+            // A keyboard and a file system may compose the same letters in different ways.
+            let fold = |name: &str| name.nfc().collect::<String>().to_lowercase();
+            let wanted = fold(name);
+            bearers.extend(self.skills().filter(|skill| fold(skill.written_name()) == wanted));
+        }
+        match bearers[..] {
             [skill] => Ok(skill),
             [] => {
                 Err(LookupError::unknown(name, self.skills().map(|skill| self.listed_name(skill))))
@@ -279,19 +379,19 @@ impl Snapshot {
 
     /// How many skills of the whole scan are served otherwise than they were written.
     pub fn repaired(&self) -> usize {
-        self.tables.repaired
+        self.scan.skills.iter().filter(|skill| skill.0.origin.is_repaired).count()
     }
 
     /// How many skills of the whole scan are not served.
     pub fn skipped(&self) -> usize {
-        self.tables.diagnostics.iter().filter(|found| found.severity() == Severity::Error).count()
+        self.scan.diagnostics.iter().filter(|found| found.severity() == Severity::Error).count()
     }
 }
 
 /// No skills.
 impl Default for Snapshot {
     fn default() -> Self {
-        Self::new(Vec::new(), Vec::new(), 0)
+        Self::new(Placement::default(), Vec::new())
     }
 }
 

@@ -12,7 +12,7 @@ use notify::{
     Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher, WatcherKind,
 };
 
-use crate::{Catalog, scan::Tree};
+use crate::{Catalog, network::is_on_network, scan::Tree};
 
 /// A save is often several writes, so wait for this much quiet,
 const QUIET: Duration = Duration::from_millis(30);
@@ -28,7 +28,9 @@ pub(crate) fn run(catalog: Catalog, folders: Vec<PathBuf>) {
     let (sender, events) = mpsc::channel();
     // The default mask reports reads too, so that each rescan would cause the next.
     let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    let watcher = RecommendedWatcher::new(sender.clone(), config).inspect_err(fall_back).ok();
+    let watcher = (!catalog.tree().settings.always_polls)
+        .then(|| RecommendedWatcher::new(sender.clone(), config).inspect_err(fall_back).ok())
+        .flatten();
     let mut follower = Follower { watcher };
     follower.settle(&catalog, folders, &Change::Any);
 
@@ -43,7 +45,7 @@ pub(crate) fn run(catalog: Catalog, folders: Vec<PathBuf>) {
         }
         let started = Instant::now();
         if started >= next_tick {
-            if follower.watcher.is_none() || catalog.tree().has_moved() {
+            if follower.watcher.is_none() || catalog.tree().is_stale() {
                 follower.follow(&catalog, &Change::Any);
                 next_tick = Instant::now() + TICK.max(started.elapsed() * 3);
             } else {
@@ -112,7 +114,10 @@ impl Follower {
             if folders.is_empty() {
                 return;
             }
-            if let Err(error) = watch(watcher, folders) {
+            if let Some(folder) = folders.iter().find(|folder| is_on_network(folder)) {
+                tracing::info!("{} is on a network file system, so polling", folder.display());
+                self.watcher = None;
+            } else if let Err(error) = watch(watcher, folders) {
                 fall_back(&error);
                 self.watcher = None;
             }

@@ -12,15 +12,18 @@ pub(crate) struct Discovery {
     /// Take only the skills whose folder or name matches. Repeatable
     #[arg(long, value_name = "GLOB", env = "SKILLWIRE_INCLUDE", value_delimiter = '\n')]
     include: Vec<String>,
-    /// Leave out the skills whose folder or name matches. Repeatable
+    /// Leave out the skills, folders and files that match. Repeatable
     #[arg(long, value_name = "GLOB", env = "SKILLWIRE_EXCLUDE", value_delimiter = '\n')]
     exclude: Vec<String>,
     /// Skip the skills that would need a repair
     #[arg(long, env = "SKILLWIRE_STRICT", value_parser = BoolishValueParser::new())]
     strict: bool,
-    /// Keep the files that a .gitignore inside a skill excludes
+    /// Serve the skills and files that git ignores
     #[arg(long, env = "SKILLWIRE_NO_IGNORE", value_parser = BoolishValueParser::new())]
     no_ignore: bool,
+    /// Serve the files that match, even if they are likely secrets or are hidden. Repeatable
+    #[arg(long, value_name = "GLOB", env = "SKILLWIRE_ALLOW_FILE", value_delimiter = '\n')]
+    allow_file: Vec<String>,
     /// Take Markdown files for skills this many folders deep
     #[arg(long, value_name = "N", default_value_t = 1, env = "SKILLWIRE_MARKDOWN_DEPTH")]
     markdown_depth: usize,
@@ -49,6 +52,7 @@ impl Discovery {
         limits.file_bytes = self.max_file_size.saturating_mul(1 << 20);
         let catalog = lines(self.include).fold(catalog, Builder::include);
         let catalog = lines(self.exclude).fold(catalog, Builder::exclude);
+        let catalog = lines(self.allow_file).fold(catalog, Builder::allow_file);
         let catalog = lines(self.allow_link_target).fold(catalog, Builder::allow_link_target);
         let catalog = self.cache_dir.into_iter().fold(catalog, Builder::cache);
         let catalog = catalog.limits(limits).strict(self.strict).gitignore(!self.no_ignore);

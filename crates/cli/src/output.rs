@@ -34,7 +34,7 @@ pub(crate) fn json(value: &Value) -> io::Result<()> {
     let mut escaped = String::new();
     for c in format!("{value:#}\n").chars() {
         if c > '~' && printable(c.encode_utf8(&mut [0; 4])) != c.to_string() {
-            escaped += &format!("\\u{:04x}", u32::from(c));
+            escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             escaped.push(c);
         }

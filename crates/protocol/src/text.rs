@@ -2,22 +2,36 @@
 
 use std::borrow::Cow;
 
-/// Control characters, and the marks that reorder text on screen.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// Marks that reorder text on screen, and tags, which spell out text that no screen shows.
+fn is_deceptive(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }
 
-/// `text` on one line: each run of white space and control characters becomes one space.
+/// Characters that a model reads and a person does not see. The joiners and the first variation
+/// selectors are not among them, since Persian, Indic scripts and emoji need those.
+fn is_invisible(c: char) -> bool {
+    let is_direction_mark = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    let has_no_width = matches!(c, '\u{180e}' | '\u{200b}' | '\u{2060}'..='\u{206f}' | '\u{feff}');
+    let is_selector = matches!(c, '\u{e0100}'..='\u{e01ef}');
+    is_deceptive(c) || is_direction_mark || has_no_width || is_selector
+}
+
+/// `text` as a person would read it on one line.
+///
+/// Invisible characters are dropped, and each run of white space and control characters becomes one
+/// space.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || is_active(c));
+    let visible = text.replace(is_invisible, "");
+    let words = visible.split(|c: char| c.is_whitespace() || c.is_control());
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// `text` for a terminal: line ends and tabs stay, and other control characters become U+FFFD.
+/// `text` for a terminal: each line end becomes a line feed, tabs stay, and other control
+/// characters become U+FFFD.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c| is_active(c) && !matches!(c, '\n' | '\t');
+    let is_unsafe = |c: char| is_deceptive(c) || c.is_control() && !matches!(c, '\n' | '\t');
     if text.contains(is_unsafe) {
-        text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}").into()
+        text.replace("\r\n", "\n").replace('\r', "\n").replace(is_unsafe, "\u{fffd}").into()
     } else {
         text.into()
     }
@@ -38,8 +52,9 @@ mod tests {
 
     #[test]
     fn nothing_active_survives() {
-        assert_eq!(one_line(" a\r\n\u{2028}b\u{1b}[2J\u{202e}c "), "a b [2J c");
-        assert_eq!(printable("a\r\n\tb\u{1b}\r\u{9b}"), "a\n\tb\u{fffd}\u{fffd}\u{fffd}");
+        assert_eq!(one_line(" a\r\n\u{2028}b\u{1b}[2J\u{202e}c "), "a b [2Jc");
+        assert_eq!(one_line("te\u{e006f}\u{200b}a\u{200f} 🧑\u{200d}🍳"), "tea 🧑\u{200d}🍳");
+        assert_eq!(printable("a\r\n\tb\u{1b}\r\u{9b}"), "a\n\tb\u{fffd}\n\u{fffd}");
     }
 
     #[test]

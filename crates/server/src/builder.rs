@@ -111,6 +111,8 @@ impl Builder {
 
     /// Decides who sees which skill. One that a caller may not see does not exist for them, on any
     /// path. A skill that they do see includes the files of those nested in it.
+    ///
+    /// This [confines links](catalog::Builder::confine_links) to their skills.
     pub fn visible(
         mut self,
         rule: impl Fn(&Caller, &Skill) -> bool + Send + Sync + 'static,
@@ -120,7 +122,7 @@ impl Builder {
             let (rule, caller) = (rule.clone(), caller.clone());
             snapshot.restrict(move |skill| rule(&caller, skill))
         }));
-        self
+        self.catalog(|catalog| catalog.confine_links(true))
     }
 
     /// Decides who each HTTP request comes from, in place of any authenticator before it.
@@ -130,14 +132,18 @@ impl Builder {
         self
     }
 
-    /// Takes callers and what they may see from a TOML file, and follows its changes. An edit that
-    /// breaks it leaves the old rules in force. A client that comes by no HTTP sees nothing.
+    /// Takes callers and what they may see from a TOML file, and follows its changes. After an edit
+    /// that breaks it, the old rules hold for the callers whose hashes are still in its text. A
+    /// client that comes by no HTTP sees nothing.
+    ///
+    /// This [confines links](catalog::Builder::confine_links) to their skills.
     ///
     /// ```toml
     /// [[caller]]
     /// name = "support"
     /// token-sha256 = "<hex>"
     /// allow = ["billing/**"]
+    /// deny = ["billing/fraud/**"]
     /// ```
     #[cfg(feature = "http")]
     pub fn access_file(mut self, path: impl AsRef<std::path::Path>) -> Result<Self, BuildError> {
@@ -145,7 +151,7 @@ impl Builder {
             .map_err(BuildError::Setting)?;
         let rule = access.clone();
         self.settings.rules.push(Box::new(move |snapshot, caller| rule.restrict(snapshot, caller)));
-        Ok(self.authenticator(access))
+        Ok(self.authenticator(access).catalog(|catalog| catalog.confine_links(true)))
     }
 
     /// Calls `hook` each time that a skill's instructions are sent. It should not block.

@@ -42,7 +42,7 @@ struct Contents {
 impl Cache {
     fn of(&self, snapshot: &Snapshot) -> MutexGuard<'_, Contents> {
         let mut contents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !contents.scan.as_ref().is_some_and(|scan| scan.is_same_scan(snapshot)) {
+        if !contents.scan.as_ref().is_some_and(|scan| scan.has_same_uris(snapshot)) {
             *contents = Contents { scan: Some(snapshot.clone()), ..Contents::default() };
         }
         contents

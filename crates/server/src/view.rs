@@ -73,5 +73,5 @@ impl Context {
 
 /// The same skills, less those that a model is not to choose.
 pub(crate) fn for_model(snapshot: Snapshot) -> Snapshot {
-    snapshot.restrict(Skill::is_model_invocable)
+    snapshot.for_model()
 }

@@ -9,7 +9,7 @@ use skillwire_protocol::{
 
 use super::{
     Edit, Home, Report, emit, layout, name, scalar,
-    values::{Converter, as_text, holds_mapping, is_null, is_string},
+    values::{Converter, as_text, is_null, is_string},
     yaml::{Kind, Node, Source},
 };
 use crate::{
@@ -21,6 +21,9 @@ const MAX_COMPATIBILITY: usize = 500;
 
 /// The key of `metadata` that keeps a description that had to be cut.
 pub(crate) const FULL_DESCRIPTION: &str = "full-description";
+
+/// The key of `metadata` that keeps a name whose letters no legal name can hold.
+pub const WRITTEN_NAME: &str = "written-name";
 
 /// A required field that was filled in: its key, its quoted value, and its empty entry if any.
 type Missing<'a> = (&'a str, String, Option<&'a (Node, Node)>);
@@ -82,6 +85,14 @@ pub(super) fn read(
     rules.cut(&mut frontmatter, "description", MAX_DESCRIPTION, line("description"));
     rules.cut(&mut frontmatter, "compatibility", MAX_COMPATIBILITY, line("compatibility"));
 
+    // A legal name has no room for other scripts, so a client needs the author's too.
+    let written_name =
+        written_name.or(Some(folder.to_owned()).filter(|it| name::has_foreign_letters(it)));
+    if let Some(written) = written_name.as_deref().filter(|it| name::has_foreign_letters(it)) {
+        let metadata = frontmatter.entry("metadata").or_insert_with(|| Object::new().into());
+        metadata[WRITTEN_NAME] = one_line(written).into();
+    }
+
     let in_metadata = || match &entries.get("metadata")?.1.kind {
         Kind::Map(pairs) => pairs.iter().rfind(|(key, _)| key.scalar() == Some("version")),
         _ => None,
@@ -141,8 +152,7 @@ impl Converter<'_> {
                     (name, value)
                 });
                 let value = entries.collect();
-                let is_flat = !pairs.iter().any(|(_, inner)| holds_mapping(inner));
-                self.check_syntax(node, self.replace(Some(key), node, &value).filter(|_| is_flat));
+                self.check_syntax(node, self.restyle(Some(key), node, &value));
                 value
             }
             ("metadata", _) => {
@@ -152,17 +162,18 @@ impl Converter<'_> {
                 serde_json::json!({"value": as_text(node)})
             }
             ("allowed-tools", Kind::List(items)) => {
-                let value =
-                    items.iter().map(|item| self.text(field, None, item, as_text(item))).collect();
-                self.check_syntax(node, self.replace(Some(key), node, &value));
-                value
+                let tools = items.iter().map(as_text).collect::<Vec<_>>().join(" ");
+                let message = "`allowed-tools` is a list, and is served as the format's string";
+                let fix = format!("write {}", shorten(&emit::quote(&tools), 80));
+                self.report.repair(code::TOOL_LIST.fault(message, fix).on(key.line), None);
+                tools.into()
             }
             ("allowed-tools", _) => self.text(field, Some(key), node, as_text(node)),
             ("disable-model-invocation" | "user-invocable", Kind::Plain(text))
                 if scalar::agreed(text).is_none() =>
             {
                 let value = scalar::switch(text).map_or_else(|| text.as_str().into(), Value::from);
-                self.ambiguous(node, &value);
+                self.ambiguous(node, &value, value.is_boolean());
                 value
             }
             _ => self.value(Some(key), node),
@@ -177,15 +188,17 @@ impl Converter<'_> {
             return self.value(key, node);
         }
         let value = Value::from(text);
-        // Some hosts read their settings from a mapping, and would lose them if it became text.
-        let (fix, edit) = if field.starts_with("metadata.") && holds_mapping(node) {
-            ("give each of its values a key of its own, if no host needs it nested".into(), None)
-        } else {
-            (
-                format!("write {}", shorten(&emit::inline(&value), 80)),
-                self.replace(key, node, &value),
-            )
+        // Other tools read booleans, numbers and lists under `metadata`, and would misread text.
+        let is_meant_as_text = match &node.kind {
+            Kind::Plain(_) if field == "metadata.version" => is_number,
+            Kind::Plain(_) => !field.starts_with("metadata.") && !is_null(node),
+            _ => field == "description",
         };
+        let mut fix = format!("write {}", shorten(&emit::inline(&value), 80));
+        if !is_meant_as_text {
+            fix += ", unless another tool reads it as it is";
+        }
+        let edit = self.replace(key, node, &value).filter(|_| is_meant_as_text);
         let fault =
             code::WRONG_TYPE.fault(format!("`{field}` is not a string, and is served as one"), fix);
         self.report.repair(fault.on(key.unwrap_or(node).line), edit);

@@ -24,6 +24,7 @@ pub(crate) use self::{
     fields::FULL_DESCRIPTION,
 };
 pub use self::{
+    fields::WRITTEN_NAME,
     rename::rename_skill,
     verify::{FrontmatterError, parse_frontmatter, verify_frontmatter},
 };
@@ -191,6 +192,11 @@ impl Document {
             faults: std::mem::take(&mut report.faults),
         };
         Ok((document, report))
+    }
+
+    /// The legal name, and the author's if that is another.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.name].into_iter().chain(&self.written_name).map(|name| &**name)
     }
 
     /// The bytes to serve, given those that this was read from.

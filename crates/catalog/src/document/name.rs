@@ -12,6 +12,11 @@ pub(crate) fn slug(text: &str) -> Option<String> {
     Some(slug.trim_end_matches('-').to_owned()).filter(|slug| !slug.is_empty())
 }
 
+/// Whether a slug of `text` would lose letters, as of Chinese or Cyrillic.
+pub(super) fn has_foreign_letters(text: &str) -> bool {
+    text.nfkd().any(|c| c.is_alphabetic() && !c.is_ascii() && !is_combining_mark(c))
+}
+
 /// A slug of the written name, else of the folder's, else one made up from them.
 pub(super) fn legal(written: Option<&str>, folder: &str) -> String {
     let made_up = || format!("skill-{}", &Digest::of(written.unwrap_or(folder)).hex()[..8]);

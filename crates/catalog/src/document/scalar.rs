@@ -57,7 +57,7 @@ fn is_number_to_some(text: &str) -> bool {
             || [".inf", ".nan"].iter().any(|word| unsigned.eq_ignore_ascii_case(word)))
 }
 
-fn is_date(text: &str) -> bool {
+pub(super) fn is_date(text: &str) -> bool {
     let (day, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "0"));
     let digits = |part: &str| if part.bytes().all(|b| b.is_ascii_digit()) { part.len() } else { 0 };
     let mut parts = day.split('-').map(digits);

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     Edit, Report, emit, layout, scalar,
-    yaml::{Kind, Node, Source},
+    yaml::{Kind, Node, Source, TAG},
 };
 use crate::diagnostic::code;
 
@@ -80,7 +80,8 @@ impl Converter<'_> {
             self.report
                 .repair(code::AMBIGUOUS_VALUE.fault(message, "rename it").on(key.line), None);
         } else if !is_string(key) {
-            self.ambiguous(key, &name.as_str().into());
+            let name = name.as_str().into();
+            self.ambiguous(key, &name, means(key, &name));
         }
         name
     }
@@ -91,7 +92,9 @@ impl Converter<'_> {
             Kind::Text(text) => text.as_str().into(),
             Kind::Plain(text) => scalar::agreed(text).unwrap_or_else(|| {
                 let value = text.as_str().into();
-                self.ambiguous(node, &value);
+                // Every parser takes `1.10` for a number, but a version is meant as it is spelt.
+                let is_version = key.and_then(Node::scalar) == Some("version");
+                self.ambiguous(node, &value, is_version || means(node, &value));
                 value
             }),
             Kind::List(items) => items.iter().map(|item| self.value(None, item)).collect(),
@@ -101,17 +104,19 @@ impl Converter<'_> {
             }
         };
         if node.exotic.is_some() {
-            self.check_syntax(node, self.replace(key, node, &value));
+            self.check_syntax(node, self.restyle(key, node, &value));
         }
         value
     }
 
-    pub(super) fn ambiguous(&mut self, node: &Node, value: &Value) {
+    /// Reports a scalar that is served as `value`. `--fix` writes that only if it `is_meant`.
+    pub(super) fn ambiguous(&mut self, node: &Node, value: &Value, is_meant: bool) {
         let served = emit::inline(value);
         let message =
             format!("YAML parsers disagree on `{}`, so it is served as {served}", as_text(node));
         let fault = code::AMBIGUOUS_VALUE.fault(message, format!("write {served}"));
-        self.report.repair(fault.on(node.line), self.replace(None, node, value));
+        self.report
+            .repair(fault.on(node.line), self.replace(None, node, value).filter(|_| is_meant));
     }
 
     pub(super) fn check_syntax(&mut self, node: &Node, edit: Option<Edit>) {
@@ -121,6 +126,11 @@ impl Converter<'_> {
                 code::UNPORTABLE_YAML.fault(message, "write it out on one line, as `key: value`");
             self.report.repair(fault.on(node.line), edit);
         }
+    }
+
+    /// An edit that writes `node` more plainly as `value`, if that is just what it means.
+    pub(super) fn restyle(&self, key: Option<&Node>, node: &Node, value: &Value) -> Option<Edit> {
+        self.replace(key, node, value).filter(|_| means(node, value))
     }
 
     /// An edit that puts `value` in the place of `node`, unless a comment would be lost.
@@ -141,18 +151,35 @@ impl Converter<'_> {
     }
 }
 
+/// Whether `value` is what the author's other tools read from `node`. What is served often is not:
+/// it has strings in the place of the booleans, numbers and lists under `metadata`.
+fn means(node: &Node, value: &Value) -> bool {
+    match (&node.kind, value) {
+        // Whatever reads a tag such as `!include` gives it a meaning of its own.
+        _ if node.exotic == Some(TAG) => false,
+        (Kind::Text(text), _) => value == text,
+        (Kind::Plain(text), _) => match scalar::agreed(text) {
+            Some(agreed) => agreed == *value,
+            None => scalar::is_date(text) && value == text,
+        },
+        (Kind::List(nodes), Value::Array(items)) => {
+            nodes.len() == items.len() && nodes.iter().zip(items).all(|(a, b)| means(a, b))
+        }
+        (Kind::Map(pairs), Value::Object(entries)) => {
+            let is_same = |((key, node), (name, value)): (&(Node, Node), (&String, &Value))| {
+                is_string(key) && key.scalar() == Some(name) && means(node, value)
+            };
+            pairs.len() == entries.len() && pairs.iter().zip(entries).all(is_same)
+        }
+        _ => false,
+    }
+}
+
 /// Whether every parser reads the node as a string.
 pub(super) fn is_string(node: &Node) -> bool {
     match &node.kind {
         Kind::Plain(text) => scalar::agreed(text).is_some_and(|value| value.is_string()),
         kind => matches!(kind, Kind::Text(_)),
-    }
-}
-
-pub(super) fn holds_mapping(node: &Node) -> bool {
-    match &node.kind {
-        Kind::List(items) => items.iter().any(holds_mapping),
-        kind => matches!(kind, Kind::Map(_)),
     }
 }
 

@@ -13,6 +13,9 @@ use crate::{
     limits::size,
 };
 
+/// The [`Node::exotic`] of a node that has a tag.
+pub(super) const TAG: &str = "a tag";
+
 /// The YAML of a file, and where in the file it stands.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
@@ -243,7 +246,10 @@ impl<'a> Builder<'a> {
                     }
                     () => None,
                 };
-                if is_map {
+                if written.starts_with("{{") && written.ends_with("}}") {
+                    // To YAML this is a mapping whose key is a mapping, which nobody means.
+                    (Kind::Text(written.to_owned()), Some("a template's placeholder"))
+                } else if is_map {
                     let mut pairs = self.pairs(children);
                     // In braces it is the mapping that has to be written again, and not the key.
                     let keys = pairs.iter_mut().filter(|_| is_flow);
@@ -255,7 +261,7 @@ impl<'a> Builder<'a> {
             }
             _ => return Err(invalid("a value that starts with `*` must be quoted", line)),
         };
-        let exotic = anchor.map(|_| "an anchor").or(is_tagged.then_some("a tag")).or(exotic);
+        let exotic = is_tagged.then_some(TAG).or(anchor.map(|_| "an anchor")).or(exotic);
         let node = Node { kind, range, line, exotic };
         if let Some(anchor) = anchor {
             let copy = self.copy(&node, depth)?;

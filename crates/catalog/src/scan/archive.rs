@@ -13,8 +13,8 @@ use skillwire_protocol::{SKILL_FILE, SkillUri};
 use zip::ZipArchive;
 
 use super::{
-    Find, Tally,
-    disk::{self, Dir, Stamp},
+    FileCollector, Find, collector,
+    disk::{self, Dir, FileFingerprint},
     ignores::{self, Ignores},
     main_file, names,
     walk::{Scan, unreadable},
@@ -24,6 +24,8 @@ use crate::{
     diagnostic::{Fault, code},
     document::Home,
     file::{Blob, Source},
+    filters::join,
+    format::Format,
 };
 
 /// The most bytes of an archive's table that are read, since the table is then held in memory.
@@ -76,14 +78,20 @@ pub(crate) fn read(real: &Path, index: usize, size: u64) -> io::Result<Vec<u8>> 
 }
 
 fn damaged(error: impl Into<io::Error>) -> Fault {
-    code::BAD_ARCHIVE.fault(
-        format!("the archive cannot be read: {}", error.into()),
-        "zip the skill again, with no password",
-    )
+    let (error, fix) = (error.into(), "zip the skill again, with no password");
+    let fault = code::BAD_ARCHIVE.fault(format!("the archive cannot be read: {error}"), fix);
+    Fault { is_transient: disk::is_transient(&error), ..fault }
 }
 
-/// Each member's number and size, by its path.
-type Members = BTreeMap<String, (usize, u64)>;
+#[derive(Clone, Copy)]
+struct Member {
+    index: usize,
+    size: u64,
+    is_executable: bool,
+}
+
+/// By path.
+type Members = BTreeMap<String, Member>;
 
 impl Scan<'_> {
     pub(super) fn archive(
@@ -97,30 +105,33 @@ impl Scan<'_> {
         if let Some(before) = before.filter(|before| before.identity == find.identity)
             && let Some(stamp) =
                 before.content.as_ref().and_then(|content| content.main().blob.stamp)
-            && Some(stamp) == Stamp::at(dir, name)
+            && Some(stamp) == FileFingerprint::at(dir, name)
         {
             (find.content, find.skill) = (before.content.clone(), before.skill.clone());
             return find.diagnostics.clone_from(&before.diagnostics);
         }
-        let mut tally = Tally::new(&self.settings.limits);
+        let mut files = self.collector(find);
         let location = find.file.clone();
-        let main = self.unpack_skill(dir, name, stem, find, &mut tally);
-        find.finish(main, tally, &location);
+        let main = self.unpack_skill(dir, name, stem, find, &mut files);
+        find.finish(main, files, &location);
     }
 
-    /// Gives the `SKILL.md`, and the other files to `tally`.
+    /// Gives the `SKILL.md`, and the other files to `files`.
     fn unpack_skill(
         &self,
         dir: &Dir,
         name: &OsStr,
         stem: &str,
         find: &Find,
-        tally: &mut Tally,
+        files: &mut FileCollector,
     ) -> Result<File, Fault> {
         let opened = disk::open_in(dir, name).map_err(|error| unreadable(&error))?;
+        if opened.read(1 << 10).is_ok_and(|bytes| Format::of("", &bytes) == Format::LfsPointer) {
+            return Err(Fault { code: code::BAD_ARCHIVE, ..collector::lfs_pointer() });
+        }
         let (stamp, allowance) = (opened.stamp, Cell::default());
         let mut archive = open(opened.file, &allowance).map_err(damaged)?;
-        let (top, mut members) = skill_members(members(&archive, &find.file, tally)?);
+        let (top, mut members) = skill_members(members(&archive, &find.file, files)?);
         let main =
             members.keys().find(|path| names::is_skill_file(path)).cloned().ok_or_else(|| {
                 let is_skill = find
@@ -132,38 +143,68 @@ impl Scan<'_> {
                     .fault(message, "zip each skill by itself")
             })?;
 
+        // An archive is often made of a working folder, with all that its author keeps out of git.
         let mut ignores = Ignores::default();
-        for (path, (index, size)) in members.iter().filter(|_| !self.settings.keeps_ignored) {
-            if names::last(path) == ignores::FILE {
-                let bytes =
-                    unpack(&mut archive, *index, ignores::MAX_BYTES.min(*size)).map_err(damaged)?;
-                ignores.add(&path[..path.len() - ignores::FILE.len()], &bytes);
-            }
+        let mut rules: Vec<_> =
+            members.iter().filter(|it| names::last(it.0) == ignores::FILE).collect();
+        rules.sort_by_key(|(path, _)| path.len());
+        for (path, member) in rules.into_iter().filter(|_| !self.settings.keeps_ignored) {
+            let size = ignores::MAX_BYTES.min(member.size);
+            let bytes = unpack(&mut archive, member.index, size).map_err(damaged)?;
+            ignores.add(Path::new(&path[..path.len() - ignores::FILE.len()]), &bytes, false);
         }
-        members.retain(|path, _| {
-            *path == main || !(path.split('/').any(names::is_hidden) || ignores.excludes_file(path))
-        });
-        let total = members.values().fold(0, |sum: u64, (_, size)| sum.saturating_add(*size));
-        tally.expect(members.len(), total, 0);
+        members.retain(|path, _| *path == main || self.wants_member(path, &ignores, find, files));
+        files.diagnostics.dedup();
+        let total = members.values().fold(0, |sum: u64, member| sum.saturating_add(member.size));
+        files.expect(members.len(), total, 0);
 
         let real: Arc<Path> = find.identity.clone().unwrap_or_else(|| Path::new("").into());
         let home = top.as_deref().map_or(Home::Loose(stem), Home::Folder);
         let mut document = Err(code::OVER_LIMIT
             .fault(format!("its {SKILL_FILE} is too large"), "move the detail into other files"));
-        for (path, (index, size)) in &members {
+        for (path, &Member { index, size, is_executable }) in &members {
             let shown = find.file.join(path);
             if path.match_indices('/').any(|(at, _)| members.contains_key(&path[..at])) {
-                tally.leave_out("a file has the name of its folder", "rename one of them", &shown);
-            } else if tally.admits(*size, || shown.clone()) {
-                let bytes = unpack(&mut archive, *index, *size).map_err(damaged)?;
-                let blob = Blob::new(Source::Member(real.clone(), *index), &bytes, stamp);
+                files.leave_out("a file has the name of its folder", "rename one of them", &shown);
+            } else if files.has_room_for(size, || shown.clone()) {
+                let bytes = unpack(&mut archive, index, size).map_err(damaged)?;
+                let blob = Blob::new(Source::Member(real.clone(), index), path, &bytes);
+                let blob = Blob { stamp, is_executable, ..blob };
                 match *path == main {
                     true => document = main_file(blob, &bytes, home, &self.settings.limits),
-                    false => tally.add(File::new(path.as_str(), blob)),
+                    false => files.screen_and_add(File::new(path.as_str(), blob), || shown),
                 }
             }
         }
-        tally.refusal.take().map_or(document, Err)
+        files.refusal.take().map_or(document, Err)
+    }
+
+    /// Whether the member at `path` in the skill may be served, as far as its name tells.
+    fn wants_member(
+        &self,
+        path: &str,
+        ignores: &Ignores,
+        find: &Find,
+        files: &mut FileCollector,
+    ) -> bool {
+        let prefix = self.site.prefix.as_deref();
+        let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        if self.settings.filters.exclude.cover(prefix, &join(&find.folder, path)) {
+            return false;
+        } else if let Some(folder) = folders.find(|it| names::is_passed_over(names::last(it))) {
+            files.report(collector::tool_folder(), find.file.join(folder));
+        } else if ignores.excludes_file(path) {
+            let message = "some members are left out: a .gitignore in the archive excludes them";
+            let fix = "zip the skill without them, or pass --no-ignore";
+            files.report(code::IGNORED.fault(message, fix), &*find.file);
+        } else if path.contains(char::REPLACEMENT_CHARACTER) {
+            let fix =
+                "zip the skill with a tool that writes names as UTF-8, such as 7-Zip with -mcu";
+            files.leave_out("its name in the archive is not UTF-8", fix, &find.file.join(path));
+        } else {
+            return files.wants(path, || true, || find.file.join(path));
+        }
+        false
     }
 }
 
@@ -171,34 +212,33 @@ impl Scan<'_> {
 fn members(
     archive: &ZipArchive<Metered>,
     shown: &Path,
-    tally: &mut Tally,
+    files: &mut FileCollector,
 ) -> Result<Members, Fault> {
     let mut members = Members::new();
     for index in 0..archive.len() {
         let member = archive.by_index_data(index).map_err(damaged)?;
-        // macOS writes UTF-8 names without saying so, and Windows tools write backslashes.
-        let name = match str::from_utf8(member.name_raw()) {
-            Ok(name) => name.replace('\\', "/"),
-            Err(_) => member.name().map_err(damaged)?.replace('\\', "/"),
-        };
+        // macOS writes UTF-8 names without saying so, and Windows tools write backslashes. A name
+        // in a legacy code page does not say in which, so it is not guessed at.
+        let name = String::from_utf8_lossy(member.name_raw()).replace('\\', "/");
         let path = name.trim_start_matches("./");
-        if path.is_empty() || path.ends_with('/') || path.split('/').any(names::is_passed_over) {
+        if path.is_empty() || path.ends_with('/') || path.split('/').any(names::is_litter) {
             continue;
         }
         if member.is_symlink() {
-            tally.leave_out(
+            files.leave_out(
                 &format!("its member `{path}` is a link"),
                 "zip the file itself",
                 shown,
             );
         } else if SkillUri::from_path(path).is_err() || path.get(1..3) == Some(":/") {
-            tally.leave_out(
+            files.leave_out(
                 &format!("the path of its member `{path}` is not a safe one"),
                 "zip the skill again",
                 shown,
             );
         } else {
-            members.insert(path.to_owned(), (index, member.size()));
+            let is_executable = member.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
+            members.insert(path.to_owned(), Member { index, size: member.size(), is_executable });
         }
     }
     Ok(members)
@@ -206,7 +246,9 @@ fn members(
 
 /// The members by their path inside the skill, and the folder that held them, if one did.
 fn skill_members(members: Members) -> (Option<String>, Members) {
-    let visible = members.keys().filter(|path| !names::is_hidden(path));
+    let visible = members
+        .keys()
+        .filter(|path| !names::is_hidden(path) && !path.split('/').any(names::is_passed_over));
     let mut folders = visible.filter_map(|path| Some(path.split_once('/')?.0));
     let only = folders.next().filter(|first| folders.all(|other| other == *first));
     match only.filter(|_| !members.keys().any(|path| names::is_skill_file(path))) {

@@ -17,14 +17,16 @@ use cap_std::fs::{FileType, Metadata, OpenOptions};
 use sha2::{Digest as _, Sha256};
 use skillwire_protocol::Digest;
 
+use crate::{format::Format, secrets::KEY_WINDOW};
+
 /// A file that was changed this recently could change again within one tick of its clock.
 const UNSETTLED: Duration = Duration::from_millis(20);
 
 /// A hash of a file's size and times. While it stays the same, so do the file's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp(u64);
+pub(crate) struct FileFingerprint(u64);
 
-impl Stamp {
+impl FileFingerprint {
     fn of(metadata: &Metadata) -> Option<Self> {
         let modified = metadata.modified().ok()?.into_std();
         #[cfg(unix)]
@@ -45,6 +47,37 @@ impl Stamp {
     pub(super) fn at(dir: &Dir, name: &OsStr) -> Option<Self> {
         Self::of(&dir.symlink_metadata(name).ok()?)
     }
+
+    /// Follows links, and has a value for a missing file too, so that its coming is noticed.
+    pub(super) fn of_path(path: &Path) -> Option<Self> {
+        match path.metadata() {
+            Ok(metadata) => Self::of(&Metadata::from_just_metadata(metadata)),
+            Err(_) => Some(Self(0)),
+        }
+    }
+}
+
+/// Whether the error is of the moment and not of the file, so that another try may well succeed.
+pub(crate) fn is_transient(error: &io::Error) -> bool {
+    use io::ErrorKind::*;
+    #[cfg(unix)]
+    let is_short_of_files = {
+        use rustix::io::Errno;
+        matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::IO))
+    };
+    // Too many open files, and a file that another program has locked.
+    #[cfg(not(unix))]
+    let is_short_of_files = matches!(error.raw_os_error(), Some(4 | 32 | 33));
+    is_short_of_files
+        || matches!(
+            error.kind(),
+            Interrupted
+                | OutOfMemory
+                | ResourceBusy
+                | StaleNetworkFileHandle
+                | TimedOut
+                | WouldBlock
+        )
 }
 
 pub(super) struct Entry {
@@ -96,16 +129,32 @@ pub(super) fn open_parent(real: &Path) -> io::Result<(Dir, &OsStr)> {
     Ok((open_dir(parent)?, name))
 }
 
+/// Tells a folder from another that is put in its place.
 pub(super) fn identity(real: &Path) -> Option<(u64, u64)> {
+    // Where it can, this opens nothing, so that it works with no file descriptor to spare.
+    #[cfg(unix)]
+    let metadata = Metadata::from_just_metadata(real.metadata().ok()?);
+    #[cfg(not(unix))]
     let metadata = open_dir(real).ok()?.dir_metadata().ok()?;
     Some((metadata.dev(), metadata.ino()))
+}
+
+/// If `dir` is a mounted Kubernetes ConfigMap or Secret, the name of the folder with its content.
+///
+/// Kubernetes writes each version into a folder named by the time, and points `..data` at it.
+pub(super) fn mounted_version(dir: &Dir, entries: &[Entry]) -> Option<OsString> {
+    entries.iter().find(|entry| entry.name == "..data" && entry.kind.is_symlink())?;
+    let target = dir.read_link("..data").ok()?.into_os_string();
+    let is_sibling = |entry: &Entry| entry.name == target && entry.kind.is_dir();
+    (target.as_encoded_bytes().starts_with(b"..") && entries.iter().any(is_sibling))
+        .then_some(target)
 }
 
 /// An open regular file.
 pub(crate) struct Opened {
     pub(super) file: std::fs::File,
     pub(super) size: u64,
-    pub(super) stamp: Option<Stamp>,
+    pub(super) stamp: Option<FileFingerprint>,
     pub(super) is_executable: bool,
 }
 
@@ -124,7 +173,7 @@ pub(super) fn open_in(dir: &Dir, name: &OsStr) -> io::Result<Opened> {
     let is_executable = cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
     #[cfg(not(unix))]
     let is_executable = false;
-    let (size, stamp) = (metadata.len(), Stamp::of(&metadata));
+    let (size, stamp) = (metadata.len(), FileFingerprint::of(&metadata));
     Ok(Opened { file: file.into_std(), size, stamp, is_executable })
 }
 
@@ -139,15 +188,25 @@ impl Opened {
         Ok(bytes)
     }
 
-    /// The digest of those bytes. Each thread of a scan holds only a piece of them at a time.
-    pub(super) fn digest(&self) -> io::Result<Digest> {
+    /// The digest and the format of those bytes. `path` is the file's path in its skill.
+    ///
+    /// Each thread of a scan holds only a piece of a file at a time.
+    pub(super) fn examine(&self, path: &str) -> io::Result<(Digest, Format)> {
         const PIECE: u64 = 64 << 10;
-        let (mut hash, mut buffer) = (Sha256::new(), vec![0; self.size.min(PIECE) as usize]);
+        let (mut hash, mut format, mut window) = (Sha256::new(), Format::Other, Vec::new());
         for start in (0..self.size).step_by(PIECE as usize) {
-            let piece = &mut buffer[..(self.size - start).min(PIECE) as usize];
-            (&self.file).read_exact(piece)?;
-            hash.update(piece);
+            // A key may lie across two pieces, so the end of the last one stays in view.
+            window.drain(..window.len().saturating_sub(KEY_WINDOW));
+            let kept = window.len();
+            window.resize(kept + (self.size - start).min(PIECE) as usize, 0);
+            (&self.file).read_exact(&mut window[kept..])?;
+            hash.update(&window[kept..]);
+            if start == 0 {
+                format = Format::of(path, &window);
+            } else if Format::holds_private_key(path, &window) {
+                format = Format::PrivateKey;
+            }
         }
-        Ok(<[u8; 32]>::from(hash.finalize()).into())
+        Ok((<[u8; 32]>::from(hash.finalize()).into(), format))
     }
 }

@@ -1,35 +1,24 @@
 //! One skill as the scan found it, before it has a URI.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
 use skillwire_protocol::{
     SKILL_FILE,
     extension::{MAX_BYTES, MAX_FILES},
 };
 
+use super::FileCollector;
 use crate::{
     Diagnostic, File, Limits, Skill,
     diagnostic::{Fault, code},
     document::{Document, Home},
     file::Blob,
+    format::Format,
     limits::size,
-    skill::Content,
+    skill::{Content, Kind, Outer},
 };
 
-/// In Base64, a larger file passes the 10 MiB at which the TypeScript client hangs up.
-const LARGE_FILE: u64 = 7 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Folder,
-    Archive,
-    Markdown,
-}
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Find {
     pub(crate) kind: Kind,
     /// Its path under the root; for a file, without the ending.
@@ -45,15 +34,6 @@ pub(crate) struct Find {
     pub(crate) diagnostics: Vec<Diagnostic>,
     /// What the last snapshot made of it.
     pub(crate) skill: Option<Skill>,
-}
-
-/// The skill that another is nested in.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Outer {
-    /// How much of the inner skill's folder is the outer one's.
-    pub(crate) length: usize,
-    /// Whether its manifest has the inner skill's files just as that serves them.
-    pub(crate) lists_it: bool,
 }
 
 impl PartialEq for Find {
@@ -89,28 +69,37 @@ impl Find {
     }
 
     /// Joins the `SKILL.md` and the other files into a skill, or says why that cannot be.
-    pub(crate) fn finish(&mut self, main: Result<File, Fault>, mut tally: Tally, location: &Path) {
+    pub(crate) fn finish(
+        &mut self,
+        main: Result<File, Fault>,
+        mut files: FileCollector,
+        location: &Path,
+    ) {
         let document = main.and_then(|main| {
             let document = main.document.clone().expect("`main_file` sets it");
-            tally.add(main);
-            tally.refusal.take().map_or(Ok(document), Err)
+            if main.blob.format == Format::PrivateKey && !files.is_allowed(SKILL_FILE) {
+                let fix = "remove the key, or pass --allow-file GLOB if it is no secret";
+                return Err(code::SECRET_IN_SKILL.fault("it holds a private key", fix));
+            }
+            files.add(main);
+            files.refusal.take().map_or(Ok(document), Err)
         });
         let document = match document {
             Ok(document) => document,
             Err(fault) => return self.report(fault),
         };
         self.diagnostics.extend(document.faults.iter().map(|fault| fault.clone().at(&*self.file)));
-        self.diagnostics.append(&mut tally.diagnostics);
-        if tally.files.len() > MAX_FILES || tally.bytes > MAX_BYTES {
+        self.diagnostics.append(&mut files.diagnostics);
+        if files.files.len() > MAX_FILES || files.bytes > MAX_BYTES {
             let message = format!(
                 "it has {} files and {}, so hosts may decline it",
-                tally.files.len(),
-                size(tally.bytes)
+                files.files.len(),
+                size(files.bytes)
             );
             self.report(code::LARGE_SKILL.fault(message, "keep it to 512 files and 16 MiB"));
         }
         self.content =
-            Some(Arc::new(Content::new(document, tally.files, location, self.file.clone())));
+            Some(Arc::new(Content::new(document, files.files, location, self.file.clone())));
     }
 
     /// Keeps what was made of `before` if nothing differs, so that the snapshots share it.
@@ -136,69 +125,9 @@ pub(crate) fn main_file(
     home: Home,
     limits: &Limits,
 ) -> Result<File, Fault> {
+    if blob.format == Format::LfsPointer {
+        return Err(Fault { code: code::UNREADABLE, ..super::collector::lfs_pointer() });
+    }
     let document = Document::read(bytes, home, limits)?;
     Ok(File { path: SKILL_FILE.into(), blob, document: Some(Arc::new(document)) })
-}
-
-/// Gathers the files of one skill, within the limits.
-pub(crate) struct Tally<'a> {
-    limits: &'a Limits,
-    pub(super) files: Vec<File>,
-    bytes: u64,
-    pub(super) diagnostics: Vec<Diagnostic>,
-    /// The limit that was passed. Nothing more is read once there is one.
-    pub(super) refusal: Option<Fault>,
-}
-
-impl<'a> Tally<'a> {
-    pub(crate) fn new(limits: &'a Limits) -> Self {
-        Self { limits, files: Vec::new(), bytes: 0, diagnostics: Vec::new(), refusal: None }
-    }
-
-    /// Whether to read a file of this size.
-    pub(crate) fn admits(&mut self, bytes: u64, shown: impl Fn() -> PathBuf) -> bool {
-        if bytes > self.limits.file_bytes {
-            let cause = format!("it is over {}", size(self.limits.file_bytes));
-            self.leave_out(&cause, "split it, or move it out of the skill", &shown());
-            return false;
-        }
-        if bytes > LARGE_FILE {
-            let fault =
-                code::LARGE_FILE.fault("some clients cannot read a file over 7 MiB", "split it");
-            self.diagnostics.push(fault.at(shown()));
-        }
-        self.expect(1, bytes, 0)
-    }
-
-    pub(super) fn leave_out(&mut self, cause: &str, fix: &str, shown: &Path) {
-        self.diagnostics
-            .push(code::FILE_LEFT_OUT.fault(format!("this is left out: {cause}"), fix).at(shown));
-    }
-
-    pub(crate) fn add(&mut self, file: File) {
-        if self.expect(1, file.blob.size, file.path.matches('/').count()) {
-            self.bytes += file.blob.size;
-            self.files.push(file);
-        }
-    }
-
-    /// Whether there is room for so many more files and bytes, at this depth. If not, refuses.
-    pub(super) fn expect(&mut self, files: usize, bytes: u64, depth: usize) -> bool {
-        let limits = self.limits;
-        let excess = match () {
-            () if self.refusal.is_some() => return false,
-            () if self.files.len() + files > limits.files => format!("{} files", limits.files),
-            () if self.bytes.saturating_add(bytes) > limits.skill_bytes => size(limits.skill_bytes),
-            () if depth > limits.folder_depth => {
-                format!("{} levels of folders", limits.folder_depth)
-            }
-            () => return true,
-        };
-        self.refusal =
-            Some(code::OVER_LIMIT.fault(
-                format!("the skill has over {excess}"),
-                "move what it does not need out of it",
-            ));
-        false
-    }
 }

@@ -1,273 +1,244 @@
 //! Reads a skill that is a folder: its `SKILL.md`, its files, and the skills nested in it.
 
-use std::{
-    ffi::OsStr,
-    io,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsStr, io, path::PathBuf};
 
 use skillwire_protocol::SKILL_FILE;
 
 use super::{
-    Find, Kind, Tally, Unit,
+    FileCollector, Find, Kind, Unit, collector,
     disk::{self, Dir, Entry},
-    find::Outer,
-    ignores::{self, Ignores},
     names,
-    walk::{At, Scan, is_cache, skill_file, unreadable},
+    walk::{At, Folder, Scan, unreadable},
 };
 use crate::{
-    File,
     diagnostic::{Fault, code},
     document::Home,
-    file::{Blob, Source},
+    file::{Blob, File, Source},
+    skill::Outer,
 };
 
 /// A skill's files but for its `SKILL.md`, for the skill around it; or the limit that they pass.
-type Others = Result<Vec<File>, Fault>;
+type SupportingFiles = Result<Vec<File>, Fault>;
 
 impl Scan<'_> {
-    /// Adds the skill in `dir` to `unit`, and after it those nested in it.
+    /// Adds the skill in `folder` to `unit`, and after it those nested in it. `None` if the skill
+    /// is excluded, and then nothing is added.
     pub(super) fn folder(
         &self,
-        dir: &Dir,
-        at: &At,
-        entries: &[Entry],
+        folder: &Folder,
         main: &Entry,
         unit: &mut Unit,
-        is_nested: bool,
-    ) -> Others {
-        let main_at = at.child(&main.name);
+    ) -> Option<SupportingFiles> {
+        let (at, main_at) = (&folder.at, folder.at.child(&main.name));
         let mut find = Find::new(Kind::Folder, &names::folder(&at.path), &self.shown(&main_at));
         let before = self.known.get(find.file.as_os_str()).copied();
-        let folder_name =
-            at.path.file_name().or(at.real.file_name()).unwrap_or_default().to_string_lossy();
+        let name = at.path.file_name().or(self.site.real.file_name()).unwrap_or_default();
+        let name = name.to_string_lossy();
         // A checkout lies in a folder of our naming.
-        let home = match self.site.is_checkout && at.depth() == 0 {
-            true => Home::Loose("skill"),
-            false => Home::Folder(&folder_name),
-        };
+        let is_checkout = self.site.is_checkout && at.depth() == 0;
+        let home = if is_checkout { Home::Loose("skill") } else { Home::Folder(&name) };
         let document = if main.kind.is_symlink() {
-            self.follow_skill_file(&main_at, at, &mut unit.links).and_then(|real| {
+            self.follow_skill_file(&main_at, at, &mut unit.links).transpose()?.and_then(|real| {
                 let (dir, name) = disk::open_parent(&real).map_err(|error| unreadable(&error))?;
                 self.main(&dir, name, &real, home, before)
             })
         } else {
-            self.main(dir, &main.name, &main_at.real, home, before)
+            self.main(&folder.dir, &main.name, &main_at.real, home, before)
         };
+        if self.is_excluded(&main_at) || self.is_excluded_by_name(&find, document.as_ref().ok()) {
+            return None;
+        }
         find.is_linked = at.is_linked || main.kind.is_symlink();
         find.identity = match document.as_ref().map(|main| &main.blob.source) {
             Ok(Source::Disk(real)) => Some(real.clone()),
             _ => Some(main_at.real.into()),
         };
         if main.name != SKILL_FILE {
-            find.report(
-                code::FILE_NAME_CASE.fault("the file is served as `SKILL.md`", "rename it so"),
-            );
+            let message = "the file is served as `SKILL.md`";
+            find.report(code::FILE_NAME_CASE.fault(message, "rename it so"));
         }
 
         let position = unit.finds.len();
-        let tally = Tally::new(&self.settings.limits);
-        let mut walk = Walk {
+        let mut walk = SkillWalk {
             scan: self,
             home: at,
-            length: find.folder.len(),
+            folder_length: find.folder.len(),
             before,
             unit,
-            tally,
+            files: self.collector(&find),
             followed: vec![],
             linked_entries: 0,
         };
-        let others = entries.iter().filter(|entry| entry.name != main.name);
-        walk.entries(dir, at, others, Some(Inside::default()));
-        let tally = walk.tally;
-        let files = || if is_nested { tally.files.clone() } else { Vec::new() };
-        let others = tally.refusal.clone().map_or_else(|| Ok(files()), Err);
-        find.finish(document, tally, &self.shown(at));
+        for entry in folder.entries.iter().filter(|entry| entry.name != main.name) {
+            walk.entry(folder, entry, Some(""));
+        }
+        let mut files = walk.files;
+        self.report_missing_from_checkout(at, &mut files);
+        let supporting = files.refusal.clone().map_or_else(|| Ok(files.files.clone()), Err);
+        find.finish(document, files, &self.shown(at));
         find.reuse(before);
         unit.finds.insert(position, find);
-        others
+        Some(supporting)
     }
+
+    fn report_missing_from_checkout(&self, _skill: &At, _files: &mut FileCollector) {}
 }
 
-/// A folder whose files belong to the skill. Hidden and ignored ones are only searched for skills.
-#[derive(Clone, Default)]
-struct Inside {
-    /// Empty, or ending in `/`.
-    path: String,
-    ignores: Ignores,
-}
-
-struct Walk<'a> {
+/// A walk through one skill's folder.
+///
+/// Each step has the path of its place in the skill, which is empty or ends in `/`. With no path,
+/// the place's files are not the skill's, and it is only searched for nested skills.
+struct SkillWalk<'a> {
     scan: &'a Scan<'a>,
     home: &'a At,
     /// Of the skill's [`Find::folder`].
-    length: usize,
+    folder_length: usize,
     before: Option<&'a Find>,
     unit: &'a mut Unit,
-    tally: Tally<'a>,
+    files: FileCollector<'a>,
     /// The links to folders that the walk is now inside.
     followed: Vec<PathBuf>,
     linked_entries: usize,
 }
 
-impl Walk<'_> {
-    fn entries<'e>(
-        &mut self,
-        dir: &Dir,
-        at: &At,
-        entries: impl Iterator<Item = &'e Entry> + Clone,
-        mut inside: Option<Inside>,
-    ) {
-        if let Some(inside) = inside.as_mut().filter(|_| !self.scan.settings.keeps_ignored)
-            && entries.clone().any(|entry| entry.name == ignores::FILE)
-            && let Err(error) = inside.ignores.read(dir, &inside.path)
-        {
-            // Without its rules, files that it keeps private would be served.
-            let message = format!("`{}{}` cannot be read: {error}", inside.path, ignores::FILE);
-            self.tally.refusal = Some(
-                code::UNREADABLE
-                    .fault(message, "make it a small, readable file, or pass --no-ignore"),
-            );
+impl SkillWalk<'_> {
+    fn entry(&mut self, folder: &Folder, entry: &Entry, inside: Option<&str>) {
+        let (scan, name, at) = (self.scan, entry.text(), folder.at.child(&entry.name));
+        if scan.is_excluded(&at) {
+            return;
         }
-        for entry in entries {
-            let name = entry.text();
-            if names::is_passed_over(&name) {
-                continue;
+        let is_dir = entry.kind.is_dir() || (entry.kind.is_symlink() && at.real.is_dir());
+        let inside = inside.filter(|_| self.files.refusal.is_none());
+        if names::is_passed_over(&name) {
+            if inside.is_some() && !names::is_litter(&name) && at.git.tracks(&at.real) {
+                self.files.report(collector::tool_folder(), scan.shown(&at));
             }
-            let here = at.child(&entry.name);
-            let is_dir = entry.kind.is_dir() || (entry.kind.is_symlink() && here.real.is_dir());
-            let own = inside
-                .as_ref()
-                .filter(|_| self.tally.refusal.is_none() && !names::is_hidden(&name));
-            let mut own = own
-                .map(|own| (own.path.clone() + &name, own))
-                .filter(|(path, own)| !own.ignores.excludes(path, is_dir));
-            if own.is_some() && !names::is_addressable(&name) {
-                self.tally.leave_out(
-                    "no URI can hold its name",
-                    "rename it",
-                    &self.scan.shown(&here),
-                );
-                own = None;
+            return;
+        }
+        let path = inside.map(|inside| [inside, &name].concat());
+        let path = path.filter(|path| self.wants(&at, path, is_dir));
+        match path {
+            _ if entry.kind.is_dir() => {
+                let inside = path.map(|path| path + "/");
+                self.directory(disk::open_child(&folder.dir, &entry.name), &at, inside.as_deref());
             }
-            let below = |(path, own): (String, &Inside)| Inside {
-                path: path + "/",
-                ignores: own.ignores.clone(),
-            };
-            match own {
-                own if entry.kind.is_dir() => {
-                    self.directory(disk::open_child(dir, &entry.name), &here, own.map(below))
-                }
-                None => {}
-                Some(own) if entry.kind.is_symlink() => {
-                    let path = own.0.clone();
-                    self.link(&here, &path, below(own));
-                }
-                Some((path, _)) => self.file(dir, &entry.name, &here, &path),
-            }
+            Some(path) if entry.kind.is_symlink() => self.link(&at, &path),
+            Some(path) => self.file(&folder.dir, &entry.name, &at, &path),
+            None => {}
         }
     }
 
-    fn directory(&mut self, dir: io::Result<Dir>, at: &At, mut inside: Option<Inside>) {
+    /// Whether the file at `path` in the skill may be served, or any in the folder there.
+    fn wants(&mut self, at: &At, path: &str, is_dir: bool) -> bool {
+        let (scan, name) = (self.scan, names::last(path));
+        let is_tracked = || at.git.tracks(&at.real);
+        if at.git.ignores(&at.real, is_dir) {
+            false
+        } else if !names::is_addressable(name) {
+            self.files.leave_out("no URI can hold its name", "rename it", &scan.shown(at));
+            false
+        } else if !is_dir {
+            self.files.wants(path, is_tracked, || scan.shown(at))
+        } else if names::is_hidden(name)
+            && !is_tracked()
+            && scan.settings.filters.allowed_files.is_empty()
+        {
+            // One diagnostic for the folder says as much as one for each of its files.
+            self.files.report(collector::hidden(), scan.shown(at));
+            false
+        } else {
+            true
+        }
+    }
+
+    fn directory(&mut self, dir: io::Result<Dir>, at: &At, inside: Option<&str>) {
         let (scan, limits) = (self.scan, &self.scan.settings.limits);
         let depth = at.depth() - self.home.depth();
-        if inside.is_some() && !self.tally.expect(0, 0, depth) {
-            inside = None;
-        }
-        if inside.is_none() && (depth > limits.folder_depth || !self.followed.is_empty()) {
+        let inside = inside.filter(|_| self.files.expect(0, 0, depth));
+        let is_linked = !self.followed.is_empty();
+        if inside.is_none() && (depth > limits.folder_depth || is_linked) {
             return;
         }
-        let (dir, entries) = match scan.list(dir, at) {
-            Ok((_, entries)) if is_cache(&entries) => return,
-            Ok(listed) => listed,
-            Err(error) => {
-                return self.tally.leave_out(
-                    &error.to_string(),
-                    "let the server read it",
-                    &scan.shown(at),
-                );
-            }
+        let folder = match scan.open(dir, at) {
+            Ok(folder) if folder.is_cache() => return,
+            Ok(folder) => folder,
+            Err(_) if at.git.ignores(&at.real, true) => return,
+            Err(error) => return self.files.leave_out_unreadable(&error, &scan.shown(at)),
         };
-        if !self.followed.is_empty() {
+        if inside.is_some() && folder.entries.is_empty() && at.git.is_submodule(&at.real) {
+            self.files.report(collector::submodule(), scan.shown(at));
+        }
+        if is_linked {
             // Links to links can multiply a few empty folders without end.
-            self.linked_entries += entries.len();
+            self.linked_entries += folder.entries.len();
             if self.linked_entries > limits.files {
-                self.tally.expect(self.linked_entries, 0, 0);
+                self.files.expect(self.linked_entries, 0, 0);
                 return;
             }
         }
-        match skill_file(&entries) {
-            Some(_) if !self.followed.is_empty() => {
-                self.tally.leave_out(
-                    "a link leads to it, and it is another skill",
-                    "link to a shared folder",
-                    &scan.shown(at),
-                );
+        match scan.served_skill_file(&folder, &mut self.unit.diagnostics) {
+            Some(_) if is_linked => {
+                let cause = "a link leads to it, and it is another skill";
+                self.files.leave_out(cause, "link to a shared folder", &scan.shown(at));
             }
-            Some(main) if at.depth() <= limits.folder_depth => {
-                self.nested(&dir, at, &entries, main, inside)
-            }
+            Some(main) if at.depth() <= limits.folder_depth => self.nested(&folder, main, inside),
             main => {
                 self.unit.diagnostics.extend(main.map(|_| scan.too_deep().at(scan.shown(at))));
-                self.entries(&dir, at, entries.iter(), inside);
+                folder.entries.iter().for_each(|entry| self.entry(&folder, entry, inside));
             }
         }
     }
 
     /// A nested skill's files are this skill's too.
-    fn nested(
-        &mut self,
-        dir: &Dir,
-        at: &At,
-        entries: &[Entry],
-        main: &Entry,
-        inside: Option<Inside>,
-    ) {
-        let position = self.unit.finds.len();
-        let others = self.scan.folder(dir, at, entries, main, self.unit, true);
+    fn nested(&mut self, folder: &Folder, main: &Entry, inside: Option<&str>) {
+        let (at, position) = (&folder.at, self.unit.finds.len());
+        let Some(supporting) = self.scan.folder(folder, main, self.unit) else { return };
         let inner = &mut self.unit.finds[position];
-        let outer = inner.outer.insert(Outer { length: self.length, lists_it: false });
-        let Some(Inside { path, ignores }) = inside else { return };
-        let moved =
-            |file: &File| File { path: format!("{path}{}", file.path).into(), ..file.clone() };
-        let others = others.unwrap_or_else(|fault| {
-            self.tally.refusal.get_or_insert(fault);
+        let outer = inner.outer.insert(Outer { length: self.folder_length, lists_it: false });
+        let Some(inside) = inside else { return };
+        let supporting = supporting.unwrap_or_else(|fault| {
+            self.files.refusal.get_or_insert(fault);
             Vec::new()
         });
-        let kept: Vec<_> =
-            others.iter().map(moved).filter(|file| !ignores.excludes_file(&file.path)).collect();
-        let is_whole = kept.len() == others.len();
-        kept.into_iter().for_each(|file| self.tally.add(file));
+        // The inner skill has screened its files, but to this one their folder may be hidden.
+        let is_hidden = inside.split('/').any(names::is_hidden);
+        let mut add = |file: &File| {
+            let path = [inside, &file.path].concat();
+            let is_kept = !is_hidden
+                || at.git.tracks(&at.real.join(&*file.path))
+                || self.files.is_allowed(&path);
+            if is_kept {
+                self.files.add(File { path: path.into(), ..file.clone() });
+            }
+            is_kept
+        };
+        let is_whole = supporting.iter().filter(|file| add(file)).count() == supporting.len();
 
         // One URI means one sequence of bytes: if it lies below us, we list its repaired SKILL.md.
         let is_at_home = |name: &str| at.path.file_name() == Some(name.as_ref());
-        if let Some(content) =
-            inner.content.as_ref().filter(|content| is_whole && is_at_home(&content.document.name))
-        {
-            outer.lists_it = true;
-            self.tally.add(moved(content.main()));
-        } else if !ignores.excludes(&format!("{path}{}", main.text()), false) {
-            let inside = Inside { path, ignores };
-            self.entries(dir, at, [main].into_iter(), Some(inside));
+        let content = inner.content.as_ref().filter(|it| is_whole && is_at_home(&it.document.name));
+        outer.lists_it = content.is_some_and(|content| add(content.main()));
+        if !outer.lists_it {
+            self.entry(folder, main, Some(inside));
         }
     }
 
-    fn link(&mut self, at: &At, path: &str, below: Inside) {
+    fn link(&mut self, at: &At, path: &str) {
         let scan = self.scan;
-        let real = match scan.follow_in_skill(at, self.home, &self.followed, &mut self.unit.links) {
-            Ok(real) => real,
-            Err(fault) => return self.tally.diagnostics.push(fault.at(scan.shown(at))),
+        let target = match scan.follow_in_skill(at, self.home, &self.followed, &mut self.unit.links)
+        {
+            Ok(Some(target)) => target,
+            Ok(None) => return,
+            Err(fault) => return self.files.report(fault, scan.shown(at)),
         };
-        let there = at.leading_to(real);
-        if there.real.is_dir() {
+        if target.real.is_dir() {
             self.followed.push(at.real.clone());
-            self.directory(disk::open_dir(&there.real), &there, Some(below));
+            self.directory(disk::open_dir(&target.real), &target, Some(&format!("{path}/")));
             self.followed.pop();
         } else {
-            match disk::open_parent(&there.real) {
-                Ok((dir, name)) => self.file(&dir, name, &there, path),
-                Err(error) => self.unreadable(&error, &scan.shown(at)),
+            match disk::open_parent(&target.real) {
+                Ok((dir, name)) => self.file(&dir, name, &target, path),
+                Err(error) => self.files.leave_out_unreadable(&error, &scan.shown(at)),
             }
         }
     }
@@ -275,29 +246,27 @@ impl Walk<'_> {
     fn file(&mut self, dir: &Dir, name: &OsStr, at: &At, path: &str) {
         let scan = self.scan;
         let shown = || scan.shown(at);
-        if let Some(file) = self.scan.unchanged(self.before, path, dir, name, &at.real) {
-            if self.tally.admits(file.blob.size, shown) {
-                self.tally.add(File::new(path, file.blob.clone()));
+        let blob = match scan.unchanged(self.before, path, dir, name, &at.real) {
+            Some(old) => {
+                Ok(self.files.has_room_for(old.blob.size, shown).then(|| old.blob.clone()))
             }
-            return;
-        }
-        let read = disk::open_in(dir, name).and_then(|opened| {
-            if self.tally.admits(opened.size, shown) {
-                let blob = Blob {
+            None => disk::open_in(dir, name).and_then(|opened| {
+                let examined =
+                    self.files.has_room_for(opened.size, shown).then(|| opened.examine(path));
+                Ok(examined.transpose()?.map(|(digest, format)| Blob {
                     source: Source::Disk(at.real.as_path().into()),
-                    digest: opened.digest()?,
+                    digest,
                     size: opened.size,
                     stamp: opened.stamp,
                     is_executable: opened.is_executable,
-                };
-                self.tally.add(File::new(path, blob));
-            }
-            Ok(())
-        });
-        read.unwrap_or_else(|error| self.unreadable(&error, &shown()));
-    }
-
-    fn unreadable(&mut self, error: &io::Error, shown: &Path) {
-        self.tally.leave_out(&error.to_string(), "make it a file that the server may read", shown);
+                    format,
+                }))
+            }),
+        };
+        match blob {
+            Ok(Some(blob)) => self.files.screen_and_add(File::new(path, blob), shown),
+            Ok(None) => {}
+            Err(error) => self.files.leave_out_unreadable(&error, &shown()),
+        }
     }
 }

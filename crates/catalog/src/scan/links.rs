@@ -2,21 +2,23 @@
 //!
 //! Whoever can write a skill must not be able to publish other files of the server through it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use super::{
-    Kind, Site, disk,
-    ignores::{self, Ignores},
-    names,
-    walk::{At, Scan, skill_file},
+    Kind, Site, disk, names,
+    walk::{At, Scan, skill_file, unreadable},
 };
 use crate::{
     diagnostic::{Fault, code},
-    document::{self, layout},
+    document::{self, Document, Home, layout},
+    secrets,
 };
 
 /// A link, and where it led when it was scanned.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Link {
     path: PathBuf,
     target: Option<PathBuf>,
@@ -37,15 +39,27 @@ impl Link {
     }
 }
 
-fn refusal(cause: &str) -> Fault {
-    let fix = "copy what it leads to into the skill, or pass --allow-link-target DIR";
-    code::LINK_LEFT_OUT.fault(format!("this link is left out: it leads {cause}"), fix)
+fn left_out(cause: &str, fix: &str) -> Fault {
+    code::LINK_LEFT_OUT.fault(format!("this link is left out: it {cause}"), fix)
 }
 
-fn is_skill(real: &Path) -> bool {
-    disk::open_dir(real)
-        .and_then(|dir| disk::list(&dir))
-        .is_ok_and(|entries| skill_file(&entries).is_some())
+/// For a link that `--allow-link-target` could let through.
+fn not_allowed(place: &str) -> Fault {
+    let fix = "copy what it leads to into the skill, or pass --allow-link-target DIR";
+    left_out(&format!("leads {place}"), fix)
+}
+
+fn confined() -> Fault {
+    not_allowed("out of its skill, and callers may see different skills")
+}
+
+/// The name of the `SKILL.md` in the folder at `real`, if it is a skill's.
+pub(super) fn skill_file_in(real: &Path) -> Result<Option<PathBuf>, Fault> {
+    match disk::open_dir(real).and_then(|dir| disk::list(&dir)) {
+        Ok(entries) => Ok(skill_file(&entries).map(|entry| real.join(&entry.name))),
+        Err(error) if disk::is_transient(&error) => Err(unreadable(&error)),
+        Err(_) => Ok(None),
+    }
 }
 
 /// The last folder that both paths go through.
@@ -53,33 +67,147 @@ fn fork(a: &Path, b: &Path) -> PathBuf {
     a.iter().zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
 }
 
+fn has_hidden_name(path: &Path) -> bool {
+    path.iter().any(|name| names::is_hidden(&name.to_string_lossy()))
+}
+
 impl Scan<'_> {
-    fn resolve(&self, link: &At, links: &mut Vec<Link>) -> Result<PathBuf, Fault> {
-        let found = Link::at(&link.real);
-        let target = found.target.clone();
-        links.push(found);
-        let dangling = || {
-            code::LINK_LEFT_OUT
-                .fault("this link is left out: it leads nowhere", "mend it, or remove it")
+    /// A link outside any skill. `None` if it is excluded, or is served at its real place.
+    pub(super) fn follow_outside(
+        &self,
+        link: &At,
+        links: &mut Vec<Link>,
+    ) -> Result<Option<At>, Fault> {
+        let Some(target) = self.resolve(link, None, links)? else { return Ok(None) };
+        let (is_allowed, root) = (self.is_allowed(&target.real), self.root_of(&target.real));
+        let is_dir = target.real.is_dir();
+        if is_dir && skill_file_in(&target.real)?.is_none() {
+            return match root {
+                Some(_) => Ok(None),
+                // Only the first link on a path may lead to a folder of skills, so no walk can loop.
+                None if is_allowed && !link.is_linked => Ok(Some(target)),
+                None => Err(not_allowed("out of the roots")),
+            };
+        }
+        // A root that is a link was named by the operator.
+        if self.site.only.is_none() && !is_allowed {
+            if self.settings.confines_links {
+                return Err(confined());
+            } else if !is_dir {
+                self.check_shared(&link.real, &target)?;
+            }
+        }
+        Ok(Some(self.watched(target)))
+    }
+
+    /// A link that stands for the `SKILL.md` of the skill at `home`. `None` if it is excluded.
+    pub(super) fn follow_skill_file(
+        &self,
+        link: &At,
+        home: &At,
+        links: &mut Vec<Link>,
+    ) -> Result<Option<PathBuf>, Fault> {
+        let mut follow = || {
+            let Some(target) = self.resolve(link, Some(home), links)? else { return Ok(None) };
+            let target = self.watched(target);
+            if !self.is_allowed(&target.real) {
+                self.check_confined(home, &target.real)?;
+                if !target.real.starts_with(&home.real) && self.root_of(&target.real).is_none() {
+                    return Err(not_allowed("out of the roots"));
+                }
+            }
+            if target.git.ignores(&target.real, false) {
+                return Err(left_out("leads to a file that git ignores", "pass --no-ignore"));
+            }
+            let bytes = self.read_document(&target.real).map_err(|error| unreadable(&error))?;
+            let limits = &self.settings.limits;
+            match document::decode(&bytes) {
+                Ok((text, _)) if layout::has_frontmatter(&text, limits) => Ok(Some(target.real)),
+                _ => Err(left_out(
+                    "leads to a file with no frontmatter",
+                    "give that file frontmatter",
+                )),
+            }
         };
-        let target = target.ok_or_else(dangling)?;
-        if self.site.is_checkout && !target.starts_with(&self.site.real) {
-            return Err(code::LINK_LEFT_OUT.fault(
-                "this link is left out: it leaves the repository",
-                "commit what it leads to",
-            ));
+        // Without its `SKILL.md`, the whole skill is skipped.
+        follow().map_err(|fault| Fault { code: code::UNREADABLE, ..fault })
+    }
+
+    /// A link among the files of the skill at `home`, reached through the links `followed`. `None`
+    /// if it is excluded.
+    pub(super) fn follow_in_skill(
+        &self,
+        link: &At,
+        home: &At,
+        followed: &[PathBuf],
+        links: &mut Vec<Link>,
+    ) -> Result<Option<At>, Fault> {
+        let Some(target) = self.resolve(link, Some(home), links)? else { return Ok(None) };
+        if followed.iter().any(|above| above.starts_with(&target.real) || *above == link.real) {
+            return Err(left_out("leads in a circle", "remove it"));
         }
-        if link.real.starts_with(&target) {
-            return Err(code::LINK_LEFT_OUT
-                .fault("this link is left out: it leads to a folder above it", "remove it"));
+        let (is_allowed, is_own) =
+            (self.is_allowed(&target.real), target.real.starts_with(&home.real));
+        if !is_allowed {
+            self.check_confined(home, &target.real)?;
         }
-        Ok(target)
+        if is_own || is_allowed {
+            self.check_visible(&home.real, &target)?;
+        } else if self.is_in_a_skill(self.check_shared(&home.real, &target)?, &target)? {
+            return Err(not_allowed("into another skill"));
+        }
+        let is_excluded = self.is_in_excluded_skill(home, &target.real)?;
+        Ok((!is_excluded).then(|| self.watched(target)))
+    }
+
+    /// Where a link leads, with the rules of git that hold there. `None` if that is excluded.
+    fn resolve(
+        &self,
+        link: &At,
+        home: Option<&At>,
+        links: &mut Vec<Link>,
+    ) -> Result<Option<At>, Fault> {
+        let found = Link::at(&link.real);
+        let real = found.target.clone();
+        links.push(found);
+        let real = real.ok_or_else(|| left_out("leads nowhere", "mend it, or remove it"))?;
+        if self.site.is_checkout && !real.starts_with(&self.site.real) {
+            return Err(left_out("leaves the repository", "commit what it leads to"));
+        }
+        if link.real.starts_with(&real) {
+            return Err(left_out("leads to a folder above it", "remove it"));
+        }
+        if secrets::is_credential_file(&real.file_name().unwrap_or_default().to_string_lossy()) {
+            return Err(left_out("leads to a likely secret", "remove it"));
+        }
+        // The place that the operator or the skill's link named is to the target what a root is.
+        let named = home.map(|home| &home.real).into_iter().chain(&self.settings.link_targets);
+        let git = match (self.root_of(&real), { named }.find(|folder| real.starts_with(folder))) {
+            (Some(site), _) => self.rules_at(site, &real),
+            (None, Some(top)) => {
+                self.git.above(top).and_then(|it| self.git.descend(it, top, &real))
+            }
+            (None, None) => self.git.above(&real),
+        };
+        let git = git.map_err(|error| unreadable(&error))?;
+        let target = At { path: link.path.clone(), real, is_linked: true, git };
+        Ok(Some(target).filter(|target| !self.is_excluded(target)))
+    }
+
+    /// Whether `--exclude` covers the real place of something that a link has led to.
+    pub(super) fn is_real_place_excluded(&self, real: &Path) -> bool {
+        let covers = |prefix, top: &Path| {
+            let path = real.strip_prefix(top).map(names::folder);
+            path.is_ok_and(|path| self.settings.filters.exclude.cover(prefix, &path))
+        };
+        self.sites.iter().flatten().any(|site| covers(site.prefix.as_deref(), &site.real))
+            || covers(None, &fork(&self.site.real, real))
     }
 
     /// Gives the target back, and has it watched if it is a file.
-    fn followed(&self, target: PathBuf) -> PathBuf {
-        if let Some(folder) = target.parent().filter(|_| !target.is_dir()) {
-            self.visit(folder);
+    fn watched(&self, target: At) -> At {
+        if let Some(folder) = target.real.parent().filter(|_| !target.real.is_dir()) {
+            self.watch(folder);
         }
         target
     }
@@ -91,124 +219,72 @@ impl Scan<'_> {
 
     /// Whether `--allow-link-target` covers `target`.
     fn is_allowed(&self, target: &Path) -> bool {
-        let mut below =
-            self.settings.link_targets.iter().filter_map(|folder| target.strip_prefix(folder).ok());
-        below.any(|rest| !rest.iter().any(|name| names::is_hidden(&name.to_string_lossy())))
+        let folders = self.settings.link_targets.iter();
+        folders.filter_map(|folder| target.strip_prefix(folder).ok()).any(|it| !has_hidden_name(it))
     }
 
-    /// A link outside any skill. `None` if what it leads to is served at its real place.
-    pub(super) fn follow_outside(
-        &self,
-        link: &At,
-        links: &mut Vec<Link>,
-    ) -> Result<Option<At>, Fault> {
-        let target = self.resolve(link, links)?;
-        let is_named = self.site.only.is_some();
-        let is_followed = if target.is_dir() {
-            // Only the first link on a path may lead to a folder of skills, so no walk can loop.
-            is_skill(&target)
-                || (!link.is_linked && self.is_allowed(&target) && self.root_of(&target).is_none())
-        } else {
-            is_named || self.is_allowed(&target) || self.check_shared(&link.real, &target).is_ok()
+    /// Where callers see different skills, refuses a target that is not of the skill at `home`.
+    fn check_confined(&self, home: &At, target: &Path) -> Result<(), Fault> {
+        let is_foreign = || {
+            Ok(!target.starts_with(&home.real) || !skills_between(&home.real, target)?.is_empty())
         };
-        match self.root_of(&target) {
-            _ if is_followed => Ok(Some(link.leading_to(self.followed(target)))),
-            Some(_) if target.is_dir() => Ok(None),
-            _ => Err(self
-                .check_shared(&link.real, &target)
-                .err()
-                .unwrap_or_else(|| refusal("out of the roots"))),
-        }
-    }
-
-    /// A link that stands for the `SKILL.md` of the skill at `home`.
-    pub(super) fn follow_skill_file(
-        &self,
-        link: &At,
-        home: &At,
-        links: &mut Vec<Link>,
-    ) -> Result<PathBuf, Fault> {
-        let skipped = |fault: Fault| Fault { code: code::UNREADABLE, ..fault };
-        let target = self.followed(self.resolve(link, links).map_err(skipped)?);
-        if !target.starts_with(&home.real)
-            && !self.is_allowed(&target)
-            && self.root_of(&target).is_none()
-        {
-            return Err(skipped(refusal("out of the roots")));
-        }
-        let limits = &self.settings.limits;
-        let bytes = disk::open(&target).and_then(|file| file.read(limits.file_bytes));
-        let has_frontmatter = |bytes: Vec<u8>| {
-            document::decode(&bytes).is_ok_and(|(text, _)| layout::has_frontmatter(&text, limits))
-        };
-        match bytes.is_ok_and(has_frontmatter) {
-            true => Ok(target),
-            false => Err(code::UNREADABLE.fault(
-                "this link leads to a file with no frontmatter",
-                "give that file frontmatter",
-            )),
-        }
-    }
-
-    /// A link among the files of the skill at `home`, reached through the links `followed`.
-    pub(super) fn follow_in_skill(
-        &self,
-        link: &At,
-        home: &At,
-        followed: &[PathBuf],
-        links: &mut Vec<Link>,
-    ) -> Result<PathBuf, Fault> {
-        let target = self.resolve(link, links)?;
-        if followed.iter().any(|above| above.starts_with(&target) || *above == link.real) {
-            return Err(code::LINK_LEFT_OUT
-                .fault("this link is left out: it leads in a circle", "remove it"));
-        }
-        if target.starts_with(&home.real) {
-            self.check_visible(&home.real, &home.real, &target)?;
-        } else if !self.is_allowed(&target) {
-            let site = self.check_shared(&home.real, &target)?;
-            if self.is_in_a_skill(site, &target) {
-                return Err(refusal("into another skill"));
-            }
-        }
-        Ok(self.followed(target))
+        if self.settings.confines_links && is_foreign()? { Err(confined()) } else { Ok(()) }
     }
 
     /// The root in which `target` is a visible place, as seen from `origin`.
-    fn check_shared(&self, origin: &Path, target: &Path) -> Result<&Site, Fault> {
-        let site = self.root_of(target).ok_or_else(|| refusal("out of the roots"))?;
-        self.check_visible(&site.real, &fork(origin, target), target).map(|()| site)
+    fn check_shared(&self, origin: &Path, target: &At) -> Result<&Site, Fault> {
+        let site = self.root_of(&target.real).ok_or_else(|| not_allowed("out of the roots"))?;
+        self.check_visible(origin, target).map(|()| site)
     }
 
-    /// Refuses a target that is hidden or ignored after `fork`, by the rules from `top` down.
-    fn check_visible(&self, top: &Path, fork: &Path, target: &Path) -> Result<(), Fault> {
-        let (mut ignores, mut real, mut path) = (Ignores::default(), top.to_owned(), String::new());
-        for name in target.strip_prefix(top).unwrap_or(target) {
-            let is_ruled = !self.settings.keeps_ignored && real.join(ignores::FILE).exists();
-            let has_rules = !is_ruled
-                || disk::open_dir(&real).and_then(|dir| ignores.read(&dir, &path)).is_ok();
-            real.push(name);
-            let name = name.to_string_lossy();
-            path.push_str(&name);
-            let is_private = names::is_hidden(&name)
-                || names::is_passed_over(&name)
-                || ignores.excludes(&path, real.is_dir());
-            if !has_rules || (is_private && !fork.starts_with(&real)) {
-                return Err(refusal("to a hidden or ignored file"));
-            }
-            path.push('/');
+    /// Refuses a target that would not be served if it lay in the skill. Folders that `origin` is
+    /// in too, such as `.claude`, do not make it hidden.
+    fn check_visible(&self, origin: &Path, target: &At) -> Result<(), Fault> {
+        let At { real, git, .. } = target;
+        let rest = real.strip_prefix(fork(origin, real)).unwrap_or(real);
+        let is_hidden = has_hidden_name(rest) && !git.tracks(real) && !self.is_allowed(real);
+        let is_tools = rest.iter().any(|name| names::is_passed_over(&name.to_string_lossy()));
+        if is_hidden || (is_tools && !self.is_allowed(real)) || git.ignores(real, real.is_dir()) {
+            return Err(not_allowed("to a hidden or ignored file"));
         }
         Ok(())
     }
 
-    fn is_in_a_skill(&self, site: &Site, target: &Path) -> bool {
-        let path = target.strip_prefix(&site.real).unwrap_or(target);
-        let at = At { path: path.into(), real: target.into(), is_linked: false };
-        let name = target.file_name().unwrap_or_default().to_string_lossy();
-        let is_one = match self.kind_of(&name, &at).filter(|_| target.is_file()) {
-            Some((Kind::Markdown, stem)) => !names::is_paper(stem),
+    fn is_in_a_skill(&self, site: &Site, target: &At) -> Result<bool, Fault> {
+        let real = &target.real;
+        let depth = real.strip_prefix(&site.real).map_or(0, |path| path.iter().count());
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        let is_one = match self.kind_of(&name, depth).filter(|_| real.is_file()) {
+            Some((Kind::Markdown, stem)) => !names::is_repository_doc(stem),
             other => other.is_some(),
         };
-        is_one || target.ancestors().take_while(|above| above.starts_with(&site.real)).any(is_skill)
+        Ok(is_one || !skills_between(site.real.parent().unwrap_or(&site.real), real)?.is_empty())
     }
+
+    /// Whether `target` lies in a skill that `--exclude` names, which its path does not show.
+    fn is_in_excluded_skill(&self, home: &At, target: &Path) -> Result<bool, Fault> {
+        let exclude = &self.settings.filters.exclude;
+        if exclude.is_empty() {
+            return Ok(false);
+        }
+        for main in skills_between(&fork(&home.real, target), target)? {
+            let bytes = main.canonicalize().and_then(|real| self.read_document(&real));
+            let bytes = bytes.map_err(|error| unreadable(&error))?;
+            let document = Document::read(&bytes, Home::Loose(""), &self.settings.limits);
+            if document.is_ok_and(|document| exclude.cover_name(None, "", document.names())) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn read_document(&self, real: &Path) -> io::Result<Vec<u8>> {
+        disk::open(real)?.read(self.settings.limits.file_bytes)
+    }
+}
+
+/// The `SKILL.md` of each skill that holds `target` and lies below `top`.
+fn skills_between(top: &Path, target: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let folders = target.ancestors().take_while(|above| *above != top && above.starts_with(top));
+    folders.filter_map(|folder| skill_file_in(folder).transpose()).collect()
 }

@@ -2,16 +2,19 @@
 //!
 //! A root is cut into *units*: an outermost skill folder with all that is in it, an archive, or a
 //! Markdown file. A change rescans the units that it touches, and within those only the files
-//! whose [stamp](disk::Stamp) differs are read.
+//! whose [stamp](disk::FileFingerprint) differs are read.
 
+mod admit;
 #[cfg(feature = "archives")]
 pub(crate) mod archive;
+mod collector;
 pub(crate) mod disk;
 mod find;
 mod folder;
 pub(crate) mod ignores;
 mod links;
 pub(crate) mod names;
+mod repository;
 mod walk;
 
 use std::{
@@ -20,17 +23,35 @@ use std::{
     sync::Mutex,
 };
 
-pub(crate) use self::find::{Find, Kind, Tally, main_file};
-use self::{links::Link, walk::Scan};
-use crate::{Diagnostic, Root, Skill, Snapshot, builder::Settings, place};
+pub(crate) use self::{
+    collector::FileCollector,
+    find::{Find, main_file},
+};
+use self::{links::Link, repository::GitReader, walk::Scan};
+pub(crate) use crate::skill::Kind;
+use crate::{
+    Diagnostic, Root, Skill, Snapshot,
+    builder::Settings,
+    diagnostic::code,
+    document::{Document, Home, name},
+    place,
+};
 
 /// What one entry outside any skill turned out to be.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Unit {
     /// Each skill comes before those nested in it.
     finds: Vec<Find>,
     diagnostics: Vec<Diagnostic>,
     links: Vec<Link>,
+}
+
+impl Unit {
+    /// Why it could not be read whole, if another try may well succeed.
+    fn transient_failure(&self) -> Option<&Diagnostic> {
+        let of_skills = self.finds.iter().flat_map(|find| &find.diagnostics);
+        self.diagnostics.iter().chain(of_skills).find(|found| found.fault.is_transient)
+    }
 }
 
 /// Where a root is now. It may be a link that is pointed elsewhere, or a folder that is replaced.
@@ -44,13 +65,14 @@ struct Site {
     only: Option<PathBuf>,
     /// Tells the folder from another that is put in its place. `None` while there is none.
     identity: Option<(u64, u64)>,
+    prefix: Option<String>,
     is_repository: bool,
     is_checkout: bool,
 }
 
 impl Site {
     /// `None` for a git root that has never been fetched.
-    fn of(root: &Root) -> Option<Self> {
+    fn of(root: &Root, settings: &Settings) -> Option<Self> {
         if root.remote.is_some() && root.checkout.is_none() {
             return None;
         }
@@ -58,7 +80,9 @@ impl Site {
         if let (Some(parent), Some(name)) = (folder.parent(), folder.file_name())
             && folder.is_file()
         {
-            only = (!names::is_skill_file(&name.to_string_lossy())).then(|| name.into());
+            let is_skill_file = names::is_skill_file(&name.to_string_lossy());
+            let means_folder = is_skill_file && is_named_as_its_folder(folder, settings);
+            only = (!means_folder).then(|| name.into());
             folder = parent;
         }
         let real = Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| folder.into());
@@ -70,11 +94,28 @@ impl Site {
                     .remote
                     .as_ref()
                     .map_or_else(|| real.join(".git").exists(), |git| git.subdir.is_empty()),
+            prefix: root.prefix.clone(),
             is_checkout: root.remote.is_some(),
             only,
             real,
         })
     }
+}
+
+/// Whether a `SKILL.md` gives the name of its folder. If it does not, the folder may be anything,
+/// such as that of the user's downloads.
+fn is_named_as_its_folder(file: &Path, settings: &Settings) -> bool {
+    let compare = || {
+        let folder = Path::new(".").join(file.parent()?).canonicalize().ok()?;
+        let folder = folder.file_name()?.to_str()?;
+        let bytes = disk::open(&file.canonicalize().ok()?).ok()?.read(settings.limits.file_bytes);
+        let document = Document::read(&bytes.ok()?, Home::Loose(""), &settings.limits).ok()?;
+        let is_unnamed = |code| code == code::NO_NAME || code == code::NO_FRONTMATTER;
+        let is_named = !document.faults.iter().any(|fault| is_unnamed(fault.code));
+        let is_folders = |own: &str| own == folder || name::slug(folder).as_deref() == Some(own);
+        Some(is_named && document.names().any(is_folders))
+    };
+    compare().unwrap_or(false)
 }
 
 /// All that the scans have found.
@@ -85,7 +126,10 @@ pub(crate) struct Tree {
     /// For each root, its units by their path under it.
     units: Vec<BTreeMap<PathBuf, Unit>>,
     drafts: Vec<Find>,
+    git: GitReader,
     has_changed: bool,
+    /// Whether some part failed for a passing reason, and was left as it had been.
+    needs_retry: bool,
 }
 
 /// The paths to look at again, each with the number of its root.
@@ -95,11 +139,15 @@ impl Tree {
     pub(crate) fn new(settings: Settings, roots: Vec<Root>, drafts: Vec<Find>) -> Self {
         let units = roots.iter().map(|_| BTreeMap::new()).collect();
         let sites = vec![None; roots.len()];
-        Self { settings, roots, sites, units, drafts, has_changed: true }
+        let git = GitReader::new(settings.keeps_ignored);
+        Self { settings, roots, sites, units, drafts, git, has_changed: true, needs_retry: false }
     }
 
     /// Scans every root. Like each scan, it returns the folders in which a change would matter.
     pub(crate) fn rescan_all(&mut self) -> Vec<PathBuf> {
+        if self.git.is_stale() {
+            self.git.forget();
+        }
         self.rescan((0..self.roots.len()).map(|root| (root, PathBuf::new())).collect(), true)
     }
 
@@ -122,9 +170,7 @@ impl Tree {
     #[cfg(feature = "watch")]
     fn scope(&self, root: usize, path: &Path) -> Option<PathBuf> {
         let path = match path.file_name().map(|name| name.to_string_lossy()) {
-            Some(name) if names::is_skill_file(&name) || names::marks_cache(&name) => {
-                path.parent()?
-            }
+            Some(name) if names::decides_about_its_folder(&name) => path.parent()?,
             _ => path,
         };
         if path.iter().any(|name| names::is_passed_over(&name.to_string_lossy())) {
@@ -134,10 +180,14 @@ impl Tree {
         Some(unit.unwrap_or(path).to_owned())
     }
 
-    /// Whether a root or a link now leads elsewhere, which no watch on a folder would report.
+    /// Whether something has changed that no watch on a folder would report, such as where a root or
+    /// a link leads, or whether the last scan is to be tried again.
     #[cfg(feature = "watch")]
-    pub(crate) fn has_moved(&self) -> bool {
-        self.roots.iter().zip(&self.sites).any(|(root, site)| Site::of(root) != *site)
+    pub(crate) fn is_stale(&self) -> bool {
+        let has_moved = |(root, site): (_, &_)| Site::of(root, &self.settings) != *site;
+        self.needs_retry
+            || self.git.is_stale()
+            || self.roots.iter().zip(&self.sites).any(has_moved)
             || self
                 .units
                 .iter()
@@ -169,7 +219,8 @@ impl Tree {
     }
 
     fn rescan(&mut self, mut scopes: Scopes, trusts_stamps: bool) -> Vec<PathBuf> {
-        for (root, site) in self.roots.iter().map(Site::of).enumerate() {
+        let mut failure = None;
+        for (root, site) in self.roots.iter().map(|it| Site::of(it, &self.settings)).enumerate() {
             if std::mem::replace(&mut self.sites[root], site) != self.sites[root] {
                 scopes.insert((root, PathBuf::new()));
                 self.has_changed = true;
@@ -192,9 +243,21 @@ impl Tree {
                 site,
                 known: known.map(|find| (find.file.as_os_str(), find)).collect(),
                 units,
+                git: &self.git,
                 visited: &visited,
             };
-            let found: BTreeMap<_, _> = scan.scope(path).into_iter().collect();
+            let mut found = BTreeMap::new();
+            for (key, unit) in scan.scope(path) {
+                let cause = unit.as_ref().or(units.get(&key)).and_then(Unit::transient_failure);
+                failure = failure.or(cause.cloned());
+                let last_good = units.range(key.clone()..).take_while(|it| it.0.starts_with(&key));
+                let mut last_good = last_good.map(|(key, _)| (key.clone(), None)).peekable();
+                if cause.is_some() && last_good.peek().is_some() {
+                    found.extend(last_good);
+                } else {
+                    found.insert(key.clone(), unit);
+                }
+            }
             let gone: Vec<_> =
                 old.map(|(key, _)| key).filter(|key| !found.contains_key(*key)).cloned().collect();
             let new: BTreeMap<_, _> =
@@ -203,6 +266,12 @@ impl Tree {
             gone.iter().for_each(|key| _ = units.remove(key));
             if units.is_empty() { *units = new } else { units.extend(new) }
         }
+        if let Some(cause) = failure.as_ref().filter(|_| !self.needs_retry) {
+            let (path, message) = (cause.path().display(), cause.message());
+            tracing::warn!("{path}: {message}; it stays as it was until another try succeeds");
+        }
+        let is_whole = (0..self.roots.len()).all(|root| scopes.contains(&(root, PathBuf::new())));
+        self.needs_retry = failure.is_some() || (self.needs_retry && !is_whole);
         visited.into_inner().unwrap_or_default()
     }
 
@@ -215,22 +284,25 @@ impl Tree {
         self.has_changed = false;
         let mut diagnostics = Vec::new();
         let drafts = self.drafts.iter_mut().collect();
-        let mut groups = vec![place::Group { prefix: None, is_repository: false, finds: drafts }];
+        let mut groups = vec![admit::Group { prefix: None, is_repository: false, finds: drafts }];
         for ((root, site), units) in self.roots.iter().zip(&self.sites).zip(&mut self.units) {
             let mut finds = Vec::with_capacity(units.len());
             for (path, unit) in units {
-                if !unit.diagnostics.is_empty() && self.settings.selects(&names::folder(path), None)
+                let include = &self.settings.filters.include;
+                if include.is_empty() || include.cover(root.prefix.as_deref(), &names::folder(path))
                 {
                     diagnostics.extend_from_slice(&unit.diagnostics);
                 }
                 finds.extend(&mut unit.finds);
             }
-            groups.push(place::Group {
+            groups.push(admit::Group {
                 prefix: root.prefix.as_deref(),
                 is_repository: site.as_ref().is_some_and(|site| site.is_repository),
                 finds,
             });
         }
-        place::snapshot(groups, diagnostics, &self.settings)
+        let skills = admit::admit(groups, &self.settings, &mut diagnostics);
+        diagnostics.extend(self.settings.filters.unused());
+        Snapshot::new(place::place(skills), diagnostics)
     }
 }

@@ -4,8 +4,11 @@ use std::path::Path;
 
 use skillwire_protocol::SKILL_FILE;
 
-const PASSED_OVER: &[&str] = &[
-    ".git",
+/// What systems and tools leave behind, and no author means to ship.
+const LITTER: [&str; 4] = [".DS_Store", ".git", "__MACOSX", "__pycache__"];
+
+/// Folders that tools fill.
+const TOOL_FOLDERS: &[&str] = &[
     ".hg",
     ".jj",
     ".svn",
@@ -14,14 +17,12 @@ const PASSED_OVER: &[&str] = &[
     ".ruff_cache",
     ".tox",
     ".venv",
-    "__MACOSX",
-    "__pycache__",
     "bower_components",
     "node_modules",
     "site-packages",
 ];
 
-const PAPERS: &str = "agents authors changelog changes citation claude code-of-conduct codeowners \
+const REPOSITORY_DOCS: &str = "agents authors changelog changes citation claude code-of-conduct codeowners \
     contributing contributors copying gemini governance history leeme leia-me leiame leggimi \
     licence license licenses liesmich lisezmoi maintainers notice notices pull-request-template readme \
     release-notes releases roadmap security support third-party-licenses third-party-notices 自述 自述文件";
@@ -38,14 +39,26 @@ pub(crate) fn is_hidden(name: &str) -> bool {
     name.starts_with('.')
 }
 
-/// Folders that tools fill, which hold neither skills nor a skill's files.
+/// Whether an entry of this name holds neither skills nor a skill's files.
 pub(crate) fn is_passed_over(name: &str) -> bool {
-    PASSED_OVER.contains(&name)
+    is_litter(name) || TOOL_FOLDERS.contains(&name)
+}
+
+/// Whether an entry of this name is left out without a word, even if it was committed.
+pub(super) fn is_litter(name: &str) -> bool {
+    // macOS keeps a file's attributes in `._NAME` on other file systems and in archives.
+    LITTER.iter().any(|litter| name.eq_ignore_ascii_case(litter)) || name.starts_with("._")
 }
 
 /// Files by which a build folder or a virtual environment is known, whatever it is called.
 pub(super) fn marks_cache(name: &str) -> bool {
     matches!(name, "CACHEDIR.TAG" | "pyvenv.cfg")
+}
+
+/// Whether an entry of this name changes how the whole of its folder is read.
+#[cfg(feature = "watch")]
+pub(super) fn decides_about_its_folder(name: &str) -> bool {
+    is_skill_file(name) || marks_cache(name) || matches!(name, ".git" | ".gitignore" | "..data")
 }
 
 /// Whether the name can be a segment of a URI.
@@ -81,12 +94,12 @@ pub(crate) fn markdown_stem(name: &str) -> Option<&str> {
 }
 
 /// Whether a Markdown file of this stem speaks of its repository. `security-review` does not.
-pub(crate) fn is_paper(stem: &str) -> bool {
+pub(crate) fn is_repository_doc(stem: &str) -> bool {
     let stem = stem.split('.').next().unwrap_or(stem).to_lowercase().replace(['_', ' '], "-");
     let is_variant = |word: &str| {
         word.is_empty() || !word.is_ascii() || VARIANTS.split(' ').any(|known| known == word)
     };
-    let mut rests = PAPERS.split(' ').filter_map(|paper| stem.strip_prefix(paper));
+    let mut rests = REPOSITORY_DOCS.split(' ').filter_map(|paper| stem.strip_prefix(paper));
     rests.any(|rest| {
         !rest.starts_with(|c: char| c.is_ascii_alphanumeric()) && rest.split('-').all(is_variant)
     })
@@ -106,7 +119,7 @@ pub(crate) fn last(path: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::{is_paper, is_special_on_windows};
+    use super::{is_repository_doc, is_special_on_windows};
 
     #[test]
     fn devices_and_streams_are_known() {
@@ -129,10 +142,10 @@ mod tests {
             "CODE_OF_CONDUCT",
             "LICENSE-MIT",
         ] {
-            assert!(is_paper(stem), "{stem}");
+            assert!(is_repository_doc(stem), "{stem}");
         }
         for stem in ["security-review", "changelog-writer", "agentsid", "tea"] {
-            assert!(!is_paper(stem), "{stem}");
+            assert!(!is_repository_doc(stem), "{stem}");
         }
     }
 }

@@ -13,16 +13,18 @@ use rayon::prelude::*;
 use skillwire_protocol::SKILL_FILE;
 
 use super::{
-    Find, Kind, Site, Tally, Unit,
-    disk::{self, Dir, Entry, Stamp},
+    FileCollector, Find, Kind, Site, Unit,
+    disk::{self, Dir, Entry, FileFingerprint},
+    ignores,
+    links::skill_file_in,
     main_file, names,
+    repository::{GitFiles, GitReader, GitRules},
 };
 use crate::{
-    File,
     builder::Settings,
-    diagnostic::{Fault, code},
+    diagnostic::{Diagnostic, Fault, code},
     document::Home,
-    file::{Blob, Source},
+    file::{Blob, File, Source},
     limits::size,
 };
 
@@ -34,6 +36,8 @@ pub(super) struct Scan<'a> {
     /// What the pass before found there, by [`Find::file`].
     pub(super) known: HashMap<&'a OsStr, &'a Find>,
     pub(super) units: &'a BTreeMap<PathBuf, Unit>,
+    pub(super) git: &'a GitReader,
+    /// The folders in which a change would matter.
     pub(super) visited: &'a Mutex<Vec<PathBuf>>,
 }
 
@@ -45,6 +49,8 @@ pub(super) struct At {
     pub(super) real: PathBuf,
     /// Whether that way goes through a link.
     pub(super) is_linked: bool,
+    /// The rules of the folder that it is in.
+    pub(super) git: GitRules,
 }
 
 impl At {
@@ -55,15 +61,26 @@ impl At {
             path.extend([folder.as_os_str(), name]);
             path
         };
-        Self { path: join(&self.path), real: join(&self.real), is_linked: self.is_linked }
-    }
-
-    pub(super) fn leading_to(&self, real: PathBuf) -> Self {
-        Self { path: self.path.clone(), real, is_linked: true }
+        let (is_linked, git) = (self.is_linked, self.git.clone());
+        Self { path: join(&self.path), real: join(&self.real), is_linked, git }
     }
 
     pub(super) fn depth(&self) -> usize {
         self.path.iter().count()
+    }
+}
+
+/// An open folder.
+pub(super) struct Folder {
+    pub(super) dir: Dir,
+    pub(super) entries: Vec<Entry>,
+    /// Its place, with the rules for its entries.
+    pub(super) at: At,
+}
+
+impl Folder {
+    pub(super) fn is_cache(&self) -> bool {
+        self.entries.iter().any(|entry| names::marks_cache(&entry.text()))
     }
 }
 
@@ -75,18 +92,18 @@ pub(super) fn skill_file(entries: &[Entry]) -> Option<&Entry> {
     entries.iter().find(|entry| names::is_skill_file(&entry.text()) && !entry.kind.is_dir())
 }
 
-pub(super) fn is_cache(entries: &[Entry]) -> bool {
-    entries.iter().any(|entry| names::marks_cache(&entry.text()))
-}
-
 pub(super) fn unreadable(error: &io::Error) -> Fault {
-    code::UNREADABLE.fault(
-        format!("it cannot be read: {error}"),
-        "make it a file or folder that the server may read",
-    )
+    let fix = "make it a file or folder that the server may read";
+    let fault = code::UNREADABLE.fault(format!("it cannot be read: {error}"), fix);
+    Fault { is_transient: disk::is_transient(error), ..fault }
 }
 
-impl Scan<'_> {
+fn ignored() -> Fault {
+    let fix = "add it to git, or pass --no-ignore";
+    code::IGNORED.fault("this skill is left out: git ignores it", fix)
+}
+
+impl<'a> Scan<'a> {
     /// The units at or below `path`, which is not inside a skill.
     pub(super) fn scope(&self, path: &Path) -> Units {
         let path = match &self.site.only {
@@ -94,27 +111,42 @@ impl Scan<'_> {
             Some(_) => return Units::new(),
             None => path,
         };
-        let at = At {
-            path: path.into(),
-            real: self.site.real.iter().chain(path).collect(),
-            is_linked: false,
-        };
+        let real = self.site.real.iter().chain(path).collect();
+        let mut at = At { path: path.into(), real, is_linked: false, git: GitRules::default() };
+        if self.site.only.is_some() {
+            // Whoever names a file means to serve it, so git has no say.
+            self.watch(&self.site.real);
+        } else {
+            match self.rules_at(self.site, &at.real) {
+                Ok(rules) => at.git = rules,
+                Err(error) => return self.report(&at, unreadable(&error)),
+            }
+        }
         if path.as_os_str().is_empty() {
             return self.directory(disk::open_dir(&at.real), &at);
         }
-        if self.site.only.is_some() {
-            self.visit(&self.site.real);
+        match disk::open_parent(&at.real).and_then(|(dir, name)| Ok((Entry::at(&dir, name)?, dir)))
+        {
+            Ok((entry, dir)) => self.entry(&dir, &entry, at),
+            Err(error) if disk::is_transient(&error) => self.report(&at, unreadable(&error)),
+            // It has been deleted.
+            Err(_) => Units::new(),
         }
-        let opened =
-            disk::open_parent(&at.real).and_then(|(dir, name)| Ok((Entry::at(&dir, name)?, dir)));
-        opened.map(|(entry, dir)| self.entry(&dir, &entry, at)).unwrap_or_default()
+    }
+
+    /// The rules of git that reach the place `real` in a root.
+    pub(super) fn rules_at(&self, site: &Site, real: &Path) -> io::Result<GitRules> {
+        if site.is_checkout {
+            return Ok(GitRules::of_checkout());
+        }
+        self.git.descend(self.git.above(&site.real)?, &site.real, real)
     }
 
     pub(super) fn shown(&self, at: &At) -> PathBuf {
         self.site.shown.join(&at.path).components().collect()
     }
 
-    pub(super) fn visit(&self, real: &Path) {
+    pub(super) fn watch(&self, real: &Path) {
         // Nothing edits a checkout.
         if !self.site.is_checkout
             && let Ok(mut visited) = self.visited.lock()
@@ -123,11 +155,59 @@ impl Scan<'_> {
         }
     }
 
-    pub(super) fn list(&self, dir: io::Result<Dir>, at: &At) -> io::Result<(Dir, Vec<Entry>)> {
+    /// Lists a folder, and reads the rules of git that it holds.
+    pub(super) fn open(&self, dir: io::Result<Dir>, at: &At) -> io::Result<Folder> {
         let dir = dir?;
         let entries = disk::list(&dir)?;
-        self.visit(&at.real);
-        Ok((dir, entries))
+        if !at.git.ignores(&at.real, true) {
+            self.watch(&at.real);
+        }
+        let has = |name: &str| entries.iter().any(|entry| entry.name == name);
+        let files = GitFiles { has_git: has(".git"), has_gitignore: has(ignores::FILE) };
+        let at = At { git: self.git.enter(&at.git, &at.real, files)?, ..at.clone() };
+        match disk::mounted_version(&dir, &entries) {
+            // The version stands in the folder's place, so that URIs outlast an update.
+            Some(name) => {
+                let version = At { real: at.real.join(&name), is_linked: true, ..at };
+                self.open(disk::open_child(&dir, &name), &version)
+            }
+            None => Ok(Folder { dir, entries, at }),
+        }
+    }
+
+    /// The folder's `SKILL.md`, unless git ignores it.
+    pub(super) fn served_skill_file<'f>(
+        &self,
+        folder: &'f Folder,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<&'f Entry> {
+        let (main, at) = (skill_file(&folder.entries)?, &folder.at);
+        if at.git.ignores(&at.real.join(&main.name), false) {
+            diagnostics.push(ignored().at(self.shown(at)));
+            return None;
+        }
+        Some(main)
+    }
+
+    /// Whether the operator has ruled this place out, as it was reached or where it really is.
+    pub(super) fn is_excluded(&self, at: &At) -> bool {
+        let is_skipped =
+            |folder: &PathBuf| at.real.starts_with(folder) && !self.site.real.starts_with(folder);
+        let (exclude, prefix) = (&self.settings.filters.exclude, self.site.prefix.as_deref());
+        self.settings.skipped_folders.iter().any(is_skipped)
+            || !exclude.is_empty()
+                && (exclude.cover(prefix, &names::folder(&at.path))
+                    || at.is_linked && self.is_real_place_excluded(&at.real))
+    }
+
+    pub(super) fn is_excluded_by_name(&self, find: &Find, main: Option<&File>) -> bool {
+        let (exclude, prefix) = (&self.settings.filters.exclude, self.site.prefix.as_deref());
+        let names = main.iter().flat_map(|main| &main.document).flat_map(|it| it.names());
+        exclude.cover(prefix, &find.folder) || exclude.cover_name(prefix, &find.folder, names)
+    }
+
+    pub(super) fn collector(&self, find: &Find) -> FileCollector<'a> {
+        FileCollector::new(self.settings, self.site.prefix.as_deref(), &find.folder)
     }
 
     fn report(&self, at: &At, fault: Fault) -> Units {
@@ -142,38 +222,52 @@ impl Scan<'_> {
     }
 
     pub(super) fn too_deep(&self) -> Fault {
-        let message = format!(
-            "this is over {} levels of folders below its root",
-            self.settings.limits.folder_depth
-        );
+        let most = self.settings.limits.folder_depth;
+        let message = format!("this is over {most} levels of folders below its root");
         code::OVER_LIMIT.fault(message, "move it up, or serve it as a root")
     }
 
     fn directory(&self, dir: io::Result<Dir>, at: &At) -> Units {
-        if at.depth() > self.settings.limits.folder_depth {
-            return self.report(at, self.too_deep());
-        }
-        let (dir, entries) = match self.list(dir, at) {
-            Ok(listed) => listed,
-            Err(error) => return self.report(at, unreadable(&error)),
+        let folder = match at.depth() > self.settings.limits.folder_depth {
+            true => Err(self.too_deep()),
+            false => self.open(dir, at).map_err(|error| unreadable(&error)),
+        };
+        let folder = match folder {
+            Ok(folder) => folder,
+            Err(_) if at.git.ignores(&at.real, true) => return Units::new(),
+            Err(fault) => return self.report(at, fault),
         };
         let mut unit = Unit::default();
-        if let Some(main) = skill_file(&entries) {
-            // No skill is around this one to want its files.
-            let _ = self.folder(&dir, at, &entries, main, &mut unit, false);
-        } else if !is_cache(&entries) || at.depth() == 0 {
-            let units = entries
-                .par_iter()
-                .flat_map_iter(|entry| self.entry(&dir, entry, at.child(&entry.name)));
-            return units.collect();
+        if let Some(main) = self.served_skill_file(&folder, &mut unit.diagnostics) {
+            self.folder(&folder, main, &mut unit);
+        } else if folder.entries.is_empty() && at.git.is_submodule(&at.real) {
+            unit.diagnostics.push(super::collector::submodule().at(self.shown(at)));
+        } else if !folder.is_cache() || at.depth() == 0 {
+            let child =
+                |entry: &Entry| self.entry(&folder.dir, entry, folder.at.child(&entry.name));
+            let units = folder.entries.par_iter().flat_map_iter(child).collect();
+            if unit.diagnostics.is_empty() && folder.at.real == at.real {
+                return units;
+            }
+            // A mounted folder changes as a whole, and so does that of an ignored skill.
+            self.merge(units, &mut unit);
         }
         self.found(at, unit)
+    }
+
+    fn merge(&self, units: Units, into: &mut Unit) {
+        for (path, unit) in units {
+            let unit = unit.unwrap_or_else(|| self.units[&path].clone());
+            into.finds.extend(unit.finds);
+            into.diagnostics.extend(unit.diagnostics);
+            into.links.extend(unit.links);
+        }
     }
 
     fn entry(&self, dir: &Dir, entry: &Entry, at: At) -> Units {
         let mut unit = Unit::default();
         match entry.kind {
-            _ if names::is_passed_over(&entry.text()) => {}
+            _ if names::is_passed_over(&entry.text()) || self.is_excluded(&at) => {}
             kind if kind.is_dir() => {
                 return self.directory(disk::open_child(dir, &entry.name), &at);
             }
@@ -186,30 +280,34 @@ impl Scan<'_> {
     /// All that a link leads to is one unit, so that it is only ever reached through these rules.
     fn link(&self, at: &At, unit: &mut Unit) {
         let name = at.path.file_name().unwrap_or_default().to_string_lossy();
-        if self.kind_of(&name, at).is_none() && at.real.is_file() {
+        let (could_be_skill, is_file) =
+            (self.kind_of(&name, at.depth()).is_some(), at.real.is_file());
+        if is_file && !could_be_skill {
+            return;
+        }
+        if at.git.ignores(&at.real, !is_file) {
+            let target = at.real.canonicalize().ok();
+            if is_file || target.is_some_and(|real| matches!(skill_file_in(&real), Ok(Some(_)))) {
+                unit.diagnostics.push(ignored().at(self.shown(at)));
+            }
             return;
         }
         match self.follow_outside(at, &mut unit.links) {
             Ok(None) => {}
-            Ok(Some(there)) if there.real.is_dir() => {
-                let units = self.directory(disk::open_dir(&there.real), &there);
-                for inner in units.into_iter().filter_map(|(_, inner)| inner) {
-                    unit.finds.extend(inner.finds);
-                    unit.diagnostics.extend(inner.diagnostics);
-                    unit.links.extend(inner.links);
-                }
+            Ok(Some(target)) if !is_file => {
+                self.merge(self.directory(disk::open_dir(&target.real), &target), unit)
             }
-            Ok(Some(there)) => match disk::open_parent(&there.real) {
-                Ok((dir, name)) => self.file(&dir, name, &there, unit),
+            Ok(Some(target)) => match disk::open_parent(&target.real) {
+                Ok((dir, name)) => self.file(&dir, name, &target, unit),
                 Err(error) => unit.diagnostics.push(unreadable(&error).at(self.shown(at))),
             },
             Err(fault) => unit.diagnostics.push(fault.at(self.shown(at))),
         }
     }
 
-    /// What kind of skill a file of this name would be here, and its stem.
-    pub(super) fn kind_of<'n>(&self, name: &'n str, at: &At) -> Option<(Kind, &'n str)> {
-        let is_near = at.depth() <= self.settings.markdown_levels || self.site.only.is_some();
+    /// What kind of skill a file of this name would be at this depth, and its stem.
+    pub(super) fn kind_of<'n>(&self, name: &'n str, depth: usize) -> Option<(Kind, &'n str)> {
+        let is_near = depth <= self.settings.markdown_levels || self.site.only.is_some();
         let markdown =
             names::markdown_stem(name).filter(|_| is_near).map(|stem| (Kind::Markdown, stem));
         markdown.or(names::archive_stem(name).map(|stem| (Kind::Archive, stem)))
@@ -217,16 +315,14 @@ impl Scan<'_> {
 
     /// A file outside any skill, which is `name` in `dir`.
     fn file(&self, dir: &Dir, name: &OsStr, at: &At, unit: &mut Unit) {
-        let path = names::folder(&at.path);
-        let shown = self.shown(at);
-        let Some((kind, stem)) = self.kind_of(names::last(&path), at) else {
-            if self.site.only.is_some() {
-                let fault = code::UNREADABLE
-                    .fault("it is not a skill", "give a folder, or a .md, .zip or .skill file");
-                unit.diagnostics.push(fault.at(shown));
-            }
+        let (path, shown) = (names::folder(&at.path), self.shown(at));
+        let Some((kind, stem)) = self.kind_of(names::last(&path), at.depth()) else { return };
+        let is_root = self.site.only.is_some();
+        let is_skill_file = names::is_skill_file(names::last(&path));
+        if is_skill_file && !is_root {
+            // It is that of an ignored skill, which has been reported.
             return;
-        };
+        }
         let mut find =
             Find::new(kind, path.rsplit_once('.').map_or("", |(folder, _)| folder), &shown);
         (find.identity, find.is_linked) = (Some(at.real.as_path().into()), at.is_linked);
@@ -241,20 +337,30 @@ impl Scan<'_> {
             );
         } else {
             let main = self.main(dir, name, &at.real, Home::Markdown(stem), before);
-            find.finish(main, Tally::new(&self.settings.limits), &shown);
+            find.finish(main, self.collector(&find), &shown);
             find.reuse(before);
         }
-        if kind == Kind::Markdown && names::is_paper(stem) && self.site.only.is_none() {
-            if find.content.is_some_and(|content| content.document.is_described) {
-                let message =
-                    "a file of this name is taken for a repository's own, and is not served";
-                let fix =
-                    format!("if it is a skill, move it to `{}/{SKILL_FILE}`", stem.to_lowercase());
-                unit.diagnostics.push(code::NOT_A_SKILL.fault(message, fix).at(shown));
-            }
-            return;
-        }
-        unit.finds.push(find);
+        let content = find.content.as_ref();
+        let is_repository_doc =
+            kind == Kind::Markdown && names::is_repository_doc(stem) && !is_root;
+        let fault = if self.is_excluded_by_name(&find, content.map(|it| it.main())) {
+            None
+        } else if at.git.ignores(&at.real, false) {
+            (content.is_some() && !is_repository_doc).then(ignored)
+        } else if is_repository_doc {
+            let message = "a file of this name is taken for a repository's own, and is not served";
+            let fix =
+                format!("if it is a skill, move it to `{}/{SKILL_FILE}`", stem.to_lowercase());
+            let is_described = content.is_some_and(|content| content.document.is_described);
+            is_described.then(|| code::NOT_A_SKILL.fault(message, fix))
+        } else {
+            unit.finds.push(find);
+            let message =
+                "this file is served alone, since its folder does not bear the skill's name";
+            let fix = "to serve the files beside it too, give the folder as the root";
+            is_skill_file.then(|| code::FILE_ALONE.fault(message, fix))
+        };
+        unit.diagnostics.extend(fault.map(|fault| fault.at(shown)));
     }
 
     /// The file that `before` had at `path`, if it has not been touched since.
@@ -268,7 +374,7 @@ impl Scan<'_> {
     ) -> Option<&'f File> {
         let file = before?.content.as_ref()?.file(path)?;
         let is_same_place = matches!(&file.blob.source, Source::Disk(known) if known.as_os_str() == real.as_os_str());
-        (is_same_place && file.blob.stamp? == Stamp::at(dir, name)?).then_some(file)
+        (is_same_place && file.blob.stamp? == FileFingerprint::at(dir, name)?).then_some(file)
     }
 
     /// Reads the `SKILL.md` that is `name` in `dir`.
@@ -292,6 +398,8 @@ impl Scan<'_> {
             ),
             _ => unreadable(&error),
         })?;
-        main_file(Blob::new(Source::Disk(real.into()), &bytes, opened.stamp), &bytes, home, limits)
+        let blob = Blob::new(Source::Disk(real.into()), SKILL_FILE, &bytes);
+        let blob = Blob { stamp: opened.stamp, is_executable: opened.is_executable, ..blob };
+        main_file(blob, &bytes, home, limits)
     }
 }

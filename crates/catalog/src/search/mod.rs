@@ -46,52 +46,60 @@ impl Terms {
 /// An index over any skills, such as those that a host has gathered from several servers.
 #[derive(Debug)]
 pub struct SearchIndex {
-    /// For each word, the skills that have it and its weight in each.
-    postings: HashMap<words::Word, Vec<(u32, f32)>>,
-    size: usize,
+    /// For each word, the skills that have it, and how often in each field.
+    postings: HashMap<words::Word, Vec<(u32, [u8; 3])>>,
+    /// For each skill, the words in each field.
+    lengths: Vec<[u32; 3]>,
 }
 
 impl SearchIndex {
     /// Indexes skills, which are then known by their position.
     pub fn new<'a>(skills: impl IntoIterator<Item = &'a Terms>) -> Self {
-        let skills: Vec<_> = skills.into_iter().collect();
-        let mean = |field: usize| {
-            let lengths =
-                skills.iter().map(|terms| terms.lengths[field]).filter(|length| *length > 0);
-            (lengths.clone().map(f64::from).sum::<f64>() / lengths.count().max(1) as f64).max(1.0)
-                as f32
-        };
-        let means = [0, 1, 2].map(mean);
-        let mut postings = HashMap::<_, Vec<_>>::new();
-        for (at, terms) in (0..).zip(&skills) {
-            let scales = [0, 1, 2].map(|field| {
-                let (weight, discount) = FIELDS[field];
-                weight / (1.0 - discount + discount * terms.lengths[field] as f32 / means[field])
-            });
+        let (mut postings, mut lengths) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (at, terms) in (0..).zip(skills) {
+            lengths.push(terms.lengths);
             for (word, counts) in &terms.counts {
-                let frequency: f32 =
-                    counts.iter().zip(scales).map(|(count, scale)| f32::from(*count) * scale).sum();
-                postings.entry(*word).or_default().push((at, frequency / (frequency + SATURATION)));
+                postings.entry(*word).or_default().push((at, *counts));
             }
         }
-        Self { postings, size: skills.len() }
+        Self { postings, lengths }
     }
 
     /// The positions of the skills that share a word with `query`, best first, ties in order.
     pub fn search(&self, query: &str) -> Vec<usize> {
+        self.search_among(query, &vec![true; self.lengths.len()])
+    }
+
+    /// Ranks as an index of the visible skills alone would. How rare a word is, and how long a
+    /// field, is counted among those, or the order would tell of the others.
+    fn search_among(&self, query: &str, is_visible: &[bool]) -> Vec<usize> {
         let mut words = Vec::new();
         words::each(&query[..query.floor_char_boundary(MAX_QUERY)], |word| words.push(word));
         words.sort_unstable();
         words.dedup();
-        let mut scores = vec![0.0_f32; self.size];
+        let visible = self.lengths.iter().zip(is_visible).filter(|(_, is_visible)| **is_visible);
+        let means = [0, 1, 2].map(|field| {
+            let lengths = visible.clone().map(|(it, _)| it[field]).filter(|length| *length > 0);
+            let (sum, count) = lengths.fold((0, 0), |(sum, n), it| (sum + u64::from(it), n + 1));
+            (sum as f32 / count.max(1) as f32).max(1.0)
+        });
+        let (size, mut scores) = (visible.count() as f32, vec![0.0_f32; self.lengths.len()]);
         for postings in words.iter().filter_map(|word| self.postings.get(word)) {
-            let holders = postings.len() as f32;
-            let rarity = ((self.size as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
-            for (at, weight) in postings {
-                scores[*at as usize] += rarity * weight;
+            let postings = postings.iter().filter(|(at, _)| is_visible[*at as usize]);
+            let holders = postings.clone().count() as f32;
+            let rarity = ((size - holders + 0.5) / (holders + 0.5)).ln_1p();
+            for &(at, counts) in postings {
+                let weighted = |field: usize| {
+                    let ((weight, discount), length) =
+                        (FIELDS[field], self.lengths[at as usize][field]);
+                    let scale = 1.0 - discount + discount * length as f32 / means[field];
+                    f32::from(counts[field]) * weight / scale
+                };
+                let frequency: f32 = (0..3).map(weighted).sum();
+                scores[at as usize] += rarity * frequency / (frequency + SATURATION);
             }
         }
-        let mut hits: Vec<usize> = (0..self.size).filter(|at| scores[*at] > 0.0).collect();
+        let mut hits: Vec<usize> = (0..scores.len()).filter(|at| scores[*at] > 0.0).collect();
         hits.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
         hits
     }
@@ -118,6 +126,7 @@ impl Snapshot {
         let index = self.tables.search.get_or_init(|| {
             SearchIndex::new(skills.par_iter().map(Skill::terms).collect::<Vec<_>>())
         });
-        index.search(query).into_iter().map(|at| &skills[at]).filter(|skill| self.shows(skill))
+        let is_visible: Vec<_> = skills.iter().map(|skill| self.shows(skill)).collect();
+        index.search_among(query, &is_visible).into_iter().map(|at| &skills[at])
     }
 }

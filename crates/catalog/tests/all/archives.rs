@@ -41,8 +41,11 @@ fn the_skill_is_at_the_top_or_in_the_only_folder() {
         .write("cut.zip", &zip(&[("SKILL.md", "")])[..40]);
     let snapshot = fixture.scan();
     assert_eq!(paths(&snapshot), ["a/tea", "mate"]);
-    assert_eq!(files(&snapshot, "a/tea"), ["SKILL.md", "x/茶.txt"]);
-    assert_eq!(codes(&snapshot), ["illegal-name", "bad-archive", "not-a-skill"]);
+    assert_eq!(files(&snapshot, "a/tea"), [".gitignore", "SKILL.md", "x/茶.txt"]);
+    assert_eq!(
+        codes(&snapshot),
+        ["ignored", "illegal-name", "likely-secret", "bad-archive", "not-a-skill"]
+    );
 }
 
 #[test]
@@ -86,4 +89,44 @@ fn size_is_counted_as_unpacked_whatever_is_declared() {
     let snapshot =
         sound(fixture.write("a.zip", honest).write("b.zip", lying).builder().limits(limits));
     assert_eq!((paths(&snapshot), codes(&snapshot)), (vec![], vec!["over-limit", "bad-archive"]));
+}
+
+#[test]
+fn members_keep_their_mode_and_pass_the_same_screen_as_files() {
+    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
+    for (path, mode, content) in [
+        ("SKILL.md", 0o644, &*skill("tea")),
+        ("_rels/.rels", 0o644, ""),
+        ("boil.sh", 0o755, ""),
+        ("deploy", 0o644, private::KEY),
+        ("drafts/a", 0o644, ""),
+        (".git/config", 0o644, ""),
+    ] {
+        writer.start_file(path, SimpleFileOptions::default().unix_permissions(mode)).unwrap();
+        writer.write_all(content.as_bytes()).unwrap();
+    }
+    let fixture = Fixture::new();
+    let snapshot = sound(
+        fixture.write("tea.zip", writer.finish().unwrap().into_inner()).builder().exclude("drafts"),
+    );
+    let served =
+        snapshot.get("tea").unwrap().files().iter().map(|it| (it.path(), it.is_executable()));
+    assert_eq!(
+        served.collect::<Vec<_>>(),
+        [("SKILL.md", false), ("_rels/.rels", false), ("boil.sh", true)]
+    );
+}
+
+#[test]
+fn a_name_that_is_not_utf_8_is_not_guessed_at() {
+    let mut bytes = zip(&[("SKILL.md", &skill("tea")), ("QQ.txt", "")]);
+    for at in (0..bytes.len() - 6).filter(|at| &bytes[*at..at + 6] == b"QQ.txt").collect::<Vec<_>>()
+    {
+        // The character for tea, in GBK.
+        bytes[at..at + 2].copy_from_slice(b"\xb2\xe8");
+    }
+    let fixture = Fixture::new();
+    let snapshot = fixture.write("tea.zip", bytes).scan();
+    assert_eq!(files(&snapshot, "tea"), ["SKILL.md"]);
+    assert!(snapshot.diagnostics()[0].message().contains("not UTF-8"));
 }

@@ -59,7 +59,7 @@ fn fix_touches_only_the_lines_at_fault() {
     let before = "\u{feff}\n--- \n# kept\ndescription: Use when: thirsty\nmetadata:\n\tversion: 1.10 # kept too\n\
                   \ttags:\n\t  - a\nx: [a,\n  b] # c\nupdated:\n  - 2026-01-05\nheat:   0.5\n---\nBody: kept: too\n";
     let after = "---\nname: \"tea\"\n# kept\ndescription: \"Use when: thirsty\"\nmetadata:\n  version: \"1.10\" # kept too\n  \
-                 tags: \"[\\\"a\\\"]\"\nx: [\"a\", \"b\"] # c\nupdated:\n  - \"2026-01-05\"\nheat:   0.5\n---\nBody: kept: too\n";
+                 tags:\n    - a\nx: [\"a\", \"b\"] # c\nupdated:\n  - \"2026-01-05\"\nheat:   0.5\n---\nBody: kept: too\n";
     assert_eq!(fixed(before), after);
     assert_eq!(fixed(&before.replace('\n', "\r\n")), after.replace('\n', "\r\n"));
 }
@@ -68,7 +68,7 @@ fn fix_touches_only_the_lines_at_fault() {
 fn fix_spaces_out_compact_json() {
     let with = |extra| skill("tea").replace("tea.\n", &format!("tea.\n{extra}\n"));
     assert_eq!(
-        fixed(&with("metadata: {\"cups\":2}\nx: [{\"a\":{\"b\":1}}]")),
+        fixed(&with("metadata: {\"cups\":\"2\"}\nx: [{\"a\":{\"b\":1}}]")),
         with("metadata: {\"cups\": \"2\"}\nx: [{\"a\": {\"b\": 1}}]")
     );
 }
@@ -87,5 +87,46 @@ fn fix_leaves_what_it_cannot_mend_without_loss() {
         format!("{head}metadata:\n  tags:\n    - a # why\n    - b\n---\n"),
     ] {
         assert_eq!(fixed(&text), text);
+    }
+}
+
+#[test]
+fn fix_changes_no_meaning() {
+    for extra in [
+        "metadata:\n  internal: true\n  tags: [hot, green]\n  cups: 2\n  heat: 0.70\n  beta: yes\n  none:",
+        "metadata: {\"cups\":2}",
+        "license: {{ license }}",
+        "license: {{ a }} or {{ b }}",
+        "license: [MIT, Apache-2.0]",
+        "allowed-tools:\n  - Read\n  - Bash(git add:*)",
+        "mode: 0755\nbackground: no\nlimits: [1.0,\n  2.0]",
+        "steps: !include steps.yaml",
+    ] {
+        let text = skill("tea").replace("tea.\n", &format!("tea.\n{extra}\n"));
+        assert_eq!(fixed(&text), text);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn fix_keeps_the_owner_and_mode_and_writes_through_no_link() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+    let (fixture, broken) = (Fixture::new(), |name| format!("\u{feff}{}", skill(name)));
+    fixture
+        .write("tea/SKILL.md", broken("tea"))
+        .write("../store/mate/SKILL.md", broken("mate"))
+        .write("docs/chai.txt", broken("chai"))
+        .link("mate", "../store/mate")
+        .link("chai/SKILL.md", "../docs/chai.txt");
+    let main = fixture.path("tea/SKILL.md");
+    fs::set_permissions(&main, fs::Permissions::from_mode(0o640)).unwrap();
+    // Only root can give a file away, and only root's fix would take one over.
+    let _ = chown(&main, Some(1234), Some(1234));
+    let facts = || main.metadata().map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
+    let before = facts();
+    assert_eq!(fixture.builder().fix().unwrap(), std::slice::from_ref(&main));
+    assert_eq!(facts(), before);
+    for (path, name) in [("mate/SKILL.md", "mate"), ("chai/SKILL.md", "chai")] {
+        assert_eq!(fs::read_to_string(fixture.path(path)).unwrap(), broken(name));
     }
 }

@@ -18,13 +18,14 @@ fn skills_are_found_at_any_depth_but_not_in_tools_folders() {
 fn hidden_and_ignored_files_stay_home() {
     let fixture = Fixture::of(&["tea"]);
     fixture
-        .write(".gitignore", "*.txt")
-        .write("tea/.gitignore", "\u{feff}*.log\r\nout/\r\nSKILL.md\r\n")
+        .write(".gitignore", "*.tmp")
+        .write("tea/.gitignore", "\u{feff}*.log\r\nout/\r\n")
         .write("tea/d/.gitignore", "!keep.log");
     for path in [
         ".env",
         "a.txt",
         "a.log",
+        "a.tmp",
         "out/b",
         "d/keep.log",
         "d/drop.log",
@@ -37,7 +38,7 @@ fn hidden_and_ignored_files_stay_home() {
         files(&fixture.scan(), "tea"),
         ["SKILL.md", "a.txt", "d/keep.log", "my notes #1.md"]
     );
-    assert_eq!(files(&sound(fixture.builder().gitignore(false)), "tea").len(), 7);
+    assert_eq!(files(&sound(fixture.builder().gitignore(false)), "tea").len(), 8);
 }
 
 #[test]
@@ -123,12 +124,48 @@ fn markdown_files_are_skills_unless_they_are_papers() {
 }
 
 #[test]
-fn globs_select_by_folder_or_name() {
-    let fixture = Fixture::of(&["hot/tea", "hot/old/mate", "cold/juice"]);
-    fixture.write("cold/broken/SKILL.md", "");
-    let select = |builder: Builder| paths(&sound(builder)).join(" ");
-    assert_eq!(select(fixture.builder().include("hot/**").exclude("old")), "hot/tea");
-    assert_eq!(select(fixture.builder().include("j*").include("hot/tea/")), "cold/juice hot/tea");
-    assert_eq!(sound(fixture.builder().exclude("cold")).skipped(), 0);
-    assert!(fixture.builder().include("[").scan().is_err());
+fn a_name_in_another_script_finds_its_skill() {
+    let fixture = Fixture::new();
+    fixture
+        .write("a/SKILL.md", skill("Чай 2"))
+        .write("茶/SKILL.md", BODY)
+        .write("b/SKILL.md", skill("緑茶"));
+    let snapshot = fixture.scan();
+    for (asked, folder) in [("Чай 2", "a"), ("чаи\u{306} 2", "a"), ("茶", "茶"), ("緑茶", "b")]
+    {
+        let skill = snapshot.find(asked).unwrap();
+        assert_eq!(skill.folder(), folder);
+        assert_eq!(skill.frontmatter()["metadata"]["written-name"], skill.written_name());
+    }
+}
+
+#[test]
+fn the_type_of_an_image_comes_from_its_bytes() {
+    let (fixture, jpeg) = (Fixture::of(&["tea"]), b"\xff\xd8\xff\xe0\x00\x10JFIF\x00");
+    fixture
+        .write("tea/a.png", jpeg)
+        .write("tea/b", jpeg)
+        .write("tea/c.png", "<html>")
+        .write("tea/d.txt", "BMW");
+    let snapshot = fixture.scan();
+    let types: Vec<_> =
+        snapshot.get("tea").unwrap().files()[1..].iter().map(|it| it.media_type()).collect();
+    assert_eq!(types, [Some("image/jpeg"), Some("image/jpeg"), None, Some("text/plain")]);
+}
+
+#[test]
+fn a_lone_carriage_return_ends_a_line() {
+    let fixture = Fixture::new();
+    let text = "---\nname: tea\ndescription: >\n  Brews\n  tea.\nmetadata:\n  cups: two # or three\n---\n# Tea\n";
+    for text in [
+        text,
+        "# Tea\n\nBoil the\nwater.\n\nPour.\n",
+        "---\nname: tea\n---\n```\ncode\n```\nBoil.\n",
+    ] {
+        let read = |text: &str| {
+            let snapshot = fixture.write("tea/SKILL.md", text).scan();
+            snapshot.get("tea").unwrap().frontmatter()
+        };
+        assert_eq!(read(&text.replace('\n', "\r")), read(text));
+    }
 }

@@ -46,7 +46,7 @@ fn links_among_files_reach_only_the_skill_and_shared_places() {
     ] {
         fixture.write(path, "x");
     }
-    fixture.write(".gitignore", "*.pem\n.claude");
+    fixture.write(".gitignore", "*.pem");
     let refused = [
         ".env",
         "../shared/.env",
@@ -64,8 +64,8 @@ fn links_among_files_reach_only_the_skill_and_shared_places() {
     fixture.link(".claude/tea/copy", "own").link(".claude/tea/lib", "../shared");
     let snapshot = fixture.scan();
     assert_eq!(files(&snapshot, ".claude/tea"), ["SKILL.md", "copy", "lib/a", "own"]);
-    assert_eq!(codes(&snapshot), ["link-left-out"; 9]);
-    assert!(snapshot.diagnostics()[5].to_string().contains("--allow-link-target DIR"));
+    assert_eq!(codes(&snapshot)[2..], ["link-left-out"; 9]);
+    assert!(snapshot.diagnostics()[7].to_string().contains("--allow-link-target DIR"));
 }
 
 #[test]
@@ -98,4 +98,30 @@ fn what_is_not_a_file_hangs_nothing() {
     let snapshot = fixture.write("tea/back\\slash", "").scan();
     assert_eq!((paths(&snapshot), files(&snapshot, "tea")), (vec!["tea"], vec!["SKILL.md"]));
     assert_eq!(snapshot.diagnostics().len(), 5);
+}
+
+#[test]
+fn a_confined_link_leaves_its_skill_only_for_an_allowed_folder() {
+    let fixture = Fixture::of(&["public/tea", "public/tea/hr", "hr/pay", "../store/mate"]);
+    fixture
+        .touch("hr/pay.csv public/tea/own public/tea/hr/wages shared/a")
+        .write("hr/plan.txt", skill("plan"))
+        .link("public/tea/copy", "own")
+        .link("public/tea/pay.csv", "../../hr/pay.csv")
+        .link("public/tea/wages", "hr/wages")
+        .link("public/tea/lib", "../../shared")
+        .link("public/plan/SKILL.md", "../../hr/plan.txt")
+        .link("plan.md", "hr/plan.txt")
+        .link("public/mate", "../../store/mate");
+    let snapshot =
+        sound(fixture.builder().confine_links(true).allow_link_target(fixture.path("shared")));
+    assert_eq!(paths(&snapshot), ["hr/pay", "public/tea", "public/tea/hr"]);
+    assert_eq!(
+        files(&snapshot, "public/tea"),
+        ["SKILL.md", "copy", "hr/SKILL.md", "hr/wages", "lib/a", "own"]
+    );
+    assert_eq!(
+        snapshot.diagnostics().iter().filter(|it| it.fix().contains("--allow-link-target")).count(),
+        5
+    );
 }

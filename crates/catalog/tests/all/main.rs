@@ -5,10 +5,12 @@ mod archives;
 mod check;
 mod discovery;
 mod embed;
+mod filters;
 mod git;
 mod limits;
 #[cfg(unix)]
 mod links;
+mod private;
 mod properties;
 #[cfg(feature = "watch")]
 mod reload;

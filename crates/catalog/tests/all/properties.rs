@@ -140,7 +140,8 @@ fn every_skill_of_any_tree_gets_a_sound_uri_of_its_own() {
             };
         }
         let snapshot = fixture.scan();
-        assert_eq!(paths(&snapshot).len(), skills.len(), "seed {seed}");
+        let ignored = codes(&snapshot).iter().filter(|code| **code == "ignored").count();
+        assert_eq!(paths(&snapshot).len() + ignored, skills.len(), "seed {seed}");
         assert!(paths(&snapshot).windows(2).all(|pair| pair[0] < pair[1]), "seed {seed}");
         assert_eq!(paths(&snapshot), paths(&fixture.scan()), "seed {seed}");
     }

@@ -91,3 +91,51 @@ async fn a_stale_read_fails_and_a_refresh_reads_only_that_skill() {
     assert!(after.get("tea").unwrap().instructions().unwrap().ends_with("More."));
     assert_eq!(after.get("mate"), before.get("mate"));
 }
+
+#[tokio::test]
+async fn a_change_to_what_git_ignores_or_tracks_arrives() {
+    let fixture = Fixture::of(&["a/tea", "a/mate"]);
+    fixture.touch("a/tea/token").git("..", "init -q");
+    let catalog = fixture.builder().open().unwrap();
+    catches_up(&catalog, &fixture, &["a/mate", "a/tea"]).await;
+    catches_up(&catalog, fixture.write("a/.gitignore", "token"), &["a/mate", "a/tea"]).await;
+    catches_up(&catalog, fixture.write("../.gitignore", "mate"), &["a/tea"]).await;
+    catches_up(&catalog, fixture.write("../.git/info/exclude", "tea"), &[]).await;
+    catches_up(&catalog, fixture.git("", "add -f a/mate"), &["a/mate"]).await;
+    catches_up(&catalog, fixture.write("a/mate/SKILL.md", skill("mate") + "More."), &["a/mate"])
+        .await;
+}
+
+#[tokio::test]
+async fn polling_follows_changes_too() {
+    let fixture = Fixture::of(&["tea"]);
+    let catalog = fixture.builder().poll(true).open().unwrap();
+    catches_up(&catalog, &fixture, &["tea"]).await;
+    catches_up(&catalog, fixture.skill("mate"), &["mate", "tea"]).await;
+}
+
+/// Kubernetes writes a new version beside the old, swaps the link `..data`, and deletes the old.
+#[cfg(unix)]
+#[tokio::test]
+async fn a_mounted_config_map_keeps_its_uris_through_an_update() {
+    for (mount, key) in [("", "tea"), ("tea", "SKILL.md")] {
+        let fixture = Fixture::new();
+        let at = |name: &str| format!("./{mount}/{name}");
+        let update = |version: &str| {
+            let main = if mount.is_empty() { "tea/SKILL.md" } else { key };
+            fixture.write(&at(&format!("{version}/{main}")), skill("tea") + version);
+            fixture.link(&at("..data_tmp"), version);
+            fs::rename(fixture.path(&at("..data_tmp")), fixture.path(&at("..data"))).unwrap();
+        };
+        update("..2026_01_05.1");
+        fixture.link(&at(key), format!("..data/{key}"));
+        let catalog = fixture.builder().confine_links(true).open().unwrap();
+        catches_up(&catalog, &fixture, &["tea"]).await;
+        update("..2026_01_06.2");
+        catches_up(&catalog, &fixture, &["tea"]).await;
+        fs::remove_dir_all(fixture.path(&at("..2026_01_05.1"))).unwrap();
+        let snapshot = fixture.scan();
+        assert_eq!((files(&snapshot, "tea"), codes(&snapshot)), (vec!["SKILL.md"], vec![]));
+        assert!(snapshot.get("tea").unwrap().instructions().unwrap().ends_with("06.2"));
+    }
+}

@@ -21,7 +21,7 @@ fn what_every_parser_reads_alike_is_served_byte_for_byte() {
     let extras = [
         "# a comment\nlicense: MIT # another",
         "version: 1.2.0\ncups: 2\nheat: 0.75\nstrong: true\nmodel:",
-        "allowed-tools: [Read, Bash(git:*)] # two\nempty: {}",
+        "tools: [Read, Bash(git:*)] # two\nempty: {}",
         "notes: >-\n  one\n  two\nmore: |\n  three",
         "long: one\n  two\nquoted: 'it''s'\n\"a b\": \"\\u00e9\"",
         "hooks:\n  - on-load: x\n    run: [a, {b: c}]\nlist:\n- a",
@@ -88,7 +88,7 @@ fn the_fields_of_the_format_get_their_types() {
     let metadata = json!({"version": "1.10", "tags": "[\"hot\",1]", "on-call": "true"});
     let expected = json!({
         "name": "tea", "description": "Brews tea.", "license": "MIT, Apache-2.0",
-        "allowed-tools": ["Read", "7"], "disable-model-invocation": true, "metadata": metadata,
+        "allowed-tools": "Read 7", "disable-model-invocation": true, "metadata": metadata,
     });
     assert_eq!(Value::from(skill.frontmatter()), expected);
     assert_eq!(skill.version(), Some("1.10"));

@@ -136,7 +136,7 @@ fn source_line(diagnostic: &Diagnostic) -> Option<String> {
     let mut bytes = Vec::new();
     fs::File::open(path).ok()?.take(1 << 20).read_to_end(&mut bytes).ok()?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    Some(printable(&shorten(text.lines().nth(number - 1)?, 120)).into_owned())
+    Some(shorten(printable(&text).lines().nth(number - 1)?, 120).into_owned())
 }
 
 fn github(diagnostic: &Diagnostic) -> String {

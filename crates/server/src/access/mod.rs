@@ -1,10 +1,13 @@
 //! An access file: who the callers are, and which skills each may see.
 
+mod grant;
 mod rules;
 
 use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, PoisonError, RwLock, Weak},
+    collections::HashMap,
+    io,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError, RwLock, Weak},
     time::Duration,
 };
 
@@ -13,7 +16,7 @@ use skillwire_catalog::Snapshot;
 use skillwire_protocol::Digest;
 use tokio::sync::broadcast;
 
-use self::rules::{Grant, Rules};
+use self::{grant::Grant, rules::Rules};
 use crate::{
     Caller,
     http::{Authenticator, Denied, bearer_token},
@@ -25,7 +28,19 @@ const POLL: Duration = Duration::from_millis(100);
 
 /// The rules that are in force.
 #[derive(Clone)]
-pub(crate) struct Access(Arc<RwLock<Rules>>);
+pub(crate) struct Access(Arc<RwLock<InForce>>);
+
+struct InForce {
+    rules: Rules,
+    /// What each token sees of the latest snapshot.
+    views: Mutex<HashMap<Digest, Snapshot>>,
+}
+
+impl From<Rules> for InForce {
+    fn from(rules: Rules) -> Self {
+        Self { rules, views: Mutex::default() }
+    }
+}
 
 /// What a caller came in with. A grant is looked up by it each time, so that a stream that is open
 /// loses its skills when its token is revoked.
@@ -35,20 +50,26 @@ impl Access {
     /// Reads the file, and follows it for as long as the server lives.
     pub(crate) fn open(path: &Path, changes: broadcast::Sender<Change>) -> Result<Self, String> {
         let content = read(path);
-        let access = Self(Arc::new(RwLock::new(parse(path, &content)?)));
+        let first = parse(path, &content)?;
+        let access = Self(Arc::new(RwLock::new(first.clone().into())));
         let (path, rules) = (path.to_owned(), Arc::downgrade(&access.0));
-        std::thread::spawn(move || follow(path, content, &rules, &changes));
+        std::thread::spawn(move || follow(&path, content, first, &rules, &changes));
         Ok(access)
     }
 
     fn grant(&self, token: &Token) -> Option<Arc<Grant>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(&token.0).cloned()
+        self.0.read().unwrap_or_else(PoisonError::into_inner).rules.get(&token.0).cloned()
     }
 
     pub(crate) fn restrict(&self, snapshot: Snapshot, caller: &Caller) -> Snapshot {
-        let (grant, all) = (caller.data().and_then(|token| self.grant(token)), snapshot.clone());
-        snapshot
-            .restrict(move |skill| grant.as_ref().is_some_and(|grant| grant.covers(skill, &all)))
+        let in_force = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let granted = caller.data().and_then(|Token(token)| in_force.rules.get_key_value(token));
+        let Some((token, grant)) = granted else { return snapshot.restrict(|_| false) };
+        let mut views = in_force.views.lock().unwrap_or_else(PoisonError::into_inner);
+        if views.values().next().is_some_and(|view| !view.is_same_scan(&snapshot)) {
+            views.clear();
+        }
+        views.entry(*token).or_insert_with(|| grant.restrict(&snapshot)).clone()
     }
 }
 
@@ -60,39 +81,60 @@ impl Authenticator for Access {
     }
 }
 
-type Content = Result<Vec<u8>, String>;
+/// The file's bytes, or why there are none.
+type Content = Result<Vec<u8>, (io::ErrorKind, String)>;
 
 fn read(path: &Path) -> Content {
-    std::fs::read(path).map_err(|error| error.to_string())
+    std::fs::read(path).map_err(|error| (error.kind(), error.to_string()))
 }
 
 fn parse(path: &Path, content: &Content) -> Result<Rules, String> {
-    let rules = content.as_deref().map_err(String::clone).and_then(rules::parse);
+    let rules = content.as_deref().map_err(|(_, cause)| cause.clone()).and_then(rules::parse);
     rules.map_err(|cause| format!("the access file {}: {cause}", path.display()))
 }
 
 fn follow(
-    path: PathBuf,
+    path: &Path,
     mut known: Content,
-    rules: &Weak<RwLock<Rules>>,
+    mut last_good: Rules,
+    in_force: &Weak<RwLock<InForce>>,
     changes: &broadcast::Sender<Change>,
 ) {
+    use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
     let mut before = known.clone();
     loop {
         std::thread::sleep(POLL);
-        let (Some(rules), now) = (rules.upgrade(), read(&path)) else { return };
+        let (Some(in_force), now) = (in_force.upgrade(), read(path)) else { return };
         // A file that is being written is not yet what its author means.
-        if now != known && now == before {
-            known.clone_from(&now);
-            match parse(&path, &now) {
-                Ok(new) => {
-                    *rules.write().unwrap_or_else(PoisonError::into_inner) = new;
-                    let _ = changes.send(Change::Rules);
-                    tracing::info!("the access file {} is reloaded", path.display());
-                }
-                Err(cause) => tracing::error!("{cause}; the old rules stay"),
-            }
+        let is_settled = std::mem::replace(&mut before, now.clone()) == now;
+        if !is_settled || now == known {
+            continue;
         }
-        before = now;
+        known = now;
+        let rules = match (parse(path, &known), &known) {
+            (Ok(rules), _) => {
+                tracing::info!("the access file {} is reloaded", path.display());
+                last_good.clone_from(&rules);
+                rules
+            }
+            (
+                Err(cause),
+                Ok(_) | Err((IsADirectory | NotADirectory | NotFound | PermissionDenied, _)),
+            ) => {
+                let kept = rules::still_listed(&last_good, known.as_deref().unwrap_or_default());
+                let (kept_count, count) = (kept.len(), last_good.len());
+                tracing::error!(
+                    "{cause}; the old rules stay for the {kept_count} of {count} callers whose hashes are still in it"
+                );
+                kept
+            }
+            // Nobody has edited the file: the server is short of something, such as open files.
+            (Err(cause), Err(_)) => {
+                tracing::error!("{cause}; the rules in force stay");
+                continue;
+            }
+        };
+        *in_force.write().unwrap_or_else(PoisonError::into_inner) = rules.into();
+        let _ = changes.send(Change::Rules);
     }
 }

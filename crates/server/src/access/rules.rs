@@ -1,27 +1,14 @@
-//! The format of an access file, and what a grant covers.
+//! The format of an access file.
 
 use std::{collections::HashMap, sync::Arc};
 
-use globset::{GlobBuilder, GlobSet};
 use serde::Deserialize;
-use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::Digest;
+
+use super::grant::Grant;
 
 /// By the digest of the token.
 pub(super) type Rules = HashMap<Digest, Arc<Grant>>;
-
-pub(super) struct Grant {
-    pub(super) name: Arc<str>,
-    allow: GlobSet,
-}
-
-impl Grant {
-    /// A skill lists the files of those nested in it, so its grant covers them.
-    pub(super) fn covers(&self, skill: &Skill, all: &Snapshot) -> bool {
-        self.allow.is_match(skill.folder())
-            || all.around(skill).any(|outer| self.allow.is_match(outer.folder()))
-    }
-}
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -44,6 +31,8 @@ struct Entry {
     token_sha256: String,
     #[serde(default)]
     allow: Vec<String>,
+    #[serde(default)]
+    deny: Vec<String>,
 }
 
 /// No error quotes a line, where someone may have put a token.
@@ -52,7 +41,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Rules, String> {
     if is_malformed {
         return Err("it is not UTF-8".into());
     }
-    // A program that fails to write the file leaves it so, and would lock everybody out.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // A program that fails to write the file leaves it so.
     if text.trim().is_empty() {
         return Err("it is empty; to let nobody in, write `version = 1`".into());
     }
@@ -66,7 +56,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Rules, String> {
         return Err(format!("this Skillwire reads format version 1, not {version}"));
     }
     let mut rules = Rules::new();
-    for Entry { name, token_sha256, allow } in
+    for Entry { name, token_sha256, allow, deny } in
         toml::from_str::<File>(&text).map_err(explain)?.caller
     {
         let fault = |cause: &str| format!("caller {name:?}: {cause}");
@@ -74,10 +64,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Rules, String> {
         let digest = digest.map_err(|_| {
             fault("`token-sha256` must be the 64 hexadecimal digits of the token's SHA-256")
         })?;
-        let grant = Grant {
-            name: name.as_str().into(),
-            allow: globs(&allow).map_err(|error| fault(&error.to_string()))?,
-        };
+        let grant = Grant::new(&name, &allow, &deny).map_err(|cause| fault(&cause))?;
         if let Some(other) = rules.insert(digest, grant.into()) {
             return Err(fault(&format!("{:?} has the same token", other.name)));
         }
@@ -85,16 +72,14 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Rules, String> {
     Ok(rules)
 }
 
-fn globs(patterns: &[String]) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSet::builder();
-    for pattern in patterns {
-        let pattern = pattern.trim_start_matches("./").trim_matches('/');
-        // `billing/**` is meant to cover a skill at `billing` too.
-        for pattern in [pattern].into_iter().chain(pattern.strip_suffix("/**")) {
-            set.add(
-                GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build()?,
-            );
-        }
-    }
-    set.build()
+/// Those of the `old` rules whose hashes are still in a file that does not parse.
+///
+/// The edit that broke the file may also have revoked a token, by deleting its entry or by making a
+/// comment of it.
+pub(super) fn still_listed(old: &Rules, bytes: &[u8]) -> Rules {
+    let text = encoding_rs::UTF_8.decode(bytes).0.to_ascii_lowercase();
+    let lines = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
+    let words = lines.flat_map(|line| line.split(|c: char| !c.is_ascii_hexdigit()));
+    let digests = words.filter_map(|hex| format!("sha256:{hex}").parse().ok());
+    digests.filter_map(|digest| Some((digest, old.get(&digest)?.clone()))).collect()
 }

@@ -6,7 +6,11 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use skillwire_catalog::{Skill, Snapshot};
-use skillwire_protocol::{SKILL_FILE, extension::MAX_DESCRIPTION, text::shorten};
+use skillwire_protocol::{
+    SKILL_FILE,
+    extension::MAX_DESCRIPTION,
+    text::{one_line, shorten},
+};
 
 use super::{Block, arguments, block, read_only, structured, text};
 use crate::{
@@ -63,7 +67,8 @@ pub(super) async fn call(
 }
 
 fn describe(snapshot: &Snapshot, skill: &Skill) -> Value {
-    let description = shorten(skill.description(), MAX_DESCRIPTION);
+    let description = one_line(skill.description());
+    let description = shorten(&description, MAX_DESCRIPTION);
     json!({"name": snapshot.listed_name(skill), "description": description, "uri": skill.uri()})
 }
 

@@ -143,7 +143,8 @@ pub(super) async fn list(
         own.iter().for_each(|tool| page.push(tool));
         let slugs = Slugs::of(&snapshot, &server.0.settings);
         move |page: &mut Page, skill: &Skill| {
-            let about = one_line(&shorten(skill.description(), MAX_DESCRIPTION));
+            let about = one_line(skill.description());
+            let about = shorten(&about, MAX_DESCRIPTION);
             let description =
                 format!("[SKILL] {about} - Call this to get the skill's instructions and files.");
             let task = ("task", "What you are trying to do.");
@@ -164,7 +165,7 @@ pub(super) async fn call(
     Some(match tool {
         "list_skills" => {
             let slugs = Slugs::of(&snapshot, context.settings());
-            let describe = |skill| json!({"slug": slugs.get(skill), "name": skill.written_name(), "description": skill.description()});
+            let describe = |skill| json!({"slug": slugs.get(skill), "name": skill.written_name(), "description": one_line(skill.description())});
             Ok(structured(&json!({"skills": snapshot.skills().map(describe).collect::<Vec<_>>()})))
         }
         "fetch_resource" => fetch(context, given).await,
@@ -206,7 +207,7 @@ fn metadata(skill: &Skill) -> Value {
             .map(|key| extra.shift_remove(key));
     let allowed = allowed.or(also_allowed);
     let tools: Vec<&str> = match &allowed {
-        Some(Value::String(text)) => text.split(',').collect(),
+        Some(Value::String(text)) => split_tools(text).collect(),
         Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).collect(),
         _ => Vec::new(),
     };
@@ -216,6 +217,15 @@ fn metadata(skill: &Skill) -> Value {
         "license": license.as_ref().and_then(Value::as_str).map(str::trim).filter(|license| !license.is_empty()),
         "allowed_tools": tools.into_iter().map(str::trim).filter(|tool| !tool.is_empty()).collect::<Vec<_>>(),
         "extra": extra,
+    })
+}
+
+/// Splits at commas and spaces, but not inside the brackets of `Bash(git add:*)`.
+fn split_tools(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_usize;
+    text.split(move |c: char| {
+        depth = (depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+        depth == 0 && (c == ',' || c.is_whitespace())
     })
 }
 

@@ -134,10 +134,6 @@ async fn the_file_reloads_and_only_visible_changes_are_told() {
     write(root.path(), "deploy/SKILL.md", skill("deploy", ""));
     server.catalog().reload();
 
-    write(folder.path(), "access.toml", rules("\"**\"") + "deny = []");
-    tokio::time::sleep(Duration::from_millis(500)).await;
-    assert_eq!(names(&site).await, "refunds audit");
-
     write(folder.path(), "access.toml", rules("\"api\""));
     assert!(stream.event().await.contains("api-errors"));
     assert_eq!(names(&site).await, "api_errors");
@@ -157,6 +153,7 @@ async fn the_format_is_strict_but_takes_a_file_as_windows_saves_it() {
         (good.replace(&Digest::of("s3cret").hex(), "s3cret"), "64 hexadecimal"),
         (good.repeat(2), "same token"),
         (rules("\"a[\""), "glob"),
+        (rules("\"**\", \"!hr/**\""), "put it under `deny`"),
     ] {
         write(folder.path(), "a.toml", text);
         let error =
@@ -203,5 +200,80 @@ async fn metrics_name_a_skill_only_to_those_who_see_it() {
     assert_eq!(site.send("GET /metrics", &["Authorization: Bearer wrong"], "").await.status, 401);
     for probe in ["GET /healthz", "GET /readyz"] {
         assert_eq!(site.send(probe, &["Host: pod"], "").await.status, 200);
+    }
+}
+
+#[tokio::test]
+async fn deny_wins_and_covers_the_files_of_a_nested_skill() {
+    let root = tempfile::tempdir().unwrap();
+    write(root.path(), "tea/SKILL.md", skill("tea", ""));
+    write(root.path(), "tea/hr/old/SKILL.md", skill("pay", ""));
+    write(root.path(), "tea/hr/old/pay.csv", "");
+    let admin = rules("\"**\"").replace(&Digest::of("s3cret").hex(), &Digest::of("admin").hex());
+    for glob in ["tea/hr", "tea/hr/**", "**/old", "tea/hr/pay", "tea/hr/old/SKILL.md"] {
+        let rules = format!("{admin}{}deny = [\"{glob}\"]", rules("\"**\""));
+        let (site, ..) = &guarded(serve(&root), rules).await;
+        for (method, params) in [
+            ("skills/list", json!({})),
+            ("resources/list", json!({})),
+            ("skills/get", json!({"name": "tea"})),
+            ("skills/get", json!({"uri": "skill://tea/SKILL.md"})),
+            ("resources/read", json!({"uri": "skill://tea/hr/old/pay.csv"})),
+        ] {
+            // The first answer is in the cache when the second is asked for.
+            let mut shown = Vec::new();
+            for token in [&["Authorization: Bearer admin"], SUPPORT] {
+                let reply = site.modern(method, params.clone(), token).await.json().await;
+                shown.push(reply["result"].to_string().contains("pay"));
+            }
+            assert_eq!(shown, [true, false], "{glob}: {method}");
+        }
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_author_cannot_link_to_what_their_readers_may_not_see() {
+    let root = tempfile::tempdir().unwrap();
+    write(root.path(), "public/tea/SKILL.md", skill("tea", ""));
+    write(root.path(), "hr/pay.csv", "");
+    std::os::unix::fs::symlink("../../hr/pay.csv", root.path().join("public/tea/a.csv")).unwrap();
+    let has_link =
+        async |server: Server| server.catalog().snapshot().await.file("public/tea/a.csv").is_some();
+    assert!(has_link(serve(&root).build().unwrap()).await);
+    assert!(!has_link(guarded(serve(&root), rules("\"public/**\"")).await.1).await);
+    assert!(!has_link(serve(&root).visible(|_, _| true).build().unwrap()).await);
+}
+
+#[tokio::test]
+async fn an_edit_that_breaks_the_file_still_revokes() {
+    let (root, hex) = (shop(), |token| Digest::of(token).hex());
+    let staff = rules("\"billing/**\"");
+    let leaver = staff.replace(&hex("s3cret"), &hex("leaver"));
+    let commented: String = leaver.lines().map(|line| format!("# {line}\n")).collect();
+    let widened = rules("\"**\"");
+    for (edited, is_staff_kept) in [
+        (Some(format!("{widened}[[caller\n")), true),
+        (Some(format!("{widened}{commented}[[caller\n")), true),
+        (Some(String::new()), false),
+        (None, false),
+    ] {
+        let (site, _server, folder) = guarded(serve(&root), format!("{staff}{leaver}")).await;
+        let status = async |headers| site.modern("skills/list", json!({}), headers).await.status;
+        assert_eq!(status(&["Authorization: Bearer leaver"]).await, 200);
+        match edited {
+            Some(text) => write(folder.path(), "access.toml", text),
+            None => fs::remove_file(folder.path().join("access.toml")).unwrap(),
+        }
+        let revoked = async {
+            while status(&["Authorization: Bearer leaver"]).await != 401 {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(20), revoked).await.unwrap();
+        match is_staff_kept {
+            true => assert_eq!(names(&site).await, "refunds audit"),
+            false => assert_eq!(status(SUPPORT).await, 401),
+        }
     }
 }

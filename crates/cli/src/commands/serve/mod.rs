@@ -45,6 +45,9 @@ pub(crate) struct Args {
     /// Do not follow changes to the roots
     #[arg(long, env = "SKILLWIRE_NO_WATCH", value_parser = BoolishValueParser::new())]
     no_watch: bool,
+    /// Look for changes by polling. A root on a network file system is polled in any case
+    #[arg(long, env = "SKILLWIRE_POLL", value_parser = BoolishValueParser::new())]
+    poll: bool,
     /// Fetch git roots again at this interval
     #[arg(long, value_name = "SECONDS", env = "SKILLWIRE_REFRESH", value_parser = crate::sources::seconds)]
     refresh: Option<Duration>,
@@ -78,8 +81,8 @@ enum Tools {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     args.network.check()?;
-    let mut builder =
-        Server::builder().catalog(|catalog| args.discovery.apply(catalog).watch(!args.no_watch));
+    let mut builder = Server::builder()
+        .catalog(|catalog| args.discovery.apply(catalog).watch(!args.no_watch).poll(args.poll));
     let mut has_git = false;
     let roots = if args.roots.is_empty() { vec![default_root()?] } else { args.roots };
     let roots: Vec<_> = discovery::lines(roots).collect();

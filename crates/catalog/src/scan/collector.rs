@@ -1,0 +1,176 @@
+//! Gathers the files of one skill: those that may be served, within the limits.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{disk, names};
+use crate::{
+    builder::Settings,
+    diagnostic::{Diagnostic, Fault, code},
+    file::File,
+    filters::join,
+    format::Format,
+    limits::size,
+    secrets,
+};
+
+/// In Base64, a larger file passes the 10 MiB at which the TypeScript client hangs up.
+const LARGE_FILE: u64 = 7 << 20;
+
+pub(crate) struct FileCollector<'a> {
+    settings: &'a Settings,
+    /// The prefix of the skill's root, and the skill's folder under that root.
+    prefix: Option<&'a str>,
+    folder: String,
+    pub(super) files: Vec<File>,
+    pub(super) bytes: u64,
+    pub(super) diagnostics: Vec<Diagnostic>,
+    /// Why the whole skill is refused. Nothing more is read once there is a cause.
+    pub(super) refusal: Option<Fault>,
+}
+
+impl<'a> FileCollector<'a> {
+    pub(crate) fn new(settings: &'a Settings, prefix: Option<&'a str>, folder: &str) -> Self {
+        let (files, diagnostics) = (Vec::new(), Vec::new());
+        Self {
+            settings,
+            prefix,
+            folder: folder.into(),
+            files,
+            bytes: 0,
+            diagnostics,
+            refusal: None,
+        }
+    }
+
+    /// Whether the file at `path` in the skill may be served, as far as its name tells.
+    ///
+    /// `is_shipped` says whether its author meant it for others, by tracking it in git or by
+    /// putting it in an archive.
+    pub(super) fn wants(
+        &mut self,
+        path: &str,
+        is_shipped: impl FnOnce() -> bool,
+        shown: impl FnOnce() -> PathBuf,
+    ) -> bool {
+        let fault = if secrets::is_credential_file(names::last(path)) {
+            likely_secret("a file of this name usually holds credentials", path)
+        } else if path.split('/').any(names::is_hidden) && !is_shipped() {
+            hidden()
+        } else {
+            return true;
+        };
+        let is_allowed = self.is_allowed(path);
+        if !is_allowed {
+            self.report(fault, shown());
+        }
+        is_allowed
+    }
+
+    /// Adds a file that has been read, if its bytes may be served.
+    pub(super) fn screen_and_add(&mut self, file: File, shown: impl FnOnce() -> PathBuf) {
+        match file.blob.format {
+            Format::PrivateKey if !self.is_allowed(&file.path) => {
+                return self.report(likely_secret("it holds a private key", &file.path), shown());
+            }
+            Format::LfsPointer => self.report(lfs_pointer(), shown()),
+            _ => {}
+        }
+        self.add(file);
+    }
+
+    /// Whether `--allow-file` lets the file at `path` in the skill through.
+    pub(super) fn is_allowed(&self, path: &str) -> bool {
+        let globs = &self.settings.filters.allowed_files;
+        globs.cover(None, path) | globs.cover(self.prefix, &join(&self.folder, path))
+    }
+
+    /// Whether a file of this size is within the limits, and so is to be read.
+    pub(crate) fn has_room_for(&mut self, bytes: u64, shown: impl Fn() -> PathBuf) -> bool {
+        let most = self.settings.limits.file_bytes;
+        if bytes > most {
+            let cause = format!("it is over {}", size(most));
+            self.leave_out(&cause, "split it, or move it out of the skill", &shown());
+            return false;
+        }
+        if bytes > LARGE_FILE {
+            let message = "some clients cannot read a file over 7 MiB";
+            self.report(code::LARGE_FILE.fault(message, "split it"), shown());
+        }
+        self.expect(1, bytes, 0)
+    }
+
+    pub(super) fn report(&mut self, fault: Fault, shown: impl Into<PathBuf>) {
+        self.diagnostics.push(fault.at(shown));
+    }
+
+    pub(super) fn leave_out(&mut self, cause: &str, fix: &str, shown: &Path) {
+        self.report(left_out(cause, fix), shown);
+    }
+
+    pub(super) fn leave_out_unreadable(&mut self, error: &io::Error, shown: &Path) {
+        let fault =
+            left_out(&error.to_string(), "make it a file or folder that the server may read");
+        self.report(Fault { is_transient: disk::is_transient(error), ..fault }, shown);
+    }
+
+    pub(crate) fn add(&mut self, file: File) {
+        if self.expect(1, file.blob.size, file.path.matches('/').count()) {
+            self.bytes += file.blob.size;
+            self.files.push(file);
+        }
+    }
+
+    /// Whether there is room for so many more files and bytes, at this depth. If there is not, the
+    /// skill is refused.
+    pub(super) fn expect(&mut self, files: usize, bytes: u64, depth: usize) -> bool {
+        let limits = &self.settings.limits;
+        let excess = if self.refusal.is_some() {
+            return false;
+        } else if self.files.len() + files > limits.files {
+            format!("{} files", limits.files)
+        } else if self.bytes.saturating_add(bytes) > limits.skill_bytes {
+            size(limits.skill_bytes)
+        } else if depth > limits.folder_depth {
+            format!("{} levels of folders", limits.folder_depth)
+        } else {
+            return true;
+        };
+        let message = format!("the skill has over {excess}");
+        self.refusal =
+            Some(code::OVER_LIMIT.fault(message, "move what it does not need out of it"));
+        false
+    }
+}
+
+pub(super) fn left_out(cause: &str, fix: &str) -> Fault {
+    code::FILE_LEFT_OUT.fault(format!("this is left out: {cause}"), fix)
+}
+
+fn likely_secret(cause: &str, path: &str) -> Fault {
+    let fix = format!("move it out of the skill, or pass --allow-file '{path}' if it is no secret");
+    code::LIKELY_SECRET.fault(format!("this is left out as a likely secret: {cause}"), fix)
+}
+
+pub(super) fn hidden() -> Fault {
+    let fix = "if the skill needs it, add it to git or pass --allow-file GLOB";
+    code::HIDDEN_FILE.fault("this is left out: it is hidden, and git does not track it", fix)
+}
+
+pub(super) fn lfs_pointer() -> Fault {
+    let message = "this is a Git LFS pointer, and not the file that it stands for";
+    code::LFS_POINTER
+        .fault(message, "commit the file itself, or serve a clone after `git lfs pull`")
+}
+
+pub(super) fn submodule() -> Fault {
+    let fix = "commit its files, or serve a clone after `git submodule update --init`";
+    code::SUBMODULE.fault("this is a submodule, and its files are not here", fix)
+}
+
+pub(super) fn tool_folder() -> Fault {
+    let message = "this is left out: a folder of this name is filled by a tool";
+    code::TOOL_FOLDER.fault(message, "have the skill install what it needs, or rename the folder")
+}
