@@ -19,11 +19,12 @@ pub(crate) struct Follower {
     trouble: Option<String>,
 }
 
-/// Fetches every git root, blocking. One that was fetched before is waited for only so long, and
-/// falls back on its last commit. The message is of one that has nothing to serve.
+/// Fetches every git root, blocking. The message is of one that has nothing to serve.
+///
+/// If the settings allow it, a root whose remote is down or slow starts at its cached commit.
 pub(crate) fn check_out(tree: &mut Tree) -> (Vec<Follower>, Option<String>) {
     let (mut followers, mut failure, started) = (Vec::new(), None, Instant::now());
-    let patience = tree.settings.patience();
+    let (patience, falls_back) = (tree.settings.patience(), tree.settings.falls_back_to_cache);
     for (root, remote) in
         tree.roots.iter().enumerate().filter_map(|(at, root)| Some((at, root.remote.clone()?)))
     {
@@ -33,15 +34,17 @@ pub(crate) fn check_out(tree: &mut Tree) -> (Vec<Follower>, Option<String>) {
         followers.push(Follower { root, store, pending: Some(pending), trouble: None });
     }
     for follower in &mut followers {
-        let (root, last) = (&mut tree.roots[follower.root], follower.store.last());
-        let wait =
-            last.as_ref().map_or(Duration::MAX, |_| patience.saturating_sub(started.elapsed()));
-        let update = follower.pending.as_ref().and_then(|pending| pending.recv_timeout(wait).ok());
-        follower.pending.take_if(|_| update.is_some());
-        let update = update.unwrap_or_else(|| Err("the remote is slow to answer".into()));
-        if let Some(last) = last.filter(|_| update.is_err()) {
+        let root = &mut tree.roots[follower.root];
+        let mut update = follower.first_fetch(patience.saturating_sub(started.elapsed()));
+        if falls_back
+            && !matches!(update, Some(Ok(_)))
+            && let Some(last) = follower.store.last()
+        {
             (root.path, root.checkout) = (last.path.clone(), Some(last.into()));
+        } else if update.is_none() {
+            update = follower.first_fetch(Duration::MAX);
         }
+        let update = update.unwrap_or_else(|| Err("the remote is slow to answer".into()));
         if let (Err(cause), None) = (&update, &root.checkout) {
             failure = Some(format!("cannot fetch {}: {cause}", follower.store.remote));
         }
@@ -50,16 +53,30 @@ pub(crate) fn check_out(tree: &mut Tree) -> (Vec<Follower>, Option<String>) {
     (followers, failure)
 }
 
+/// Undoes any damage to the roots' checkouts. A scan believes what is on disk, so this must come
+/// before each scan of a checkout that has been in use for a while.
+pub(crate) fn repair(roots: &[Root]) {
+    roots.iter().filter_map(|root| root.checkout.as_deref()).for_each(Checkout::repair);
+}
+
 impl Follower {
-    /// Whether the root has moved.
+    /// The outcome of the first fetch, if it comes in time.
+    fn first_fetch(&mut self, timeout: Duration) -> Option<Update> {
+        let update = self.pending.as_ref()?.recv_timeout(timeout).ok()?;
+        self.pending = None;
+        Some(update)
+    }
+
+    /// Whether the root needs another scan.
     fn apply(&mut self, update: Update, root: &mut Root) -> bool {
         let (remote, before) = (&self.store.remote, root.checkout.as_ref().map(|old| &old.commit));
         match update {
             Ok(checkout) => {
-                if self.trouble.take().is_some() || before != Some(&checkout.commit) {
+                let has_recovered = self.trouble.take().is_some();
+                if has_recovered || before != Some(&checkout.commit) {
                     tracing::info!("{remote} is at commit {}", checkout.commit);
                 }
-                let has_moved = root.path != checkout.path || checkout.is_new;
+                let has_moved = root.path != checkout.path || checkout.is_new || has_recovered;
                 (root.path, root.checkout) = (checkout.path.clone(), Some(checkout.into()));
                 has_moved
             }
@@ -87,6 +104,7 @@ impl Follower {
                 catalog.update(|tree| {
                     let root = &mut tree.roots[self.root];
                     if self.apply(update, root) {
+                        repair(&tree.roots);
                         tree.rescan_all();
                     }
                 });

@@ -1,20 +1,24 @@
 //! Runs `git` on our own bare repository.
 
 use std::{
-    io::{self, Read, Seek},
+    fs,
+    io::{self, BufReader, Read, Seek},
     path::Path,
-    process::{Command, Stdio},
-    time::{Duration, Instant},
+    process::{ChildStdout, Command, Stdio},
+    time::Duration,
 };
 
-/// Long enough for the first fetch of a large repository.
-const TIMEOUT: Duration = Duration::from_secs(300);
+use super::process::{Timeouts, supervise};
+
+/// The total is long enough for the first fetch of a large repository.
+const TIMEOUTS: Timeouts =
+    Timeouts { idle: Duration::from_secs(30), total: Duration::from_secs(300) };
 
 /// What would point git at another repository's parts, as when we are run from one of its hooks.
 const INHERITED: &str = "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_INDEX_FILE GIT_NAMESPACE \
     GIT_OBJECT_DIRECTORY GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_WORK_TREE";
 
-const SETTINGS: [&str; 9] = [
+const SETTINGS: [&str; 10] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     // A reflog quotes the URL, query and all.
@@ -22,44 +26,91 @@ const SETTINGS: [&str; 9] = [
     // We know which locks of this format a killed git leaves.
     "init.defaultRefFormat=files",
     "fetch.prune=false",
+    // A pack grows on disk as it arrives, which shows that a fetch is making progress.
+    "fetch.unpackLimit=1",
     "gc.autoDetach=false",
     "maintenance.autoDetach=false",
+    // Our own timeout comes first. These end a fetch that has outlived us, as it can on Windows.
     "http.lowSpeedLimit=1",
-    "http.lowSpeedTime=30",
+    "http.lowSpeedTime=60",
 ];
 
 pub(super) fn git(repository: &Path) -> Command {
     let mut command = Command::new("git");
     INHERITED.split(' ').for_each(|name| _ = command.env_remove(name));
     command.env("GIT_DIR", repository).env("GIT_ALLOW_PROTOCOL", "file:http:https:ssh");
-    // Nobody is there to answer, and standard input may be an MCP client's.
-    command.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").stdin(Stdio::null());
+    // We read git's messages, and standard input may be an MCP client's.
+    command.env("LC_ALL", "C").stdin(Stdio::null());
     command.args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]));
     command
 }
 
-/// The first line that the command prints. The error is what it said, which may hold a secret.
+/// Runs a command that needs no network, and gives the first line that it prints.
 pub(super) fn run(command: &mut Command) -> io::Result<String> {
-    let (mut output, mut said) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let child = command.stdout(output.try_clone()?).stderr(said.try_clone()?).spawn();
-    let mut child = child.map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
-    let started = Instant::now();
-    let status = loop {
-        match child.try_wait()? {
-            Some(status) => break status,
-            None if started.elapsed() > TIMEOUT => {
-                child.kill().and_then(|()| child.wait())?;
-                return Err(io::Error::other(format!("git did not end within {TIMEOUT:?}")));
-            }
-            None => std::thread::sleep(Duration::from_millis(2).max(started.elapsed() / 50)),
-        }
-    };
-    let (file, mut bytes) = (if status.success() { &mut output } else { &mut said }, Vec::new());
-    file.rewind().and_then(|()| file.take(64 << 10).read_to_end(&mut bytes))?;
-    let text = String::from_utf8_lossy(&bytes);
-    match status.success() {
-        true => Ok(text.lines().next().unwrap_or_default().to_owned()),
-        // The rest is advice.
-        false => Err(io::Error::other(text.split("\n\n").next().unwrap_or_default().to_owned())),
+    let output = command.output().map_err(cannot_run)?;
+    if !output.status.success() {
+        return Err(failure(&output.stderr));
     }
+    Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
+}
+
+/// Runs a command that needs no network, while `read` reads what it prints.
+pub(super) fn read_output<T>(
+    command: &mut Command,
+    read: impl FnOnce(&mut BufReader<ChildStdout>) -> io::Result<T>,
+) -> io::Result<T> {
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+    let mut child = child.map_err(cannot_run)?;
+    let outcome = read(&mut BufReader::new(child.stdout.take().expect("it is piped")));
+    let status = child.wait()?;
+    let value = outcome?;
+    if status.success() { Ok(value) } else { Err(damaged()) }
+}
+
+/// Runs a command that downloads into `repository`. The error may hold a secret.
+pub(super) fn download(mut command: Command, repository: &Path) -> io::Result<()> {
+    // Unlike a pipe, a file does not make us wait for a daemon that has inherited it.
+    let mut log = tempfile::tempfile_in(repository)?;
+    command.stdout(Stdio::null()).stderr(log.try_clone()?);
+    let logged = || log.metadata().map_or(0, |metadata| metadata.len());
+    let progress = || logged() + size_of(&repository.join("objects"));
+    if supervise(command, TIMEOUTS, progress).map_err(cannot_run)?.success() {
+        return Ok(());
+    }
+    let mut said = Vec::new();
+    log.rewind()?;
+    log.take(1 << 20).read_to_end(&mut said)?;
+    Err(failure(&said))
+}
+
+/// The error for a repository whose objects are not what their ids say.
+pub(super) fn damaged() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "an object of the commit is missing or damaged")
+}
+
+fn size_of(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| size_of(&entry.path())).sum(),
+        Err(_) => fs::metadata(path).map_or(0, |metadata| metadata.len()),
+    }
+}
+
+fn cannot_run(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::TimedOut => error,
+        _ => io::Error::other(format!("cannot run git: {error}")),
+    }
+}
+
+/// What git said, less its progress meters and the advice that follows a blank line.
+fn failure(said: &[u8]) -> io::Error {
+    let said = String::from_utf8_lossy(said);
+    let is_meter = |line: &str| {
+        ["Enumerating objects", "Counting objects", "Compressing objects", "Total "]
+            .iter()
+            .any(|meter| line.trim_start_matches("remote: ").starts_with(meter))
+    };
+    let lines = said.trim_start().lines().take_while(|line| !line.is_empty());
+    let lines = lines.flat_map(|line| line.split('\r')).filter(|line| !is_meter(line));
+    io::Error::other(lines.collect::<Vec<_>>().join("\n"))
 }

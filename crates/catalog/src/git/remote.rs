@@ -14,6 +14,20 @@ pub(crate) struct Remote {
     pub(crate) subdir: String,
 }
 
+/// An HTTP URL with its credentials taken out and decoded.
+pub(super) struct Login {
+    pub(super) origin: String,
+    pub(super) url: String,
+    pub(super) user: String,
+    /// Empty if the URL has only a user, which may then be a token.
+    pub(super) password: String,
+}
+
+/// Whether the text is a whole SHA-1 or SHA-256 in hexadecimal.
+pub(super) fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 impl Remote {
     /// No error repeats the URL.
     pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
@@ -46,6 +60,26 @@ impl Remote {
             secrets,
             reference: reference.into(),
             subdir: subdir.into(),
+        })
+    }
+
+    /// Whether the ref is a commit's full id, and so can never move.
+    pub(super) fn is_pinned(&self) -> bool {
+        is_object_id(&self.reference)
+    }
+
+    /// The user and password in an HTTP URL, if it has any.
+    pub(super) fn login(&self) -> Option<Login> {
+        let (scheme @ ("http" | "https"), rest) = self.url.split_once("://")? else { return None };
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (user, host) = authority.rsplit_once('@')?;
+        let (user, password) = user.split_once(':').unwrap_or((user, ""));
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        Some(Login {
+            origin: format!("{scheme}://{host}"),
+            url: format!("{scheme}://{host}{path}"),
+            user: decode(user),
+            password: decode(password),
         })
     }
 
@@ -103,6 +137,10 @@ fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
     }
     if [user, host].iter().any(|part| percent_decode_str(part).next() == Some(b'-')) {
         return Err("its host or user starts with `-`");
+    }
+    // Git's credential protocol is made of lines.
+    if percent_decode_str(user).any(|byte| byte.is_ascii_control()) {
+        return Err("its user or password has a control character, such as a line end");
     }
     // Over HTTP a token may stand in the user's place. Over SSH the user is no secret.
     let (name, password) = user.split_once(':').unwrap_or((user, ""));
@@ -174,6 +212,7 @@ mod tests {
             "-o@h:a",
             "/srv/a",
             "https://a:b#c@h/a",
+            "https://a:b%0Ahost=other@h/a",
         ];
         let refs = ["--upload-pack=x", "+main", "a*", "a b", "^a", "a..b", "main:../x"];
         for text in

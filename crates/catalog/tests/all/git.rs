@@ -1,4 +1,9 @@
-use std::{fs, process::Command, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
 
 use skillwire_catalog::{Builder, Catalog, Root, Snapshot};
 use tempfile::TempDir;
@@ -102,8 +107,8 @@ fn no_link_leaves_the_checkout() {
     for (target, link) in [
         (outside.path(), "stolen"),
         (&outside.path().join("SKILL.md"), "tea/secret.md"),
-        (std::path::Path::new("../../../served"), "tea/served"),
-        (std::path::Path::new("../shared/a.md"), "tea/a.md"),
+        (Path::new("../../../served"), "tea/served"),
+        (Path::new("../shared/a.md"), "tea/a.md"),
     ] {
         std::os::unix::fs::symlink(target, remote.0.path().join("skills").join(link)).unwrap();
     }
@@ -127,9 +132,8 @@ async fn the_catalog_moves_by_whole_commits_and_outlives_the_remote() {
         assert_eq!(texts(&seen), format!("a={text} b={text}"));
     }
     drop(catalog);
-    let store =
-        fs::read_dir(remote.0.path().join("cache/git-1")).unwrap().next().unwrap().unwrap().path();
-    let trees = fs::read_dir(store.join("trees")).unwrap().map(|entry| entry.unwrap().path());
+    let trees =
+        fs::read_dir(remote.store().join("trees")).unwrap().map(|entry| entry.unwrap().path());
     assert!(trees.filter(|path| path.join("a").is_dir()).count() <= 2);
 
     fs::write(remote.0.path().join("skills/.git/HEAD"), "broken").unwrap();
@@ -137,4 +141,196 @@ async fn the_catalog_moves_by_whole_commits_and_outlives_the_remote() {
     restarted.ready().await.unwrap();
     assert_eq!(restarted.snapshot().await.get("b").unwrap().instructions().unwrap(), "Three");
     assert!(remote.at("#other").open().unwrap().ready().await.is_err());
+}
+
+impl Remote {
+    fn store(&self) -> PathBuf {
+        fs::read_dir(self.0.path().join("cache/git-1")).unwrap().next().unwrap().unwrap().path()
+    }
+
+    /// The files of the last checkout.
+    fn checkout(&self) -> PathBuf {
+        let served = fs::read_to_string(self.store().join("served")).unwrap();
+        self.store().join("trees").join(served.split_whitespace().nth(1).unwrap())
+    }
+
+    fn go_down(&self) {
+        fs::rename(self.0.path().join("skills"), self.0.path().join("gone")).unwrap();
+    }
+}
+
+/// Each file of the skill `tea`, with the text of all but `SKILL.md`, and `*` if it is executable.
+fn tea_files(snapshot: &Snapshot) -> Vec<String> {
+    let files = snapshot.get("tea").unwrap().files().iter().filter(|it| it.path() != "SKILL.md");
+    let describe = |file: &skillwire_catalog::File| {
+        let text = String::from_utf8(file.read().unwrap()).unwrap();
+        format!("{}{}={text}", file.path(), if file.is_executable() { "*" } else { "" })
+    };
+    files.map(describe).collect()
+}
+
+async fn opened(builder: Builder) -> Result<Catalog, skillwire_catalog::Error> {
+    let catalog = builder.watch(false).open()?;
+    catalog.ready().await.map(|()| catalog)
+}
+
+#[test]
+fn a_branch_wins_over_a_tag_of_the_same_name() {
+    let remote = Remote::new();
+    remote.commit(&[("tea/SKILL.md", "Tag")]);
+    remote.git(&["tag", "main"]);
+    remote.commit(&[("tea/SKILL.md", "Branch")]);
+    assert_eq!(texts(&remote.at("#main").scan().unwrap()), "tea=Branch");
+    assert_eq!(texts(&remote.at("#refs/tags/main").scan().unwrap()), "tea=Tag");
+}
+
+#[tokio::test]
+async fn with_the_remote_down_only_the_fallback_or_a_pinned_commit_is_served() {
+    let remote = Remote::new();
+    let pinned = format!("#{}", remote.commit(&[("tea/SKILL.md", "Tea")]).to_uppercase());
+    for fragment in ["#main", &pinned] {
+        remote.at(fragment).scan().unwrap();
+    }
+    remote.go_down();
+    assert!(remote.at("#main").scan().unwrap_err().to_string().contains("cannot fetch"));
+    assert!(opened(remote.at("#main").cache_fallback(false)).await.is_err());
+    assert_eq!(texts(&opened(remote.at("#main")).await.unwrap().snapshot().await), "tea=Tea");
+    assert_eq!(texts(&remote.at(&pinned).scan().unwrap()), "tea=Tea");
+}
+
+#[test]
+fn a_checkout_has_every_file_but_dot_git_and_records_what_it_lacks() {
+    let remote = Remote::new();
+    let first = remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/node_modules/.a", "A")]);
+    let blob = remote.git(&["rev-parse", "HEAD:tea/SKILL.md"]);
+    for entry in [format!("160000,{first},tea/lib"), format!("100644,{blob},tea/GIT~1/config")] {
+        remote.git(&[
+            "-c",
+            "core.protectNTFS=false",
+            "update-index",
+            "--add",
+            "--cacheinfo",
+            &entry,
+        ]);
+    }
+    remote.git(&["-c", "core.protectNTFS=false", "commit", "--message=Odd"]);
+    remote.at("").scan().unwrap();
+    assert!(remote.checkout().join("tea/node_modules/.a").exists());
+    assert!(!remote.checkout().join("tea/GIT~1").exists());
+    let manifest = fs::read(remote.checkout().with_extension("json")).unwrap();
+    let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap();
+    let left_out = manifest["left_out"].as_array().unwrap().iter();
+    let left_out: Vec<_> =
+        left_out.map(|it| format!("{} {}", it["path"], it["is_submodule"])).collect();
+    assert_eq!(left_out, [r#""tea/GIT~1/config" false"#, r#""tea/lib" true"#]);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_cache_of_the_first_release_opens_offline_and_gains_executable_bits() {
+    let remote = Remote::new();
+    let files = [("tea/SKILL.md", "Tea"), ("tea/a.txt", "A"), ("tea/boil.sh", "Boil")];
+    remote.commit(&files);
+    remote.git(&["update-index", "--chmod=+x", "tea/boil.sh"]);
+    remote.git(&["commit", "--message=Executable"]);
+    let [commit, tree] = ["HEAD", "HEAD^{tree}"].map(|name| remote.git(&["rev-parse", name]));
+
+    let address = remote.at("#main").roots()[0].git_address().unwrap();
+    let key = skillwire_protocol::Digest::of(address).hex();
+    let store = remote.0.path().join("cache/git-1").join(&key[..24]);
+    for (path, text) in files {
+        let path = store.join("trees").join(&tree).join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    fs::write(store.join("served"), format!("{commit} {tree}\n")).unwrap();
+    let git_dir = format!("--git-dir={}", store.join("repository").display());
+    remote.git(&[&git_dir, "init", "--bare"]);
+    remote.git(&[&git_dir, "fetch", "--depth=1", ".", "+main:refs/fetched"]);
+
+    remote.go_down();
+    let snapshot = opened(remote.at("#main")).await.unwrap();
+    assert_eq!(tea_files(&snapshot.snapshot().await), ["a.txt=A", "boil.sh*=Boil"]);
+}
+
+fn damage_objects(remote: &Remote) {
+    for entry in fs::read_dir(remote.store().join("repository/objects/pack")).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().unwrap() == "pack" {
+            let mut bytes = fs::read(&path).unwrap();
+            let end = bytes.len() - 24;
+            bytes[end - 8..end].fill(0);
+            fs::remove_file(&path).unwrap();
+            fs::write(path, bytes).unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn damage_to_the_cache_is_repaired_with_no_network() {
+    let damages: [fn(&Remote) -> std::io::Result<()>; 8] = [
+        |remote| fs::write(remote.checkout().join("tea/a.txt"), "B"),
+        |remote| fs::write(remote.checkout().join("tea/added.txt"), "B"),
+        |remote| fs::remove_file(remote.checkout().join("tea/a.txt")),
+        |remote| fs::remove_dir_all(remote.checkout()),
+        |remote| fs::write(remote.checkout().with_extension("json"), "{"),
+        |remote| fs::write(remote.store().join("served"), "../.. ../.."),
+        |remote| fs::write(remote.store().join("served"), format!("{0} {0}", "0".repeat(40))),
+        |remote| fs::remove_dir_all(remote.store().join("repository")),
+    ];
+    for is_pinned in [false, true] {
+        let remote = Remote::new();
+        let commit = remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/a.txt", "A")]);
+        let fragment = if is_pinned { format!("#{commit}") } else { "#main".into() };
+        remote.at(&fragment).scan().unwrap();
+        remote.go_down();
+        for (number, damage) in damages.iter().enumerate() {
+            damage(&remote).unwrap();
+            let catalog = opened(remote.at(&fragment)).await.unwrap();
+            assert_eq!(tea_files(&catalog.snapshot().await), ["a.txt=A"], "{number}");
+        }
+        damages[0](&remote).unwrap();
+        assert!(opened(remote.at(&fragment)).await.is_err());
+    }
+}
+
+#[test]
+fn a_damaged_object_is_fetched_again() {
+    let remote = Remote::new();
+    let pinned = format!("#{}", remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/a.txt", "A")]));
+    remote.at(&pinned).scan().unwrap();
+    damage_objects(&remote);
+    fs::write(remote.checkout().join("tea/a.txt"), "B").unwrap();
+    assert_eq!(tea_files(&remote.at(&pinned).scan().unwrap()), ["a.txt=A"]);
+
+    // Git reads a well-formed object without comparing it with its id.
+    let objects = remote.store().join("repository/objects");
+    let loose = |id: &str| Path::new(&id[..2]).join(&id[2..]);
+    let own = remote.0.path().join("skills/.git/objects");
+    fs::remove_dir_all(objects.join("pack")).unwrap();
+    let [a, other] =
+        ["a.txt", "SKILL.md"].map(|it| remote.git(&["rev-parse", &format!("HEAD:tea/{it}")]));
+    for id in remote.git(&["rev-list", "--objects", "--no-object-names", "HEAD"]).lines() {
+        fs::create_dir_all(objects.join(&id[..2])).unwrap();
+        fs::copy(own.join(loose(if id == a { &other } else { id })), objects.join(loose(id)))
+            .unwrap();
+    }
+    fs::remove_dir_all(remote.checkout()).unwrap();
+    assert_eq!(tea_files(&remote.at(&pinned).scan().unwrap()), ["a.txt=A"]);
+}
+
+#[tokio::test]
+async fn a_refresh_repairs_the_checkout() {
+    let remote = Remote::new();
+    remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/a.txt", "A")]);
+    let catalog = opened(remote.at("#main").refresh(Duration::from_millis(20))).await.unwrap();
+    let file = remote.checkout().join("tea/a.txt");
+    fs::write(&file, "B").unwrap();
+    let repaired = async {
+        while fs::read(&file).unwrap_or_default() != b"A" {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), repaired).await.unwrap();
+    assert_eq!(tea_files(&catalog.snapshot().await), ["a.txt=A"]);
 }

@@ -26,13 +26,16 @@ fn each_command_takes_a_git_source_and_keeps_its_password() {
                 site.exits(status, &[&["serve", &format!("team={source}")][..], &log].concat()),
             ]
         };
-        let (refused, served, stale) = (run(2, &wrong), run(0, &good), run(0, &wrong));
+        let (refused, served) = (run(2, &wrong), run(0, &good));
+        let stale =
+            [site.exits(2, &["check", &wrong]), site.exits(0, &["serve", &wrong, "--list-skills"])];
         assert!(refused.iter().all(|it| it.contains("Authentication failed")), "{refused:#?}");
         assert!(served[0].contains("skill://billing/tea/") && served[1] == "Cup 1\n");
-        assert!(stale.iter().all(|it| it.contains("still serving commit")), "{stale:#?}");
+        assert!(stale[0].contains("Authentication failed"), "{stale:#?}");
+        assert!(stale[1].contains("still serving commit"), "{stale:#?}");
         assert_eq!(holding(&site.at("pulled"), "Cup 1").len(), 1);
 
-        let all = [refused, served, stale].concat().concat();
+        let all = [&refused[..], &served, &stale].concat().concat();
         assert!(!all.contains("s3cret"), "{all}");
         assert_eq!(holding(&site.at(""), "s3cret").pop(), None);
         assert!(!site.store().join("repository/logs").exists());
@@ -199,4 +202,109 @@ fn an_empty_variable_does_not_make_the_working_folder_the_cache() {
     list.env("SKILLWIRE_CACHE_DIR", "").env("HOME", site.at("home")).env_remove("XDG_CACHE_HOME");
     crate::printed(0, &mut list);
     assert_eq!(holding(&site.at("home"), "Cup 1").len(), 1);
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_is_named() {
+    let site = Site::new();
+    site.put("cache", "A file, where a folder should be.");
+    let said = site.exits(2, &["check", &site.source()]);
+    assert!(said.contains("cannot use the cache folder"), "{said}");
+    assert!(said.contains("set SKILLWIRE_CACHE_DIR to a writable folder"), "{said}");
+}
+
+#[test]
+fn a_token_in_the_url_reaches_no_helper_and_no_argument() {
+    let site = Site::new();
+    let web = Web::new(&site, Mode::Smart);
+    site.put("gitconfig", "[credential]\nhelper = store --file=stored\n");
+    let mut get = site.skillwire(&["get", &web.source("bot:s3%63ret@"), "tea"]);
+    assert_eq!(crate::printed(0, get.env("GIT_TRACE", site.at("trace"))), "Cup 1\n");
+    assert!(!site.at("stored").exists());
+    let trace = fs::read_to_string(site.at("trace")).unwrap();
+    assert!(trace.contains("remote-http") && !trace.contains("bot:"), "{trace}");
+    assert_eq!(holding(&site.at(""), "s3cret").pop(), None);
+}
+
+#[test]
+fn a_user_in_the_url_gets_its_password_from_a_helper() {
+    let site = Site::new();
+    let web = Web::new(&site, Mode::Smart);
+    site.put("gitconfig", "[credential]\nhelper = \"!f() { echo password=s3cret; }; f\"\n");
+    assert_eq!(site.exits(0, &["get", &web.source("bot@"), "tea"]), "Cup 1\n");
+}
+
+#[cfg(unix)]
+mod with_scripts {
+    use std::{os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
+
+    use super::*;
+    use crate::{printed, until_it_has};
+
+    fn script(site: &Site, path: &str, body: &str) -> PathBuf {
+        site.put(path, &format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(site.at(path), fs::Permissions::from_mode(0o755)).unwrap();
+        site.at(path)
+    }
+
+    fn over_ssh(site: &Site, command: &str) -> Command {
+        let source = format!("git+ssh://git@skills.invalid{}", site.at("remote").display());
+        let mut command = site.skillwire(&[command, &source]);
+        command.env_remove("GIT_SSH").env_remove("GIT_SSH_COMMAND");
+        command
+    }
+
+    #[test]
+    fn no_askpass_program_is_run() {
+        let site = Site::new();
+        let web = Web::new(&site, Mode::Smart);
+        let askpass = script(&site, "askpass", "touch asked; echo s3cret");
+        site.put("gitconfig", &format!("[core]\naskPass = {askpass:?}\n"));
+        let mut check = site.skillwire(&["check", &web.source("")]);
+        printed(2, check.env("GIT_ASKPASS", &askpass).env("SSH_ASKPASS", &askpass));
+        assert!(!site.at("asked").exists());
+    }
+
+    #[test]
+    fn the_users_ssh_is_used_and_cannot_prompt() {
+        let site = Site::new();
+        let body = r#"echo "$* $SSH_ASKPASS_REQUIRE $GCM_INTERACTIVE $SSH_AUTH_SOCK" > seen
+            for last; do :; done; exec sh -c "$last""#;
+        let [ssh, wrapper] = ["bin/ssh", "bin/wrapper"].map(|path| script(&site, path, body));
+        let seen = |command: &mut Command| {
+            printed(0, command.env("SSH_AUTH_SOCK", "agent").env("GIT_SSH_VARIANT", "ssh"));
+            let seen = fs::read_to_string(site.at("seen")).unwrap();
+            assert!(seen.ends_with(" never never agent\n"), "{seen}");
+            seen
+        };
+        let path = format!("{}:{}", site.at("bin").display(), std::env::var("PATH").unwrap());
+        assert!(seen(over_ssh(&site, "list").env("PATH", path)).starts_with("-o BatchMode=yes"));
+        assert!(!seen(over_ssh(&site, "list").env("GIT_SSH", &wrapper)).contains("BatchMode"));
+
+        site.put("gitconfig", &format!("[core]\nsshCommand = {} -i key\n", ssh.display()));
+        assert!(seen(&mut over_ssh(&site, "list")).starts_with("-i key -o BatchMode=yes"));
+        let line = format!("{} mine", wrapper.display());
+        let seen = seen(over_ssh(&site, "list").env("GIT_SSH_COMMAND", line));
+        assert!(seen.starts_with("mine") && !seen.contains("BatchMode"), "{seen}");
+    }
+
+    #[test]
+    fn a_hung_ssh_does_not_outlive_the_program() {
+        for (command, signal) in [("list", "INT"), ("check", "TERM"), ("check", "KILL")] {
+            let site = Site::new();
+            let ssh = script(&site, "ssh", "trap '' HUP INT TERM; echo $$ > pid; exec sleep 100");
+            let mut child = over_ssh(&site, command).env("GIT_SSH", ssh).spawn().unwrap();
+            let pid = until_it_has("\n", || fs::read_to_string(site.at("pid")).unwrap_or_default());
+            let shell = |line: String| Command::new("sh").args(["-c", &line]).output().unwrap();
+            shell(format!("kill -{signal} {}", child.id()));
+            child.wait().unwrap();
+            // In a container, nothing may reap an orphan.
+            let is_gone = || {
+                let stat = fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
+                stat.is_ok_and(|stat| stat.contains(") Z "))
+                    || !shell(format!("kill -0 {pid}")).status.success()
+            };
+            until_it_has("true", || is_gone().to_string());
+        }
+    }
 }
