@@ -80,7 +80,9 @@ impl Repository {
             }
             Err(error) => return Err(error),
         };
-        let commit = self.commit(fetched)?;
+        let commit = self
+            .commit(fetched)
+            .map_err(|_| io::Error::other(format!("`{name}` names no commit")))?;
         if fetched != FETCHED {
             run(git(&self.path).args(["update-ref", FETCHED, &commit]))?;
         }
@@ -106,7 +108,7 @@ impl Repository {
                 credentials::supply(&mut command, login);
             }
             // The remote's progress shows that it is alive while it prepares a large pack.
-            command.args(["fetch", "--quiet", "--progress", "--no-tags"]);
+            command.args(["fetch", "--quiet", "--progress", "--no-tags", "--no-auto-gc"]);
             command.args(["--no-recurse-submodules", "--no-write-fetch-head"]).args(options);
             command.args(["--", login.map_or(&remote.url, |login| &login.url)]).args(refspecs);
             download(command, &self.path)
@@ -120,10 +122,14 @@ impl Repository {
         }
     }
 
+    /// Repacks if that is due. It is no part of a fetch, where its silence would pass for a hang.
+    pub(super) fn collect_garbage(&self) -> io::Result<()> {
+        run(git(&self.path).args(["gc", "--auto", "--quiet"])).map(drop)
+    }
+
     /// The id of the commit that `name` leads to.
     pub(super) fn commit(&self, name: &str) -> io::Result<String> {
         self.resolve(&format!("{name}^{{commit}}"))
-            .map_err(|_| io::Error::other("the ref names no commit"))
     }
 
     /// The id of a folder's tree in `commit`.

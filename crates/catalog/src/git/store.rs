@@ -83,6 +83,7 @@ impl Store {
         let checkout = checkout.map_err(|error| self.explain(&error))?;
         // What is not removed now is removed after the next fetch.
         let _ = self.checkouts.sweep();
+        let _ = self.repository.collect_garbage();
         Ok(checkout)
     }
 
@@ -112,6 +113,10 @@ impl Store {
             PermissionDenied | QuotaExceeded | ReadOnlyFilesystem | StorageFull
         ) {
             return self.unwritable(error);
+        }
+        // These words are our own, and redacting a short user name would garble them.
+        if error.kind() == ErrorKind::TimedOut {
+            return error.to_string();
         }
         let said = self.remote.redact(&error.to_string());
         if said.contains("Host key verification failed") {
