@@ -58,6 +58,8 @@ impl Target {
     }
 
     /// Sends a header with each request, if this is a URL. No report shows it.
+    ///
+    /// It goes to the URL as given, so use `https://` for a token that leaves this machine.
     #[cfg(feature = "http")]
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         if let Place::Url(_, headers) = &mut self.0 {

@@ -1,6 +1,6 @@
 //! The client's side of Streamable HTTP, in both eras.
 
-use std::{error::Error as _, mem, time::Duration};
+use std::{error::Error as _, mem, net::IpAddr, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::{
@@ -55,7 +55,9 @@ impl Endpoint {
         let builder = Client::builder().redirect(redirect::Policy::none()).default_headers(headers);
         // A machine with no root certificates can still test a local server.
         let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-        let is_local = ["localhost", "127.0.0.1", "[::1]"].map(Some).contains(&url.host_str());
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let is_local = host == "localhost"
+            || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback());
         let builder = if is_local { builder.no_proxy() } else { builder };
         let client = builder.build().map_err(|error| Error::Setup(cause(error)))?;
         let (session, listeners, overheard) = (HeaderMap::new(), JoinSet::new(), mpsc::channel(32));

@@ -27,6 +27,9 @@ pub(crate) struct Options {
     /// Send this header to each URL among the arguments. Repeatable
     #[arg(long, short = 'H', value_name = "NAME: VALUE")]
     header: Vec<String>,
+    /// Send headers, or a URL's password or query, over plain http:// beyond this machine
+    #[arg(long)]
+    allow_insecure_http: bool,
     /// How long to wait for one reply
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
@@ -89,7 +92,10 @@ impl Options {
             all.push(headers.iter().fold(source, with_header));
         }
         match &self.config {
-            Some(file) => all.extend(Source::from_config(file)?),
+            Some(file) => {
+                let file = file.to_str().map_or_else(|| file.clone(), expand_home);
+                all.extend(Source::from_config(file)?);
+            }
             None if all.is_empty() => bail!("give a SOURCE, or --config FILE"),
             None => {}
         }
@@ -102,6 +108,7 @@ impl Options {
     }
 
     fn narrow(&self, source: Source) -> Source {
+        let source = source.allow_insecure_http(self.allow_insecure_http);
         let source = match self.era {
             Some(WantedEra::Legacy) => source.era(Era::Legacy),
             Some(WantedEra::Modern) => source.era(Era::Modern),

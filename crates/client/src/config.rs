@@ -14,6 +14,13 @@ impl Source {
     /// Comments and trailing commas are allowed, `${NAME}`, `${env:NAME}` and `${NAME:-default}`
     /// are taken from the environment, and a server with `"disabled": true` is passed over. An
     /// entry that cannot be used becomes a source that fails alone.
+    ///
+    /// A leading `~` in `command`, `args`, `cwd` or `env` is the home folder. A command inherits
+    /// only `PATH`, `HOME` and the few other variables that the official SDKs pass on.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Setup`] if the file cannot be read, or has no object of servers.
     pub fn from_config(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
         let path = path.as_ref();
         let unreadable =
@@ -54,36 +61,59 @@ fn field<T: DeserializeOwned>(
     value.map(Some).map_err(|_| ErrorKind::Setup.because(format!("`{key}` is not {kind}")))
 }
 
+/// Replaces the placeholders in a value.
+type Expand = fn(&str) -> Result<String, Error>;
+
 fn source(server: &Value) -> Result<Source, Error> {
-    let text = |value: &Value| value.as_str().map_or_else(|| Ok(value.to_string()), expand);
-    let string =
-        |keys| field::<String>(server, keys, "a string")?.as_deref().map(expand).transpose();
-    let pairs = |key| -> Result<Vec<_>, Error> {
+    let text = |value: &Value, expand: Expand| {
+        value.as_str().map_or_else(|| Ok(value.to_string()), expand)
+    };
+    let string = |keys, expand: Expand| {
+        field::<String>(server, keys, "a string")?.as_deref().map(expand).transpose()
+    };
+    let pairs = |key, expand: Expand| -> Result<Vec<_>, Error> {
         let object: Object = field(server, &[key], "an object")?.unwrap_or_default();
         let set = object.iter().filter(|(_, value)| !value.is_null());
-        set.map(|(name, value)| Ok((name.clone(), text(value)?))).collect()
+        set.map(|(name, value)| Ok((name.clone(), text(value, expand)?))).collect()
     };
     if server["type"] == "sse" {
         return Err(ErrorKind::Setup.because(
             "the old SSE transport is not supported; use the server's Streamable HTTP URL",
         ));
     }
-    let mut source = match (string(&["command"])?, string(&["url", "httpUrl", "serverUrl"])?) {
+    let program = string(&["command"], expand_path)?;
+    let mut source = match (program, string(&["url", "httpUrl", "serverUrl"], expand)?) {
         (Some(program), _) => {
             let args: Vec<Value> = field(server, &["args"], "an array")?.unwrap_or_default();
-            Source::command(program, args.iter().map(text).collect::<Result<Vec<_>, _>>()?)
+            let args = args.iter().map(|arg| text(arg, expand_path));
+            Source::command(program, args.collect::<Result<Vec<_>, _>>()?)
         }
         (_, Some(url)) => Source::url(url),
         _ => return Err(ErrorKind::Setup.because("the entry has neither `command` nor `url`")),
     };
     match &mut source.place {
         Place::Command(command) => {
-            (command.env, command.folder) = (pairs("env")?, string(&["cwd"])?.map(Into::into));
+            command.env = pairs("env", expand_path)?;
+            command.folder = string(&["cwd"], expand_path)?.map(Into::into);
+            command.has_minimal_env = true;
         }
-        Place::Url { headers, .. } => *headers = pairs("headers")?,
+        Place::Url { headers, .. } => *headers = pairs("headers", expand)?,
         _ => {}
     }
     Ok(source)
+}
+
+/// Expands variables, and then a leading `~`, which a variable's default may also have.
+fn expand_path(text: &str) -> Result<String, Error> {
+    let text = expand(text)?;
+    match text.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with(std::path::is_separator) => {
+            let home = std::env::home_dir().and_then(|home| home.to_str().map(str::to_owned));
+            let unknown = || ErrorKind::Setup.because("`~` cannot be expanded; set HOME");
+            Ok(home.ok_or_else(unknown)? + rest)
+        }
+        _ => Ok(text),
+    }
 }
 
 fn expand(mut text: &str) -> Result<String, Error> {

@@ -37,6 +37,7 @@ impl Connection {
             Wanted::Only(_) => json!({"extensions": {extension::ID: {}}}),
             Wanted::Resources => json!({}),
         };
+        source.check_credentials()?;
         let mut peer = Peer::open(&source.place, limits)?;
         let mut opening = match source.era {
             Some(Era::Legacy) => initialize(&peer, &ours).await,
@@ -141,7 +142,12 @@ fn with_meta(mut params: Value, capabilities: &Value) -> Object {
 async fn probe(peer: &Peer, ours: &Value, patience: Duration) -> Opening {
     let mut modern = std::pin::pin!(discover(peer, ours));
     let mut legacy = std::pin::pin!(initialize(peer, ours));
-    let first = match tokio::time::timeout(patience, &mut modern).await {
+    let mut answer = tokio::time::timeout(patience, &mut modern).await;
+    // A server that has asked us to wait is not ignoring the request.
+    while answer.is_err() && peer.was_paused_within(patience) {
+        answer = tokio::time::timeout(patience, &mut modern).await;
+    }
+    let first = match answer {
         Ok(opening) => opening,
         // A modern server that is slow to start still answers the earlier request first.
         Err(_) => tokio::select! {
@@ -151,7 +157,8 @@ async fn probe(peer: &Peer, ours: &Value, patience: Duration) -> Opening {
         },
     };
     match first {
-        Err(error) if error.kind() == ErrorKind::Protocol => {
+        // A gateway may answer 403 to any method that it does not know.
+        Err(error) if error.kind() == ErrorKind::Protocol || error.status == Some(403) => {
             let is_modern = error.code == Some(code::UNSUPPORTED_VERSION);
             legacy.await.map_err(|other| if is_modern { error } else { other })
         }

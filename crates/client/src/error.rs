@@ -36,11 +36,14 @@ pub struct Error {
     message: String,
     /// The JSON-RPC code, if the server answered with one.
     pub(crate) code: Option<i32>,
+    /// The HTTP status, if the request was refused with one.
+    pub(crate) status: Option<u16>,
 }
 
 impl ErrorKind {
     pub(crate) fn because(self, message: impl ToString) -> Error {
-        Error { kind: self, message: one_line(&shorten(&message.to_string(), 1500)), code: None }
+        let message = one_line(&shorten(&message.to_string(), 1500));
+        Error { kind: self, message, code: None, status: None }
     }
 }
 
@@ -56,6 +59,6 @@ impl Error {
         if self.message.strip_prefix(&subject).is_some_and(|rest| rest.starts_with(": ")) {
             return self;
         }
-        Self { code: self.code, ..self.kind.because(format_args!("{subject}: {self}")) }
+        Self { message: self.kind.because(format_args!("{subject}: {self}")).message, ..self }
     }
 }

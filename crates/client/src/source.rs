@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use crate::{
     Error, ErrorKind,
     syntax::{Command, is_label_char, split_label},
-    transport::Stream,
+    transport::{Stream, Throttle, cleartext},
 };
 
 /// A server or a local folder, under a label that the host assigns.
@@ -32,9 +32,12 @@ pub(crate) enum Place {
     Local(Box<catalog::Builder>),
     Command(Command),
     Url {
-        #[cfg_attr(not(feature = "http"), expect(dead_code))]
         url: String,
         headers: Vec<(String, String)>,
+        allows_insecure_http: bool,
+        /// Shared by the source's connections, so that a new one also waits as it was asked to.
+        #[cfg_attr(not(feature = "http"), expect(dead_code))]
+        throttle: Arc<Throttle>,
     },
     Stream(Arc<dyn Fn() -> Box<dyn Stream> + Send + Sync>),
     /// An entry of a configuration file that cannot be used. It costs only its own skills.
@@ -81,12 +84,17 @@ impl Source {
     }
 
     /// A server on Streamable HTTP, which needs the `http` feature. TLS is verified against the
-    /// system's roots, and no redirect is followed.
+    /// system's roots. Only redirects 307 and 308 are followed, and only within the URL's origin.
     pub fn url(url: impl Into<String>) -> Self {
         let url = url.into();
         let parsed = url::Url::parse(&url).ok();
         Self::new(
-            Place::Url { url, headers: Vec::new() },
+            Place::Url {
+                url,
+                headers: Vec::new(),
+                allows_insecure_http: false,
+                throttle: Arc::default(),
+            },
             parsed.as_ref().and_then(url::Url::host_str),
         )
     }
@@ -110,6 +118,31 @@ impl Source {
             headers.push((name.into(), value.into()));
         }
         self
+    }
+
+    /// Lets credentials go over plain `http://` beyond loopback, and through a proxy in the clear.
+    ///
+    /// Without this, such a source fails before it connects. Any header counts as a credential, and
+    /// so do a URL's user, password and query.
+    pub fn allow_insecure_http(mut self, on: bool) -> Self {
+        if let Place::Url { allows_insecure_http, .. } = &mut self.place {
+            *allows_insecure_http = on;
+        }
+        self
+    }
+
+    /// Checks that no credentials would travel in the clear. The registry does so before it connects.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Setup`] if some would, unless [`Self::allow_insecure_http`] lets them.
+    pub fn check_credentials(&self) -> Result<(), Error> {
+        match &self.place {
+            Place::Url { url, headers, allows_insecure_http: false, .. } => {
+                cleartext::refuse_credentials(url, headers)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Sets a variable of the environment, if this is a command.

@@ -24,6 +24,8 @@ pub struct Command {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub(crate) folder: Option<std::path::PathBuf>,
+    /// Whether it inherits only the few variables that any program needs.
+    pub(crate) has_minimal_env: bool,
 }
 
 impl Command {
@@ -38,7 +40,7 @@ impl Command {
         let mut words = words.into_iter().skip(env.len());
         let program =
             words.next().ok_or_else(|| ErrorKind::Setup.because("the command is empty"))?;
-        Ok(Self { program, args: words.collect(), env, folder: None })
+        Ok(Self { program, args: words.collect(), env, ..Self::default() })
     }
 }
 

@@ -7,7 +7,10 @@ use std::{env, fs, path::PathBuf, time::Duration};
 use anyhow::{anyhow, bail};
 use indicatif::ProgressBar;
 use serde_json::json;
-use skillwire_client::syntax::{Command, split_label};
+use skillwire_client::{
+    Source,
+    syntax::{Command, split_label},
+};
 use skillwire_conformance::{Baseline, Check, ClientSuite, Error, Report, ServerSuite, Target};
 
 use crate::{Answer, discovery::expand_home, output, signal, sources};
@@ -49,6 +52,9 @@ struct ServerArgs {
     /// Send this header to a URL. Repeatable
     #[arg(long, short = 'H', value_name = "NAME: VALUE")]
     header: Vec<String>,
+    /// Send headers, or a URL's password or query, over plain http:// beyond this machine
+    #[arg(long)]
+    allow_insecure_http: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -113,16 +119,21 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 async fn server(
-    ServerArgs { source, sample, header, options }: ServerArgs,
+    ServerArgs { source, sample, header, allow_insecure_http, options }: ServerArgs,
 ) -> anyhow::Result<Answer> {
     let Some(source) = source.filter(|_| !options.list) else {
         return options.describe(&ServerSuite::checks());
     };
-    let mut target = target(split_label(&source).1)?;
+    let place = split_label(&source).1;
+    let mut target = target(place)?;
+    // The client's rule on credentials holds here too. It passes whatever is no http:// URL.
+    let mut as_source = Source::url(place).allow_insecure_http(allow_insecure_http);
     for text in &header {
         let (name, value) = sources::header(text)?;
         target = target.header(name, value);
+        as_source = as_source.header(name, value);
     }
+    as_source.check_credentials()?;
     let bar = ProgressBar::no_length();
     let suite = ServerSuite::new(target)
         .timeout(options.timeout)

@@ -1,148 +1,165 @@
 //! Streamable HTTP, in both eras.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use jsonrpsee::{core::ClientError, types::ErrorObject};
 use reqwest::{
-    Client, Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
-    redirect,
+    Method, Response, StatusCode,
+    header::{CONTENT_TYPE, HeaderMap, HeaderValue},
 };
-use serde_json::Value;
+use serde_json::{Value, json, value::RawValue};
 use skillwire_protocol::mcp::{code, header, meta};
+use tokio::sync::{Mutex, watch};
 
-use super::{Inbound, Reply, Signals, too_large};
-use crate::{Error, ErrorKind, registry::locked};
+use super::{
+    Inbound, Reply, Signals,
+    endpoint::{Endpoint, refusal, unreachable},
+    too_large,
+};
+use crate::{Error, ErrorKind};
+
+/// How many new sessions one request may open.
+const MAX_RENEWALS: usize = 2;
 
 pub(super) struct Link {
-    client: Client,
-    url: Url,
+    pub(super) endpoint: Endpoint,
     /// What `initialize` settled: the session's id and the version.
-    session: Mutex<HeaderMap>,
+    session: watch::Sender<HeaderMap>,
+    /// The `initialize` request, which is sent again when the server has forgotten the session.
+    opening: OnceLock<Value>,
+    /// Held while a session is renewed, so that requests that fail together share the new one.
+    renewal: Mutex<()>,
+    /// Whether the server has granted a stream of notifications.
+    has_listened: AtomicBool,
     limit: usize,
     signals: Arc<Signals>,
 }
 
-/// Names every cause, but not the URL, which may hold a token.
-fn unreachable(error: reqwest::Error) -> Error {
-    let error = error.without_url();
-    let causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    ErrorKind::Unavailable.because(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+fn is_forgotten(session: &HeaderMap, response: &Response) -> bool {
+    response.status() == StatusCode::NOT_FOUND && session.contains_key(header::SESSION_ID)
 }
 
 impl Link {
-    pub(super) fn new(
-        url: &str,
-        headers: &[(String, String)],
-        limit: usize,
-        signals: Arc<Signals>,
-    ) -> Result<Self, Error> {
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| {
-            ErrorKind::Setup.because("the source is not a valid http:// or https:// URL")
-        })?;
-        let mut fixed = HeaderMap::new();
-        for (name, value) in headers {
-            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            let (name, mut value) = parsed.ok_or_else(|| {
-                ErrorKind::Setup
-                    .because("a header's name or value has a character that HTTP forbids")
-            })?;
-            value.set_sensitive(true);
-            fixed.append(name, value);
-        }
-        // This fails only if the host has chosen a provider already, which is as good.
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect could carry the headers to another host.
-        let mut client =
-            Client::builder().default_headers(fixed).redirect(redirect::Policy::none());
-        if url.scheme() == "http" {
-            client = client.tls_certs_only([]);
-        }
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            client = client.no_proxy();
-        }
-        Ok(Self {
-            client: client.build().map_err(unreachable)?,
-            url,
-            session: Mutex::default(),
+    pub(super) fn new(endpoint: Endpoint, limit: usize, signals: Arc<Signals>) -> Self {
+        Self {
+            endpoint,
+            session: watch::Sender::default(),
+            opening: OnceLock::new(),
+            renewal: Mutex::default(),
+            has_listened: AtomicBool::new(false),
             limit,
             signals,
-        })
+        }
     }
 
-    fn request(&self, method: Method) -> RequestBuilder {
-        let request =
-            self.client.request(method, self.url.clone()).headers(locked(&self.session).clone());
-        request.header(ACCEPT, "application/json, text/event-stream")
+    fn session(&self) -> HeaderMap {
+        self.session.borrow().clone()
     }
 
-    async fn post(&self, message: &Value) -> Result<Response, Error> {
-        let mut request = self.request(Method::POST).header(CONTENT_TYPE, "application/json");
+    async fn post(&self, session: &HeaderMap, message: &Value) -> Result<Response, Error> {
+        let mut headers = session.clone();
+        let mut set = |name: &'static str, value: &str| {
+            HeaderValue::try_from(value).map(|value| headers.insert(name, value)).ok();
+        };
+        set("content-type", "application/json");
         let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
         if let Some(version) = params["_meta"][meta::PROTOCOL_VERSION].as_str() {
-            request =
-                request.header(header::PROTOCOL_VERSION, version).header(header::METHOD, method);
+            set(header::PROTOCOL_VERSION, version);
+            set(header::METHOD, method);
             if let Some(name) = header::named_parameter(method).and_then(|key| params[key].as_str())
             {
-                request = request.header(header::NAME, header::encode(name));
+                set(header::NAME, &header::encode(name));
             }
         }
-        request.body(message.to_string()).send().await.map_err(unreachable)
+        self.endpoint.send(Method::POST, headers, Some(message.to_string())).await
     }
 
     pub(super) async fn send(&self, message: &Value) -> Result<(), ClientError> {
-        Ok(self.post(message).await.map(drop)?)
+        Ok(self.post(&self.session(), message).await.map(drop)?)
     }
 
-    pub(super) async fn call(&self, id: u64, message: &Value) -> Reply {
-        let response = self.post(message).await?;
-        let (status, session_id) =
-            (response.status(), response.headers().get(header::SESSION_ID).cloned());
-        if status == StatusCode::NOT_FOUND && locked(&self.session).contains_key(header::SESSION_ID)
-        {
-            let cause = ErrorKind::Unavailable.because("the server has forgotten the session");
-            self.signals.end(cause.clone());
-            return Err(cause.into());
+    pub(super) async fn call(&self, message: &Value) -> Reply {
+        if message["method"] == "initialize" {
+            let (result, session) = self.initialize(message).await?;
+            self.opening.get_or_init(|| message.clone());
+            self.session.send_replace(session);
+            return Ok(result);
         }
-        if matches!(status.as_u16(), 300..=399 | 401 | 403 | 407 | 429 | 502..) {
-            let hint = if status == StatusCode::UNAUTHORIZED {
-                "; it needs an Authorization header that it accepts"
-            } else {
-                ""
-            };
-            return Err(ErrorKind::Unavailable
-                .because(format!("the server answered HTTP {status}{hint}"))
-                .into());
+        for renewals in 0..=MAX_RENEWALS {
+            let session = self.session();
+            let response = self.post(&session, message).await?;
+            if !is_forgotten(&session, &response) {
+                return self.reply(response, message).await;
+            }
+            if renewals < MAX_RENEWALS {
+                self.renew(&session).await?;
+            }
         }
-        let result = self.receive(response, Some(id)).await?.unwrap_or_else(|| {
+        let cause = ErrorKind::Unavailable
+            .because("the server has forgotten the session, and each new one too (HTTP 404)");
+        self.signals.end(cause.clone());
+        Err(cause.into())
+    }
+
+    /// Returns the result, and the headers of the session that it opens.
+    async fn initialize(&self, message: &Value) -> Result<(Box<RawValue>, HeaderMap), ClientError> {
+        let mut session = HeaderMap::new();
+        let response = self.post(&session, message).await?;
+        if let Some(id) = response.headers().get(header::SESSION_ID) {
+            session.insert(header::SESSION_ID, id.clone());
+        }
+        let result = self.reply(response, message).await?;
+        let settled: Value = serde_json::from_str(result.get())?;
+        if let Some(Ok(version)) = settled["protocolVersion"].as_str().map(HeaderValue::try_from) {
+            session.insert(header::PROTOCOL_VERSION, version);
+        }
+        Ok((result, session))
+    }
+
+    /// Opens a session in place of `forgotten`, unless another request has done so.
+    async fn renew(&self, forgotten: &HeaderMap) -> Result<(), ClientError> {
+        let _renewal = self.renewal.lock().await;
+        let opening = self.opening.get().filter(|_| self.session() == *forgotten);
+        let Some(opening) = opening else { return Ok(()) };
+        let (_, session) = self.initialize(opening).await?;
+        let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+        self.post(&session, &initialized).await?;
+        self.session.send_replace(session);
+        // A server that has restarted may have other skills.
+        self.signals.changed.notify_one();
+        Ok(())
+    }
+
+    async fn reply(&self, response: Response, request: &Value) -> Reply {
+        if let Some(error) = refusal(&response) {
+            return Err(error.into());
+        }
+        let status = response.status();
+        self.receive(response, request["id"].as_u64()).await?.unwrap_or_else(|| {
             Err(ErrorKind::Protocol
                 .because(format!("the server answered HTTP {status} with no JSON-RPC reply"))
                 .into())
-        })?;
-        if message["method"] == "initialize" {
-            let result: Value = serde_json::from_str(result.get())?;
-            let version = result["protocolVersion"]
-                .as_str()
-                .and_then(|version| HeaderValue::try_from(version).ok());
-            let settled = [(header::SESSION_ID, session_id), (header::PROTOCOL_VERSION, version)];
-            locked(&self.session).extend(
-                settled
-                    .into_iter()
-                    .filter_map(|(name, value)| Some((HeaderName::from_static(name), value?))),
-            );
-        }
-        Ok(result)
+        })
     }
 
     pub(super) async fn listen(&self) -> Result<(), ClientError> {
-        let response = self.request(Method::GET).send().await.map_err(unreachable)?;
-        if response.status().is_client_error() {
+        let mut sessions = self.session.subscribe();
+        let session = sessions.borrow_and_update().clone();
+        let response = self.endpoint.send(Method::GET, session.clone(), None).await?;
+        let status = response.status();
+        // A server that has no such stream may answer 404 in any session.
+        if is_forgotten(&session, &response) && self.has_listened.load(Ordering::Relaxed) {
+            self.renew(&session).await?;
+            self.has_listened.store(false, Ordering::Relaxed);
+            return Ok(());
+        }
+        if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
             return Err(ErrorObject::owned(
                 code::METHOD_NOT_FOUND,
                 "the server has no stream of notifications",
@@ -150,12 +167,19 @@ impl Link {
             )
             .into());
         }
-        Ok(self.receive(response, None).await.map(drop)?)
+        self.has_listened.fetch_or(status.is_success(), Ordering::Relaxed);
+        tokio::select! {
+            received = self.receive(response, None) => Ok(received.map(drop)?),
+            // A new session needs a stream of its own.
+            _ = sessions.changed() => Ok(()),
+        }
     }
 
     pub(super) async fn close(&self) {
-        if locked(&self.session).contains_key(header::SESSION_ID) {
-            let _ = self.request(Method::DELETE).timeout(Duration::from_secs(1)).send().await;
+        let session = self.session();
+        if session.contains_key(header::SESSION_ID) {
+            let delete = self.endpoint.send(Method::DELETE, session, None);
+            let _ = tokio::time::timeout(Duration::from_secs(1), delete).await;
         }
     }
 

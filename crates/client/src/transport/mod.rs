@@ -3,11 +3,16 @@
 //! jsonrpsee's own client dies on a line of noise and ignores a server's requests, and real MCP
 //! servers send both.
 
+pub(crate) mod cleartext;
+#[cfg(feature = "http")]
+mod endpoint;
 #[cfg(feature = "http")]
 mod http;
 mod inbound;
 mod process;
 mod stream;
+#[cfg_attr(not(feature = "http"), expect(dead_code))]
+mod throttle;
 
 use std::{
     sync::{
@@ -28,7 +33,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json, value::RawValue};
 
 use self::inbound::{Inbound, Signals};
-pub(crate) use self::stream::Stream;
+pub(crate) use self::{stream::Stream, throttle::Throttle};
 use crate::{Error, ErrorKind, Limits, source::Place};
 
 type Reply = Result<Box<RawValue>, ClientError>;
@@ -67,7 +72,7 @@ impl From<ClientError> for Error {
 enum Link {
     Stream(stream::Link),
     #[cfg(feature = "http")]
-    Http(http::Link),
+    Http(Box<http::Link>),
 }
 
 pub(crate) struct Peer {
@@ -89,8 +94,10 @@ impl Peer {
                 process::spawn(command).map(|(stream, process)| over(stream, Some(process)))?
             }
             #[cfg(feature = "http")]
-            Place::Url { url, headers } => {
-                Link::Http(http::Link::new(url, headers, limits.reply_bytes, signals.clone())?)
+            Place::Url { url, headers, throttle, .. } => {
+                let endpoint =
+                    endpoint::Endpoint::new(url, headers, limits.timeout, throttle.clone())?;
+                Link::Http(http::Link::new(endpoint, limits.reply_bytes, signals.clone()).into())
             }
             #[cfg(not(feature = "http"))]
             Place::Url { .. } => {
@@ -109,6 +116,16 @@ impl Peer {
         self.call_as(self.next_id(), method, params).await
     }
 
+    /// Whether the server has asked for a pause that lasted into the last `period`.
+    #[cfg_attr(not(feature = "http"), expect(unused_variables))]
+    pub(crate) fn was_paused_within(&self, period: Duration) -> bool {
+        match &self.link {
+            Link::Stream(_) => false,
+            #[cfg(feature = "http")]
+            Link::Http(link) => link.endpoint.throttle.was_paused_within(period),
+        }
+    }
+
     fn next_id(&self) -> u64 {
         self.last_id.fetch_add(1, Ordering::Relaxed) + 1
     }
@@ -119,7 +136,7 @@ impl Peer {
         match &self.link {
             Link::Stream(link) => link.call(id, message).await,
             #[cfg(feature = "http")]
-            Link::Http(link) => link.call(id, &message).await,
+            Link::Http(link) => link.call(&message).await,
         }
     }
 

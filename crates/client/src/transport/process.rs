@@ -1,6 +1,7 @@
 //! A server as a child process, with all that it starts.
 
 use std::{
+    ffi::OsString,
     future::poll_fn,
     io,
     process::{ExitStatus, Stdio},
@@ -24,6 +25,19 @@ use crate::{Error, ErrorKind, registry::locked, syntax::Command};
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
 
+/// What the official TypeScript and Python SDKs pass on to a server.
+#[cfg(not(windows))]
+const MINIMAL_ENV: &str = "HOME LOGNAME PATH SHELL TERM USER";
+#[cfg(windows)]
+const MINIMAL_ENV: &str = "APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT \
+    PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE";
+
+fn minimal_env() -> impl Iterator<Item = (&'static str, OsString)> {
+    let set = MINIMAL_ENV.split(' ').filter_map(|name| Some((name, std::env::var_os(name)?)));
+    // Such a value is a function that a shell has exported.
+    set.filter(|(_, value)| !value.as_encoded_bytes().starts_with(b"()"))
+}
+
 pub(super) struct Process {
     child: Mutex<Box<dyn ChildWrapper>>,
     last_words: Arc<Mutex<Vec<String>>>,
@@ -37,6 +51,9 @@ pub(super) fn spawn(command: &Command) -> Result<(Box<dyn Stream>, Process), Err
     #[cfg(not(windows))]
     let program = &command.program;
     let mut wrapped = CommandWrap::with_new(program, |child| {
+        if command.has_minimal_env {
+            child.env_clear().envs(minimal_env());
+        }
         child.args(&command.args).envs(command.env.iter().cloned());
         child.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &command.folder {

@@ -68,16 +68,128 @@ async fn a_forgotten_session_is_opened_again() {
     let registry = registry.start().unwrap();
     registry.load("tea").await.unwrap();
     *session.lock().unwrap() = "two";
-    assert_fails(registry.load("tea").await, ErrorKind::Unavailable, "forgotten the session");
-    eventually(async || registry.load("tea").await.is_ok()).await;
-    assert_eq!(server.count("initialize"), 2);
+    let (one, other) = tokio::join!(registry.load("tea"), registry.load("tea"));
+    assert_eq!([one.unwrap().instructions(), other.unwrap().instructions()], ["Do tea."; 2]);
+    assert_eq!([server.count("initialize"), server.count("notifications/initialized")], [2, 2]);
+}
+
+#[tokio::test]
+async fn a_server_that_forgets_every_session_is_given_up() {
+    let server = tea(Bare);
+    let source = serve(&server, |headers, reply| match headers.get("mcp-session-id") {
+        Some(_) => StatusCode::NOT_FOUND.into_response(),
+        None => ([("mcp-session-id", "same")], reply).into_response(),
+    });
+    let error = failure(Registry::builder().source(source.await.era(Era::Legacy))).await;
+    assert!(error.to_string().contains("forgotten the session"), "{error}");
+    assert_eq!(server.count("initialize"), 3);
+}
+
+async fn connected(source: Source) -> Option<Era> {
+    let registry = Registry::builder().source(source).follow(false).patience(LONG).start().unwrap();
+    assert_eq!(registry.load("tea").await.unwrap().instructions(), "Do tea.");
+    registry.status().await[0].era
+}
+
+#[tokio::test]
+async fn a_gateway_that_forbids_discovery_means_the_legacy_era() {
+    let server = tea(Bare);
+    let source = serve(&server, |headers, reply| match headers.get("mcp-method") {
+        Some(_) => StatusCode::FORBIDDEN.into_response(),
+        None => reply.into_response(),
+    });
+    assert_eq!(connected(source.await).await, Some(Era::Legacy));
+}
+
+#[tokio::test]
+async fn a_request_is_sent_again_after_the_pause_that_the_server_asks_for() {
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let seen = times.clone();
+    let server = tea(Extension);
+    let source = serve(&server, move |_, reply| {
+        let mut seen = seen.lock().unwrap();
+        seen.push(std::time::Instant::now());
+        let (status, pause) = match seen.len() {
+            1 => (StatusCode::TOO_MANY_REQUESTS, "1"),
+            2 => (StatusCode::SERVICE_UNAVAILABLE, "Sun, 06 Nov 1994 08:49:37 GMT"),
+            _ => return reply.into_response(),
+        };
+        (status, [("retry-after", pause)]).into_response()
+    });
+    connected(source.await).await;
+    let times = times.lock().unwrap();
+    assert!(times[1] - times[0] >= Duration::from_secs(1));
+}
+
+#[tokio::test]
+async fn retries_are_bounded_and_a_long_pause_holds_for_the_next_connection() {
+    for (pause, requests) in [("0", 12), ("600", 1), ("18446744073709551615", 1)] {
+        let server = tea(Bare);
+        let busy = move |_: &HeaderMap, _| {
+            (StatusCode::TOO_MANY_REQUESTS, [("retry-after", pause)]).into_response()
+        };
+        let source = serve(&server, busy).await.era(Era::Modern);
+        for _ in 0..2 {
+            let error = failure(Registry::builder().source(source.clone())).await.to_string();
+            assert!(error.contains("HTTP 429") && error.contains("try again in"), "{error}");
+        }
+        assert_eq!(server.received().len(), requests);
+    }
+}
+
+#[tokio::test]
+async fn a_redirect_within_the_origin_keeps_the_body_and_the_headers() {
+    for status in [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT] {
+        let is_redirected = Arc::new(std::sync::atomic::AtomicBool::new(false));
+        let server = tea(Extension);
+        let source = serve(&server, move |headers, reply| {
+            if headers.get("authorization").is_none() {
+                StatusCode::UNAUTHORIZED.into_response()
+            } else if is_redirected.fetch_not(std::sync::atomic::Ordering::Relaxed) {
+                reply.into_response()
+            } else {
+                (status, [("location", "/mcp?moved")]).into_response()
+            }
+        });
+        connected(source.await.era(Era::Modern).header("Authorization", "Bearer a")).await;
+    }
+}
+
+#[tokio::test]
+async fn a_redirect_to_another_origin_is_not_followed() {
+    let other = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    other.set_nonblocking(true).unwrap();
+    let origin = format!("http://{}", other.local_addr().unwrap());
+    let location = format!("{origin}/secret");
+    let server = tea(Bare);
+    let source = serve(&server, move |_, _| {
+        (StatusCode::TEMPORARY_REDIRECT, [("location", location.clone())]).into_response()
+    });
+    let error = failure(Registry::builder().source(source.await)).await.to_string();
+    assert!(error.contains(&format!("another origin, {origin};")), "{error}");
+    assert_eq!(other.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}
+
+#[test]
+fn credentials_need_tls_or_loopback() {
+    let check = |url: &str| Source::url(url).header("X-Key", "secret").check_credentials();
+    for host in ["localhost", "LOCALHOST:80", "127.8.9.10", "[::1]", "[::ffff:127.0.0.1]"] {
+        check(&format!("http://{host}/")).unwrap();
+    }
+    check("https://skills.invalid/").unwrap();
+    for host in ["skills.invalid", "localhost.invalid", "127.0.0.1.invalid", "localhost@a.invalid"]
+    {
+        assert_fails(check(&format!("HTTP://{host}/")), ErrorKind::Setup, "plain HTTP");
+    }
 }
 
 #[tokio::test]
 async fn a_failure_names_its_cause_and_not_the_url() {
     for (status, size, cause) in [
         (401, 0, "HTTP 401 Unauthorized; it needs an Authorization header"),
-        (307, 0, "HTTP 307"),
+        (302, 0, "HTTP 302 Found; only 307 and 308 are followed"),
+        (307, 0, "HTTP 307 Temporary Redirect more than 5 times"),
+        (403, 0, "HTTP 403"),
         (500, 9, "HTTP 500 Internal Server Error with no JSON-RPC reply"),
         (200, 2 << 20, "larger than the limit of 1 MiB"),
     ] {

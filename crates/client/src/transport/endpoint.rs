@@ -1,0 +1,158 @@
+//! One HTTP request to a server's URL: its headers, proxies, redirects and retries.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use reqwest::{
+    Client, Method, Response, StatusCode, Url,
+    header::{ACCEPT, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER},
+    redirect,
+};
+use tokio::time::Instant;
+
+use super::{Throttle, cleartext::is_loopback};
+use crate::{Error, ErrorKind};
+
+const MAX_REDIRECTS: usize = 5;
+/// How often one request is sent again after a `Retry-After`.
+const MAX_RETRIES: usize = 5;
+
+pub(super) struct Endpoint {
+    client: Client,
+    url: Url,
+    timeout: Duration,
+    pub(super) throttle: Arc<Throttle>,
+}
+
+/// Names every cause, but not the URL, which may hold a token.
+pub(super) fn unreachable(error: reqwest::Error) -> Error {
+    let error = error.without_url();
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    ErrorKind::Unavailable.because(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+}
+
+impl Endpoint {
+    pub(super) fn new(
+        url: &str,
+        headers: &[(String, String)],
+        timeout: Duration,
+        throttle: Arc<Throttle>,
+    ) -> Result<Self, Error> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            ErrorKind::Setup.because("the source is not a valid http:// or https:// URL")
+        })?;
+        let mut fixed = HeaderMap::new();
+        for (name, value) in headers {
+            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let (name, mut value) = parsed.ok_or_else(|| {
+                ErrorKind::Setup
+                    .because("a header's name or value has a character that HTTP forbids")
+            })?;
+            value.set_sensitive(true);
+            fixed.append(name, value);
+        }
+        // This fails only if the host has chosen a provider already, which is as good.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut client =
+            Client::builder().default_headers(fixed).redirect(redirects(&url)).referer(false);
+        if url.scheme() == "http" {
+            client = client.tls_certs_only([]);
+        }
+        if is_loopback(&url) {
+            client = client.no_proxy();
+        }
+        Ok(Self { client: client.build().map_err(unreachable)?, url, timeout, throttle })
+    }
+
+    /// Sends a request, and again after each pause that the server asks for.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: Option<String>,
+    ) -> Result<Response, Error> {
+        let deadline = Instant::now().checked_add(self.timeout);
+        let mut retries = 0;
+        loop {
+            self.throttle.wait(deadline).await?;
+            let mut request = self.client.request(method.clone(), self.url.clone());
+            request = request.headers(headers.clone());
+            request = request.header(ACCEPT, "application/json, text/event-stream");
+            if let Some(body) = &body {
+                request = request.body(body.clone());
+            }
+            let response = request.send().await.map_err(unreachable)?;
+            let Some(delay) = retry_after(&response) else { return Ok(response) };
+            let error = ErrorKind::Unavailable.because(format!(
+                "the server answered HTTP {}, and asks to try again in {} s",
+                response.status(),
+                delay.as_secs_f64().ceil()
+            ));
+            self.throttle.pause(delay, error.clone());
+            if retries == MAX_RETRIES {
+                return Err(error);
+            }
+            retries += 1;
+        }
+    }
+}
+
+/// Other redirects turn a POST into a GET, and another origin must not get the credentials.
+fn redirects(url: &Url) -> redirect::Policy {
+    let origin = url.origin();
+    redirect::Policy::custom(move |attempt| {
+        let is_safe = matches!(attempt.status().as_u16(), 307 | 308)
+            && attempt.url().origin() == origin
+            && attempt.previous().len() <= MAX_REDIRECTS;
+        if is_safe { attempt.follow() } else { attempt.stop() }
+    })
+}
+
+/// The pause that a busy server asks for, in seconds or as a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    if !matches!(response.status().as_u16(), 429 | 503) {
+        return None;
+    }
+    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    value.parse().map(Duration::from_secs).ok().or_else(|| {
+        let date = httpdate::parse_http_date(value).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    })
+}
+
+/// The error, if the status says that the request never reached an MCP server.
+pub(super) fn refusal(response: &Response) -> Option<Error> {
+    let status = response.status();
+    let hint = match status.as_u16() {
+        300..=399 => redirect_hint(response),
+        401 => "; it needs an Authorization header that it accepts".into(),
+        403 | 407 | 429 | 502.. => String::new(),
+        _ => return None,
+    };
+    let mut error =
+        ErrorKind::Unavailable.because(format!("the server answered HTTP {status}{hint}"));
+    error.status = Some(status.as_u16());
+    Some(error)
+}
+
+/// Shows no more of the target than its origin, since the rest may hold a token.
+fn redirect_hint(response: &Response) -> String {
+    let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
+    let target = location.and_then(|location| response.url().join(location).ok());
+    match (target.map(|target| target.origin()), response.status()) {
+        (None, _) => String::new(),
+        (Some(origin), _) if origin != response.url().origin() => format!(
+            " to another origin, {}; if you trust it, give its URL instead",
+            origin.ascii_serialization()
+        ),
+        (_, StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT) => {
+            format!(" more than {MAX_REDIRECTS} times in a row")
+        }
+        _ => "; only 307 and 308 are followed, so give the URL that it leads to".into(),
+    }
+}
