@@ -1,5 +1,6 @@
 //! Any bytes as one line to the server: a request gets exactly one well-formed answer under its
-//! id, a notification none, and the next request is answered as ever.
+//! id, a notification none, and the next request is answered as ever. The same holds for each
+//! member of a batch, in the one version of MCP that has them.
 
 #![no_main]
 
@@ -10,6 +11,10 @@ use skillwire_server::{Draft, Server};
 use tokio::runtime::{Builder, Runtime};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":"the ping that follows the input","method":"ping"}"#;
+const INITIALIZE: &str =
+    r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}"#;
+/// The server's limit on the messages in a batch.
+const MAX_MEMBERS: usize = 1000;
 /// The server's limit on an id, in bytes as it is written.
 const MAX_ID: usize = 1 << 10;
 const METHODS: [&str; 12] = [
@@ -35,12 +40,17 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Few mutations keep a whole request, so most inputs are a part of one.
     let method = METHODS[usize::from(first / 4) % METHODS.len()];
     let head = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{{"#);
-    check(&match first % 4 {
+    let line = match first % 4 {
         0 => rest.to_vec(),
         1 => [br#"{"jsonrpc":"2.0","method":"ping","#, rest, b"}"].concat(),
         2 => [head.as_bytes(), rest, b"}}"].concat(),
         _ => [head.as_bytes(), MODERN.as_bytes(), rest, b"}}"].concat(),
-    });
+    };
+    if first < 128 {
+        check(&line);
+    } else {
+        check_batch(&[b"[", &line[..], b"]"].concat());
+    }
 });
 
 fn converse(line: &[u8]) -> Vec<Value> {
@@ -56,16 +66,52 @@ fn converse(line: &[u8]) -> Vec<Value> {
     output.lines().map(|line| serde_json::from_str(line).expect("each line is JSON")).collect()
 }
 
-fn check(line: &[u8]) {
-    let mut replies = converse(line);
+/// What the server sends in answer to `lines`, less its notifications.
+fn replies(lines: &[u8]) -> Vec<Value> {
+    let mut replies = converse(lines);
     let pong = json!({"jsonrpc": "2.0", "id": "the ping that follows the input", "result": {}});
     replies.remove(replies.iter().position(|reply| *reply == pong).expect("the server goes on"));
-    assert!(replies.iter().all(|reply| reply["jsonrpc"] == "2.0"), "{replies:?}");
+    assert!(replies.iter().all(|it| it.is_array() || it["jsonrpc"] == "2.0"), "{replies:?}");
     replies.retain(|reply| reply.get("method").is_none());
-    assert!(replies.len() <= 1, "{replies:?}");
+    replies
+}
 
-    let reply = replies.first();
+fn check(line: &[u8]) {
+    let replies = replies(line);
+    assert!(replies.len() <= 1, "{replies:?}");
+    check_reply(line, replies.first());
+}
+
+fn check_batch(line: &[u8]) {
+    let replies = replies(&[INITIALIZE.as_bytes(), b"\n", line].concat()).split_off(1);
+    assert!(replies.len() <= 1, "{replies:?}");
+    let members = serde_json::from_slice::<Vec<&RawValue>>(line).unwrap_or_default();
+    if !(1..=MAX_MEMBERS).contains(&members.len()) {
+        return check_reply(line, replies.first());
+    }
+    let array = replies.first().map(|reply| reply.as_array().expect("a batch gets an array"));
+    assert!(array.is_none_or(|array| !array.is_empty()));
+    // A cancelled member gets no reply, so the rest could not be matched by their order.
+    let cancels = |member: &&RawValue| {
+        let fields = serde_json::from_str::<HashMap<String, &RawValue>>(member.get());
+        let method = fields.ok().and_then(|it| serde_json::from_str(it.get("method")?.get()).ok());
+        method == Some(json!("notifications/cancelled"))
+    };
+    if members.iter().any(cancels) {
+        return;
+    }
+    let mut answers = array.into_iter().flatten();
+    for member in members.iter().map(|member| member.get().as_bytes()) {
+        // A member is owed a reply just if it would get one by itself.
+        let is_owed = !self::replies(member).is_empty();
+        check_reply(member, is_owed.then(|| answers.next().expect("each request is answered")));
+    }
+    assert_eq!(answers.next(), None);
+}
+
+fn check_reply(line: &[u8], reply: Option<&Value>) {
     if let Some(reply) = reply {
+        assert_eq!(reply["jsonrpc"], "2.0", "{reply}");
         assert!(reply.get("id").is_none_or(is_id), "{reply}");
         match (reply.get("result"), reply.get("error")) {
             (Some(result), None) => assert!(result.is_object() && is_id(&reply["id"]), "{reply}"),

@@ -165,6 +165,17 @@ impl Server {
             Err(error) => Outcome::Reply(Frame::error(Some(&id), &error), Some(error.code)),
         }
     }
+
+    /// Answers a request where there is no way to stream a subscription, as in a batch.
+    pub(crate) async fn reply(&self, request: Request, session: &Session, caller: Caller) -> Frame {
+        let id = request.id.clone();
+        match self.handle(request, session, caller).await {
+            Outcome::Reply(reply, _) => reply,
+            Outcome::Listen(_) => {
+                Frame::error(Some(&id), &Error::request("a subscription needs a connection"))
+            }
+        }
+    }
 }
 
 impl std::fmt::Debug for Server {

@@ -106,3 +106,34 @@ fn a_json_log_says_why_the_server_ended() {
     assert_eq!(record["level"], "ERROR");
     assert!(record["message"].as_str().unwrap().contains("cannot open missing"));
 }
+
+#[cfg(unix)]
+#[test]
+fn streams_leave_file_descriptors_for_probes_and_skills() {
+    use std::{
+        io::{Read, Write},
+        net::TcpStream,
+        process::Command,
+        time::Duration,
+    };
+
+    let site = Site::new();
+    let script = r#"ulimit -n 64 && exec "$0" serve remote --transport=http --port=0"#;
+    let mut limited = Command::new("sh");
+    limited.args(["-c", script, env!("CARGO_BIN_EXE_skillwire")]).current_dir(site.at(""));
+    let server = site.start(&mut limited);
+    let open = |_| {
+        let mut socket = TcpStream::connect(&server.address).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let head = "GET /mcp HTTP/1.1\r\nHost: localhost\r\nMcp-Session-Id: 2025-06-18.none.0";
+        write!(socket, "{head}\r\n\r\n").unwrap();
+        let mut start = [0; 12];
+        socket.read_exact(&mut start).unwrap();
+        (start, socket)
+    };
+    let streams: Vec<_> = (0..80).map(open).collect();
+    let count = |wanted| streams.iter().filter(|(start, _)| start == wanted).count();
+    assert_eq!((count(b"HTTP/1.1 200"), count(b"HTTP/1.1 503")), (24, 56));
+    assert!(server.fetch("GET /healthz", "", "").contains("200 OK"));
+    server.serves_tea(1);
+}

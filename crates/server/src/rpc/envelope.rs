@@ -149,7 +149,7 @@ fn envelope(bytes: &[u8]) -> Result<Envelope<'_>, Error> {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     if !text.starts_with('{') {
         serde_json::from_str::<&RawValue>(text).map_err(|error| not_json(&error))?;
-        return Err(Error::request("a message must be one JSON object; MCP has no batches"));
+        return Err(Error::request("a message must be a JSON object"));
     }
     serde_json::from_str(text)
         .map_err(|error| if error.is_data() { Error::request(error) } else { not_json(&error) })

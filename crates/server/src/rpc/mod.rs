@@ -1,5 +1,6 @@
 //! JSON-RPC as MCP has it, once for every transport. Nothing here knows of skills.
 
+mod batch;
 mod call;
 mod encode;
 mod envelope;
@@ -7,6 +8,7 @@ mod error;
 mod frame;
 mod usual;
 
+pub(crate) use batch::{BATCH_VERSION, Batch, Payload, json_array};
 pub(crate) use call::{call, handler, is_call, parse};
 pub(crate) use encode::{AsJson, json};
 pub(crate) use envelope::{Id, MAX_MESSAGE, Message, Request};

@@ -6,7 +6,6 @@ use crate::{
     Caller, Server,
     peer::Session,
     rpc::{Error, Frame, Message},
-    server::Outcome,
 };
 
 /// The JSON-RPC error that a [`Server::call`] was answered with.
@@ -38,14 +37,7 @@ impl Server {
     ) -> Result<Value, CallError> {
         let request = json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params});
         let Frame(parts) = match Message::parse(request.to_string().as_bytes()) {
-            Ok(Message::Request(request)) => {
-                match self.handle(request, &Session::default(), caller).await {
-                    Outcome::Reply(reply, _) => reply,
-                    Outcome::Listen(_) => {
-                        return Err(CallError(Error::request("a subscription needs a connection")));
-                    }
-                }
-            }
+            Ok(Message::Request(request)) => self.reply(request, &Session::default(), caller).await,
             Ok(_) => unreachable!("it has a method and an id"),
             Err(refusal) => refusal,
         };

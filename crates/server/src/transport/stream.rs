@@ -2,6 +2,7 @@
 
 use std::io;
 
+use futures_util::StreamExt;
 use tokio::{
     io::{
         AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter,
@@ -10,10 +11,10 @@ use tokio::{
     sync::mpsc,
 };
 
-use super::connection::Connection;
+use super::connection::{Connection, Outgoing, Permits};
 use crate::{
     Caller, Server,
-    rpc::{Error, Frame, MAX_MESSAGE, Message},
+    rpc::{Error, Frame, MAX_MESSAGE, Payload},
 };
 
 const BUFFER: usize = 64 << 10;
@@ -70,10 +71,10 @@ async fn read(reader: impl AsyncRead + Unpin, mut connection: Connection) -> io:
         match std::mem::replace(&mut is_refused, is_cut) {
             false if is_cut => connection.send(Frame::error(None, &Error::too_large())).await,
             false if !line.trim_ascii().is_empty() => {
-                let message = Message::parse(&line);
+                let message = Payload::parse(&line);
                 drop(line);
                 match message {
-                    Ok(message) => connection.receive(message).await,
+                    Ok(message) => connection.receive(message, Permits::new()).await,
                     Err(refusal) => connection.send(refusal).await,
                 }
             }
@@ -84,12 +85,23 @@ async fn read(reader: impl AsyncRead + Unpin, mut connection: Connection) -> io:
 
 async fn write(
     writer: impl AsyncWrite + Unpin,
-    mut frames: mpsc::Receiver<Frame>,
+    mut frames: mpsc::Receiver<Outgoing>,
 ) -> io::Result<()> {
     let mut writer = BufWriter::with_capacity(BUFFER, writer);
-    while let Some(Frame(parts)) = frames.recv().await {
-        for part in &parts {
-            writer.write_all(part).await?;
+    while let Some(outgoing) = frames.recv().await {
+        match outgoing {
+            Outgoing::Message(Frame(parts)) => {
+                for part in &parts {
+                    writer.write_all(part).await?;
+                }
+            }
+            Outgoing::Batch(mut parts) => {
+                // Earlier replies must not stay in the buffer while a slow member is answered.
+                writer.flush().await?;
+                while let Some(part) = parts.next().await {
+                    writer.write_all(&part).await?;
+                }
+            }
         }
         writer.write_all(b"\n").await?;
         if frames.is_empty() {

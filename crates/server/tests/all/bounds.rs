@@ -109,3 +109,57 @@ async fn large_files_are_all_served_though_one_at_a_time() {
         assert!(client.next().await["result"]["contents"][0]["text"] == text);
     }
 }
+
+/// Two of these are more than the room that all large replies share.
+const LARGE: usize = 9 << 20;
+
+fn with_large_file() -> Builder {
+    let tea = Draft::new("tea", "Tea.", "Steep.").file("large.txt", "x".repeat(LARGE).as_str());
+    Server::builder().skill(tea).catalog(|it| it.watch(false))
+}
+
+fn read_large(id: usize) -> Value {
+    envelope::numbered(id, "resources/read", json!({"uri": "skill://tea/large.txt"}))
+}
+
+fn is_large(reply: &Value) -> bool {
+    reply["result"]["contents"][0]["text"].as_str().map(str::len) == Some(LARGE)
+}
+
+#[tokio::test]
+async fn a_batch_of_large_reads_is_answered_beside_another_large_read() {
+    let mut client = envelope::batching(with_large_file()).await;
+    client.send(json!([read_large(1), read_large(2)])).await;
+    client.send(read_large(3)).await;
+    let mut replies = [client.next().await, client.next().await];
+    replies.sort_by_key(Value::is_array);
+    assert!([&replies[0], &replies[1][0], &replies[1][1]].into_iter().all(is_large));
+}
+
+#[cfg(feature = "http")]
+#[tokio::test]
+async fn a_batch_of_large_reads_is_answered_over_http() {
+    let site = http::Site::new(with_large_file().build().unwrap().http()).await;
+    let batch = json!([read_large(1), read_large(2)]);
+    let replies = site.send("POST /mcp", &[], batch).await.json().await;
+    assert!(is_large(&replies[0]) && is_large(&replies[1]));
+}
+
+#[cfg(feature = "http")]
+#[tokio::test]
+async fn sessions_of_the_old_transport_share_the_budget_for_large_bodies() {
+    let (server, mut started, _gate) = gated();
+    let site = http::Site::new(server.http().sse(true).timeout(Duration::from_secs(3))).await;
+    let mut streams = Vec::new();
+    for _ in 0..2 {
+        let mut stream = site.send("GET /sse", &[], "").await;
+        let post = format!("POST {}", stream.event().await);
+        assert_eq!(site.send(&post, &[], wait((4 << 20) - 200)).await.status, 202);
+        started.recv().await;
+        streams.push(stream);
+    }
+    let mut stream = site.send("GET /sse", &[], "").await;
+    let post = format!("POST {}", stream.event().await);
+    assert_eq!(site.send(&post, &[], wait(9 << 10)).await.status, 408);
+    assert_eq!(site.send(&post, &[], wait(0)).await.status, 202);
+}

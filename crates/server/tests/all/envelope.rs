@@ -110,3 +110,96 @@ fn a_method_of_ours_cannot_be_replaced() {
         Server::builder().methods(module).build().unwrap_err().to_string().contains("skills/list")
     );
 }
+
+pub(crate) fn initialize_in(version: &str) -> Value {
+    request("initialize", json!({"protocolVersion": version, "capabilities": {}}))
+}
+
+pub(crate) fn numbered(id: usize, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+/// A batch with each kind of member, and the id and error code of each reply that it must get.
+pub(crate) fn mixed_batch() -> (Value, Value) {
+    let batch = json!([
+        numbered(7, "ping", json!({})),
+        {"jsonrpc": "2.0", "method": "notifications/nope"},
+        5,
+        [numbered(8, "ping", json!({}))],
+        numbered(9, "nope", json!({})),
+        initialize_in("2025-06-18"),
+        numbered(10, "skills/list", modern(json!({}), json!({}))),
+        {"jsonrpc": "2.0", "id": 11, "result": {}},
+        numbered(12, "skills/list", json!({})),
+    ]);
+    let replies = json!([
+        [7, null],
+        [null, -32600],
+        [null, -32600],
+        [9, -32601],
+        [1, -32600],
+        [10, -32600],
+        [12, null]
+    ]);
+    (batch, replies)
+}
+
+pub(crate) fn ids_and_codes(replies: &Value) -> Value {
+    let replies = replies.as_array().unwrap_or_else(|| panic!("no array: {replies}"));
+    replies.iter().map(|reply| json!([reply["id"], reply["error"]["code"]])).collect()
+}
+
+/// A client of the one version that has batches.
+pub(crate) async fn batching(builder: Builder) -> Client {
+    let mut client = Client::new(builder);
+    client.send(initialize_in("2025-03-26")).await;
+    client.next().await;
+    client
+}
+
+#[tokio::test]
+async fn a_batch_gets_a_reply_for_each_request_and_each_invalid_member() {
+    let (mut client, (batch, expected)) = (batching(Server::builder()).await, mixed_batch());
+    // Twice, since the `initialize` among them must settle nothing.
+    for _ in 0..2 {
+        client.send(&batch).await;
+        assert_eq!(ids_and_codes(&client.next().await), expected);
+    }
+    let pings = |count| Value::from_iter((0..count).map(|id| numbered(id, "ping", json!({}))));
+    client.send(json!([batch[1], batch[7]])).await;
+    client.send(pings(1000)).await;
+    assert_eq!(client.next().await[999], json!({"jsonrpc": "2.0", "id": 999, "result": {}}));
+    for (line, code) in [("[]", -32600), (&pings(1001).to_string(), -32600), ("[{}", -32700)] {
+        client.send(line).await;
+        assert_eq!(client.next().await["error"]["code"], code, "{line:.80}");
+    }
+}
+
+#[tokio::test]
+async fn a_batch_is_refused_in_any_other_version() {
+    for version in [None, Some("2024-11-05"), Some("2025-06-18"), Some("2025-11-25")] {
+        let mut client = Client::new(Server::builder());
+        if let Some(version) = version {
+            client.send(initialize_in(version)).await;
+            client.next().await;
+        }
+        client.send(json!([request("ping", json!({}))])).await;
+        assert_eq!(client.next().await["error"]["code"], -32600, "{version:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_member_of_a_batch_can_be_cancelled() {
+    let (mut module, (starts, mut started)) = (RpcModule::new(()), tokio::sync::mpsc::channel(1));
+    let hang = move |_, _, _| {
+        starts.try_send(()).unwrap();
+        std::future::pending::<u8>()
+    };
+    module.register_async_method("hang", hang).unwrap();
+    let mut client = batching(Server::builder().methods(module)).await;
+    let members = ["ping", "hang", "ping"].into_iter().enumerate();
+    client.send(Value::from_iter(members.map(|(id, it)| numbered(id, it, json!({}))))).await;
+    started.recv().await;
+    client.send(json!([{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}])).await;
+    assert_eq!(ids_and_codes(&client.next().await), json!([[0, null], [2, null]]));
+}

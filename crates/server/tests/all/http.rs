@@ -1,6 +1,7 @@
 use std::net::SocketAddr;
 
-use skillwire_server::http::Http;
+use axum::http::request::Parts;
+use skillwire_server::http::{Authenticator, Denied, Http, bearer_token};
 use tokio::{
     io::AsyncReadExt,
     net::{TcpListener, TcpStream},
@@ -273,4 +274,102 @@ async fn the_old_transport_replies_down_its_stream() {
         site.send("POST /messages/?session_id=0", &[], initialize(json!({}))).await.status,
         404
     );
+}
+
+#[tokio::test]
+async fn a_batch_is_answered_unless_the_header_or_the_session_names_another_version() {
+    let site = Site::new(Server::builder().build().unwrap().http()).await;
+    let session = async |version| {
+        let opened = site.send("POST /mcp", &[], envelope::initialize_in(version)).await;
+        format!("Mcp-Session-Id: {}", opened.header("mcp-session-id").unwrap())
+    };
+    let (march, june) = (session("2025-03-26").await, session("2025-06-18").await);
+    let (batch, expected) = envelope::mixed_batch();
+    let in_march = "MCP-Protocol-Version: 2025-03-26";
+    for headers in [&[][..], &[in_march], &[&march]] {
+        let response = site.send("POST /mcp", headers, &batch).await;
+        assert_eq!(response.header("content-type"), Some("application/json"));
+        assert_eq!(envelope::ids_and_codes(&response.json().await), expected, "{headers:?}");
+    }
+    let in_june = "MCP-Protocol-Version: 2025-06-18";
+    for headers in [&[VERSION][..], &[in_june], &[&june], &[&june, in_march], &[&march, in_june]] {
+        let response = site.send("POST /mcp", headers, &batch).await;
+        assert_eq!(response.status, 400, "{headers:?}");
+        assert_eq!(response.json().await["error"]["code"], -32600);
+    }
+    let silent = site.send("POST /mcp", &[], json!([batch[1], batch[7]])).await;
+    assert_eq!((silent.status, silent.text().await), (202, String::new()));
+    assert_eq!(site.send("POST /mcp", &[], "[]").await.status, 400);
+    assert_eq!(site.send("POST /mcp", &["Mcp-Session-Id: foreign"], &batch).await.status, 404);
+}
+
+#[tokio::test]
+async fn the_old_transport_answers_a_batch_in_one_event() {
+    let site = Site::new(Server::builder().build().unwrap().http().sse(true)).await;
+    let mut stream = site.send("GET /sse", &[], "").await;
+    let (post, (batch, expected)) =
+        (format!("POST {}", stream.event().await), envelope::mixed_batch());
+    site.send(&post, &[], &batch).await;
+    assert!(stream.event().await.contains("only MCP 2025-03-26 has batches"));
+    site.send(&post, &[], envelope::initialize_in("2025-03-26")).await;
+    stream.event().await;
+    site.send(&post, &[], &batch).await;
+    assert_eq!(envelope::ids_and_codes(&stream.event().await.parse().unwrap()), expected);
+}
+
+#[tokio::test]
+async fn streams_of_each_kind_leave_connections_for_the_probes() {
+    for kind in ["GET /mcp", "GET /sse", "subscriptions/listen"] {
+        let http = Server::builder().build().unwrap().http().sse(kind == "GET /sse");
+        let site = Site::new(http.max_connections(4)).await;
+        let open = async || match kind {
+            "subscriptions/listen" => site.modern(kind, json!({"notifications": {}}), &[]).await,
+            _ => site.send(kind, &["Mcp-Session-Id: 2025-06-18.none.0"], "").await,
+        };
+        let mut held = vec![open().await, open().await, open().await];
+        assert!(held.iter().all(|stream| stream.status == 200), "{kind}");
+        let refused = open().await;
+        assert_eq!((refused.status, refused.header("retry-after")), (503, Some("5")), "{kind}");
+        assert_eq!(site.send("GET /healthz", &[], "").await.status, 200);
+
+        held.pop();
+        let reopen = async { while open().await.status != 200 {} };
+        tokio::time::timeout(PATIENCE, reopen).await.expect("a closed stream frees its place");
+    }
+}
+
+#[tokio::test]
+async fn one_caller_cannot_take_every_stream() {
+    struct TokenIsName;
+    impl Authenticator for TokenIsName {
+        async fn authenticate(&self, request: &Parts) -> Result<Caller, Denied> {
+            bearer_token(request).map(Caller::named).ok_or_else(Denied::unauthorized)
+        }
+    }
+    let server = Server::builder().authenticator(TokenIsName).build().unwrap();
+    let (site, mut held) = (Site::new(server.http().max_connections(16)).await, Vec::new());
+    for (name, count, last) in [("a", 9, 429), ("b", 2, 429), ("c", 1, 503)] {
+        let token = format!("Authorization: Bearer {name}");
+        for status in std::iter::repeat_n(200, count).chain([last]) {
+            let stream =
+                site.modern("subscriptions/listen", json!({"notifications": {}}), &[&token]).await;
+            assert_eq!(stream.status, status, "{name}");
+            held.push(stream);
+        }
+    }
+}
+
+#[tokio::test]
+async fn idle_connections_give_way_when_the_server_is_full() {
+    let http = || Server::builder().build().unwrap().http().timeout(10 * PATIENCE);
+    for sent in ["", "GET /hea", "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"] {
+        let site = Site::new(http().max_connections(2)).await;
+        let mut idle = Vec::new();
+        for _ in 0..2 {
+            let mut socket = TcpStream::connect(site.address).await.unwrap();
+            socket.write_all(sent.as_bytes()).await.unwrap();
+            idle.push(socket);
+        }
+        assert_eq!(site.send("GET /healthz", &[], "").await.status, 200, "{sent:?}");
+    }
 }

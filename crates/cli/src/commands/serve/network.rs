@@ -86,8 +86,7 @@ impl Network {
             }
             return tokio::select! { outcome = server.serve_stdio() => Ok(outcome?), () = stop => Ok(()) };
         }
-        // Each connection takes a file descriptor, and reading a skill needs some too.
-        let _ = rlimit::increase_nofile_limit(10_000);
+        let connections = max_connections();
         let (host, port) = (self.host.trim_matches(['[', ']']), self.port);
         let listener = TcpListener::bind((host, port)).await;
         let listener =
@@ -97,12 +96,18 @@ impl Network {
         let is_sse = self.transport == Transport::Sse;
         let path = format!("/{}", if is_sse { "sse" } else { self.path.trim_start_matches('/') });
         let http = server.http().path(&path).sse(is_sse).allow_host(&self.host);
+        let http = http.max_connections(connections);
         let http = self.allowed_host.into_iter().fold(http, Http::allow_host);
         let http = self.cors_origin.into_iter().fold(http, Http::allow_origin);
         let http = http.allow_credentials(self.cors_allow_credentials);
         let serving =
             http.allow_private_network(self.cors_allow_private_network).serve(listener, stop)?;
         tracing::info!("listening on http://{address}{path}");
+        if connections < Http::DEFAULT_MAX_CONNECTIONS {
+            tracing::info!(
+                "the limit on open files allows {connections} connections; raise `ulimit -n` for more"
+            );
+        }
         if !address.ip().is_loopback() && self.access.is_none() {
             tracing::warn!(
                 "listening beyond loopback with no --access file: anyone who can reach the port can read every skill"
@@ -111,4 +116,16 @@ impl Network {
         serving.await;
         Ok(())
     }
+}
+
+/// Raises the limit on file descriptors if the system lets us, and says how many connections fit.
+fn max_connections() -> usize {
+    const WANTED: u64 = 10_000;
+    /// Kept for reading skills, watching them, and running git.
+    const RESERVED: u64 = 256;
+    let limit = rlimit::increase_nofile_limit(WANTED);
+    #[cfg(unix)]
+    let limit = limit.or_else(|_| rlimit::Resource::NOFILE.get().map(|(soft, _)| soft));
+    let limit = limit.unwrap_or(WANTED).min(WANTED);
+    Http::DEFAULT_MAX_CONNECTIONS.min((limit - RESERVED.min(limit / 2)) as usize)
 }

@@ -1,6 +1,13 @@
 //! Takes connections, bounds what each can hold, and drains them at the end.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use axum::{Router, body::Body, http::Request, response::IntoResponse};
 use hyper::{
@@ -10,34 +17,52 @@ use hyper::{
 };
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
-    server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, sync::Semaphore};
+use tokio::{
+    net::TcpListener,
+    sync::{Semaphore, watch},
+};
 use tokio_io_timeout::TimeoutStream;
 
 use super::{Endpoint, streamable};
 
-/// More wait in the listener's backlog.
-const MAX_CONNECTIONS: usize = 2048;
+/// More than any system allows, and within what a semaphore can count.
+pub(super) const MAX_CONNECTIONS: usize = 1 << 24;
+/// How long a new connection has to send its request while others wait to be accepted.
+const GRACE: Duration = Duration::from_secs(1);
 /// As Node.js has it. Each connection may hold this much.
 const MAX_HEAD_BYTES: usize = 16 << 10;
 /// Less than Docker waits before it kills.
 const DRAIN: Duration = Duration::from_secs(8);
 
+/// Why the server closes a connection before its client does.
+enum Close {
+    /// Every seat is taken, and other clients may be waiting.
+    ForAnother,
+    ToDrain,
+}
+
 pub(super) async fn run(
     listener: TcpListener,
+    connections: usize,
     router: Router,
     endpoint: &Arc<Endpoint>,
     stop: impl Future<Output = ()>,
 ) {
-    let (graceful, seats) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    let (seats, is_full) = (Arc::new(Semaphore::new(connections)), watch::Sender::new(false));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(endpoint.timeout)
         .max_buf_size(MAX_HEAD_BYTES);
     let accept = async {
-        while let Ok(seat) = seats.clone().acquire_owned().await {
+        loop {
+            let mut seat = seats.clone().try_acquire_owned().ok();
+            if seat.is_none() {
+                is_full.send_replace(true);
+                seat = seats.clone().acquire_owned().await.ok();
+                is_full.send_replace(false);
+            }
             let socket = match listener.accept().await {
                 Ok((socket, _)) => socket,
                 Err(error) => {
@@ -50,7 +75,10 @@ pub(super) async fn run(
             let mut socket = TimeoutStream::new(socket);
             socket.set_write_timeout(Some(endpoint.timeout));
             let shared = Arc::new((endpoint.clone(), TowerToHyperService::new(router.clone())));
+            let was_used = Arc::new(AtomicBool::new(false));
+            let is_used = was_used.clone();
             let service = service_fn(move |request: Request<Incoming>| {
+                is_used.store(true, Ordering::Relaxed);
                 let shared = shared.clone();
                 async move {
                     let (endpoint, router) = &*shared;
@@ -61,15 +89,38 @@ pub(super) async fn run(
                     Ok(reply.into_response())
                 }
             });
-            let connection =
-                graceful.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
-            tokio::spawn(async move { (connection.await, drop(seat)) });
+            let connection = http.serve_connection(TokioIo::new(Box::pin(socket)), service);
+            let (endpoint, mut is_full) = (endpoint.clone(), is_full.subscribe());
+            // In a task of its own, so that the connection's every wake-up does not poll this too.
+            let must_close = tokio::spawn(async move {
+                let seat_is_needed = async {
+                    tokio::time::sleep(GRACE).await;
+                    let _ = is_full.wait_for(|is_full| *is_full).await;
+                };
+                tokio::select! { () = seat_is_needed => Close::ForAnother, () = endpoint.closing() => Close::ToDrain }
+            });
+            tokio::spawn(async move {
+                let (_seat, mut connection) = (seat, pin!(connection));
+                let watcher = must_close.abort_handle();
+                tokio::select! {
+                    _ = connection.as_mut() => watcher.abort(),
+                    why = must_close => {
+                        // A graceful shutdown would wait for the rest of a half-sent head.
+                        if matches!(why, Ok(Close::ForAnother)) && !was_used.load(Ordering::Relaxed) {
+                            return;
+                        }
+                        // This closes an idle connection now, and a busy one after its response.
+                        connection.as_mut().graceful_shutdown();
+                        let _ = connection.await;
+                    }
+                }
+            });
         }
     };
     tokio::select! { () = accept => {}, () = stop => {} }
     drop(listener);
     endpoint.is_closing.send_replace(true);
-    if tokio::time::timeout(DRAIN, graceful.shutdown()).await.is_err() {
+    if tokio::time::timeout(DRAIN, seats.acquire_many(connections as u32)).await.is_err() {
         tracing::warn!("some requests were still open after {DRAIN:?}");
     }
 }

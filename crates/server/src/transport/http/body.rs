@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
@@ -19,10 +20,13 @@ use axum::{
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use http_body::SizeHint;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Endpoint;
-use crate::rpc::{Error, Frame, MAX_MESSAGE, Message};
+use crate::{
+    rpc::{Error, Frame, MAX_MESSAGE, Payload},
+    transport::connection::Outgoing,
+};
 
 /// Bytes that large bodies may take up together, from their arrival until they are answered.
 const BUDGET: usize = 2 * MAX_MESSAGE;
@@ -33,26 +37,26 @@ const SMALL: usize = 8 << 10;
 
 /// Bounds the memory of large requests.
 pub(super) struct Budget {
-    bytes: Semaphore,
+    bytes: Arc<Semaphore>,
     queue: Semaphore,
 }
 
 /// A request's part of the [`Budget`], if it needs any.
-pub(super) type Share<'a> = Option<SemaphorePermit<'a>>;
+pub(super) type Share = Option<OwnedSemaphorePermit>;
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { bytes: Semaphore::new(BUDGET), queue: Semaphore::new(MAX_WAITING) }
+        Self { bytes: Semaphore::new(BUDGET).into(), queue: Semaphore::new(MAX_WAITING) }
     }
 }
 
 impl Budget {
-    async fn take(&self, bytes: usize) -> Result<Share<'_>, Refusal> {
-        let _place = self.queue.try_acquire().map_err(|_| {
-            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "too many large requests are waiting")
-                .with(RETRY_AFTER, HeaderValue::from_static("1"))
-        })?;
-        Ok(self.bytes.acquire_many(bytes.min(MAX_MESSAGE) as u32).await.ok())
+    async fn take(&self, bytes: usize) -> Result<Share, Refusal> {
+        let _place = self
+            .queue
+            .try_acquire()
+            .map_err(|_| Refusal::busy("too many large requests are waiting"))?;
+        Ok(self.bytes.clone().acquire_many_owned(bytes.min(MAX_MESSAGE) as u32).await.ok())
     }
 }
 
@@ -62,6 +66,12 @@ pub(super) struct Refusal(Box<Response>);
 impl Refusal {
     pub(super) fn new(status: StatusCode, why: &str) -> Self {
         Self::of(status, Frame::error(None, &Error::request(why)))
+    }
+
+    /// 503, for a limit that will have room again in a moment.
+    pub(super) fn busy(why: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, why)
+            .with(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
     pub(super) fn of(status: StatusCode, reply: Frame) -> Self {
@@ -86,7 +96,7 @@ impl Endpoint {
         &self,
         request: &Parts,
         body: Body,
-    ) -> Result<(Message, Share<'_>), Refusal> {
+    ) -> Result<(Payload, Share), Refusal> {
         let is_json = |kind: &HeaderValue| {
             kind.as_bytes()
                 .get(..16)
@@ -103,7 +113,7 @@ impl Endpoint {
         tokio::time::timeout(self.timeout, self.read(body)).await.map_err(late)?
     }
 
-    async fn read(&self, body: Body) -> Result<(Message, Share<'_>), Refusal> {
+    async fn read(&self, body: Body) -> Result<(Payload, Share), Refusal> {
         let too_large =
             || Refusal::of(StatusCode::PAYLOAD_TOO_LARGE, Frame::error(None, &Error::too_large()));
         if body.size_hint().lower() > MAX_MESSAGE as u64 {
@@ -122,7 +132,7 @@ impl Endpoint {
                 bytes.reserve_exact(expected.saturating_sub(bytes.len()));
             }
         }
-        let message = Message::parse(&bytes);
+        let message = Payload::parse(&bytes);
         let room = room.and_then(|mut room| room.split(bytes.len()));
         Ok((message.map_err(|reply| Refusal::of(StatusCode::BAD_REQUEST, reply))?, room))
     }
@@ -133,6 +143,12 @@ pub(super) fn json(status: StatusCode, message: Frame) -> Response {
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
+}
+
+/// A JSON body that is sent as it is made.
+pub(super) fn json_stream(parts: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+    let body = Body::from_stream(parts.map(Ok::<Bytes, Infallible>));
+    ([(CONTENT_TYPE, "application/json")], body).into_response()
 }
 
 /// The parts go to the socket as they are, with no copy.
@@ -160,19 +176,25 @@ impl HttpBody for Frame {
 /// Server-sent events: `opening` as it is, and then one event for each message.
 pub(super) fn events(
     opening: Bytes,
-    messages: impl Stream<Item = Frame> + Send + 'static,
+    messages: impl Stream<Item = Outgoing> + Send + 'static,
 ) -> Response {
     /// Proxies close a stream that is silent for long.
     const KEEP_ALIVE: Duration = Duration::from_secs(15);
+    fn text(text: &'static str) -> impl Stream<Item = Bytes> {
+        stream::iter([text.into()])
+    }
     let events = stream::unfold(messages.boxed(), async |mut messages| {
         let parts = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
             Ok(message) => {
-                let Frame([head, body, end]) = message?;
-                vec!["event: message\ndata: ".into(), head, body, end, "\n\n".into()]
+                let data = match message? {
+                    Outgoing::Message(Frame(parts)) => stream::iter(parts).boxed(),
+                    Outgoing::Batch(parts) => parts,
+                };
+                text("event: message\ndata: ").chain(data).chain(text("\n\n")).boxed()
             }
-            Err(_) => vec![":\n\n".into()],
+            Err(_) => text(":\n\n").boxed(),
         };
-        Some((stream::iter(parts), messages))
+        Some((parts, messages))
     });
     let body = stream::iter([opening]).chain(events.flatten()).map(Ok::<Bytes, Infallible>);
     let unbuffered = HeaderName::from_static("x-accel-buffering");

@@ -9,7 +9,7 @@ use skillwire_protocol::{
 use super::Refusal;
 use crate::{
     peer::{self, Initialize, Session},
-    rpc::{Error, Request},
+    rpc::{BATCH_VERSION, Error, Request},
 };
 
 const PROTOCOL_VERSION: HeaderName = HeaderName::from_static(header::PROTOCOL_VERSION);
@@ -55,6 +55,13 @@ pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), Error>
         }
         _ => Ok(()),
     }
+}
+
+/// Whether the client uses the version that has batches. That version has no header for itself, so
+/// MCP has a server assume it when neither the header nor the session names another.
+pub(super) fn allow_batch(headers: &HeaderMap) -> bool {
+    let settled = text(headers, SESSION_ID).and_then(|id| id.split('.').next());
+    [text(headers, PROTOCOL_VERSION), settled].into_iter().flatten().all(|it| it == BATCH_VERSION)
 }
 
 const DIALECTS: [(&str, Option<Dialect>); 3] = [

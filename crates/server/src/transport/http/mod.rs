@@ -19,6 +19,7 @@ pub(crate) mod identity;
 mod operations;
 mod sse;
 mod streamable;
+mod streams;
 
 use std::{sync::Arc, time::Duration};
 
@@ -32,7 +33,7 @@ use axum::{
 use tokio::{net::TcpListener, sync::watch};
 
 pub use self::identity::{Authenticator, Denied, bearer_token};
-use self::{body::Refusal, guard::Guard};
+use self::{body::Refusal, guard::Guard, streams::Streams};
 use crate::{BuildError, Caller, Server};
 
 /// Sets up the HTTP side of a [`Server`].
@@ -46,6 +47,7 @@ pub struct Http {
     path: String,
     is_sse: bool,
     timeout: Duration,
+    max_connections: Option<usize>,
     guard: Guard,
 }
 
@@ -60,17 +62,28 @@ struct Endpoint {
     /// Set when the server drains, to end the streams.
     is_closing: watch::Sender<bool>,
     sessions: sse::Sessions,
+    streams: Streams,
 }
 
 impl Server {
     /// Starts to set up serving over HTTP.
     pub fn http(&self) -> Http {
         let (path, timeout) = ("/mcp".into(), Duration::from_secs(20));
-        Http { server: self.clone(), path, is_sse: false, timeout, guard: Guard::default() }
+        Http {
+            server: self.clone(),
+            path,
+            is_sse: false,
+            timeout,
+            max_connections: None,
+            guard: Guard::default(),
+        }
     }
 }
 
 impl Http {
+    /// How many connections [`Self::serve`] keeps open at most, unless it is told otherwise.
+    pub const DEFAULT_MAX_CONNECTIONS: usize = 2048;
+
     /// The path of the endpoint. `/mcp` by default.
     pub fn path(self, path: impl Into<String>) -> Self {
         Self { path: path.into(), ..self }
@@ -85,6 +98,15 @@ impl Http {
     /// How long a client may take over a request, or stay idle, or not read. 20 s by default.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// The most open connections, at least 2. Streams of events may take three quarters of them.
+    ///
+    /// Each takes a file descriptor, so keep this well under the process's limit on those. A
+    /// [router](Self::router) leaves connections to your application, and limits its streams only
+    /// if this is set.
+    pub fn max_connections(self, connections: usize) -> Self {
+        Self { max_connections: Some(connections.clamp(2, accept::MAX_CONNECTIONS)), ..self }
     }
 
     /// Answers requests for this host name too, as behind a proxy. `*` is any.
@@ -130,13 +152,14 @@ impl Http {
         if operations::PATHS.contains(&self.path.trim_end_matches('/')) {
             return Err(BuildError::Setting(format!("the path {} is taken", self.path)));
         }
+        let connections = *self.max_connections.get_or_insert(Self::DEFAULT_MAX_CONNECTIONS);
         let (router, endpoint) = self.build()?;
         let router = router.merge(operations::router().with_state(endpoint.clone()));
-        Ok(async move { accept::run(listener, router, &endpoint, stop).await })
+        Ok(async move { accept::run(listener, connections, router, &endpoint, stop).await })
     }
 
     fn build(self) -> Result<(Router, Arc<Endpoint>), BuildError> {
-        let Self { server, path, is_sse, timeout, mut guard } = self;
+        let Self { server, path, is_sse, timeout, max_connections, mut guard } = self;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-._~".contains(c);
         if !path.starts_with('/') || !path.chars().all(is_plain) {
             let rule = "start it with `/`, and use letters, digits and `/-._~`";
@@ -151,6 +174,7 @@ impl Http {
             direct: Some(path.clone()).filter(|_| !is_sse && cors.is_none()),
             is_closing: watch::Sender::new(false),
             sessions: Default::default(),
+            streams: Streams::within(max_connections.unwrap_or(usize::MAX)),
         });
         let routes = match is_sse {
             true => vec![("/sse", get(sse::open)), (sse::MESSAGES, post(sse::receive))],

@@ -11,22 +11,38 @@ use axum::{
     response::IntoResponse,
 };
 use futures_util::stream;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 
 use super::{Endpoint, Refusal, Reply, body, headers};
-use crate::{Caller, rpc::Message, transport::connection::Connection};
+use crate::{
+    Caller,
+    rpc::Payload,
+    transport::connection::{Connection, Permits},
+};
 
 pub(super) const MESSAGES: &str = "/messages/";
 
-/// The way in to each open stream, and whose it is.
-#[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<String, Inbox>>);
+/// The most unanswered requests of all sessions together. A POST is over before its request is
+/// answered, so the limit on connections does not bound them as it does for Streamable HTTP.
+const MAX_UNANSWERED: usize = 2048;
 
-type Inbox = (Caller, mpsc::Sender<Message>);
+pub(super) struct Sessions {
+    /// The way in to each open stream, and whose it is.
+    inboxes: Mutex<HashMap<String, Inbox>>,
+    unanswered: Arc<Semaphore>,
+}
+
+type Inbox = (Caller, mpsc::Sender<(Payload, Permits)>);
+
+impl Default for Sessions {
+    fn default() -> Self {
+        Self { inboxes: Mutex::default(), unanswered: Semaphore::new(MAX_UNANSWERED).into() }
+    }
+}
 
 impl Sessions {
     fn all(&self) -> MutexGuard<'_, HashMap<String, Inbox>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -36,6 +52,7 @@ pub(super) async fn open(
     request: Request,
 ) -> Reply {
     let (caller, ..) = endpoint.admit(request).await?;
+    let permit = endpoint.streams.open(&caller, None)?;
     let (mut connection, mut frames) = Connection::new(endpoint.server.clone(), caller.clone());
     let (id, (inbox, mut messages)) = (headers::random(), mpsc::channel(1));
     endpoint.sessions.all().insert(id.clone(), (caller, inbox));
@@ -47,13 +64,14 @@ pub(super) async fn open(
         let serve = async {
             loop {
                 tokio::select! {
-                    Some(message) = messages.recv() => connection.receive(message).await,
+                    Some((payload, permits)) = messages.recv() => connection.receive(payload, permits).await,
                     () = endpoint.closing() => return connection.close().await,
                 }
             }
         };
         tokio::select! { () = serve => {}, () = gone => {} }
         endpoint.sessions.all().remove(&id);
+        drop(permit);
     });
     Ok(body::events(opening.into(), stream::poll_fn(move |context| frames.poll_recv(context))))
 }
@@ -67,6 +85,9 @@ pub(super) async fn receive(State(endpoint): State<Arc<Endpoint>>, request: Requ
         session.filter(|(owner, _)| owner.name() == caller.name()).ok_or_else(unknown)?;
     // Wait for room first, so that messages cannot pile up here.
     let room = inbox.reserve().await.map_err(|_| unknown())?;
-    room.send(endpoint.message(&parts, body).await?.0);
+    let (payload, share) = endpoint.message(&parts, body).await?;
+    let place = endpoint.sessions.unanswered.clone().try_acquire_owned();
+    let place = place.map_err(|_| Refusal::busy("too many requests are unanswered"))?;
+    room.send((payload, share.into_iter().chain([place]).collect()));
     Ok(StatusCode::ACCEPTED.into_response())
 }

@@ -9,15 +9,15 @@ use axum::{
     http::{HeaderMap, HeaderValue, Method, StatusCode, header::ALLOW},
     response::{IntoResponse, Response},
 };
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, future::ready, stream};
 use skillwire_protocol::mcp::{Era, code, header};
 
-use super::{Endpoint, Refusal, Reply, body, headers};
+use super::{Endpoint, Refusal, Reply, body, headers, streams::StreamPermit};
 use crate::{
     Caller,
     listen::Listener,
     peer::{Initialize, Peer, Session},
-    rpc::{Frame, Message, Request},
+    rpc::{self, Batch, Frame, Message, Payload, Request},
     server::Outcome,
 };
 
@@ -31,10 +31,15 @@ pub(super) async fn handle(
 pub(super) async fn answer(endpoint: &Arc<Endpoint>, request: axum::extract::Request) -> Reply {
     let (caller, parts, body) = endpoint.admit(request).await?;
     if parts.method == Method::POST {
-        let (message, _share) = endpoint.message(&parts, body).await?;
-        return match message {
-            Message::Request(request) => call(endpoint, &parts.headers, request, caller).await,
-            _ => Ok(StatusCode::ACCEPTED.into_response()),
+        let (payload, share) = endpoint.message(&parts, body).await?;
+        return match payload {
+            Payload::Single(Message::Request(request)) => {
+                call(endpoint, &parts.headers, request, caller).await
+            }
+            Payload::Single(_) => Ok(StatusCode::ACCEPTED.into_response()),
+            Payload::Batch(batch) => {
+                Box::pin(call_batch(endpoint, &parts.headers, batch, caller, share)).await
+            }
         };
     }
     let session =
@@ -44,8 +49,9 @@ pub(super) async fn answer(endpoint: &Arc<Endpoint>, request: axum::extract::Req
         let allowed = HeaderValue::from_static("GET, POST");
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, why).with(ALLOW, allowed));
     };
+    let permit = endpoint.streams.open(&caller, None)?;
     let listener = Listener::legacy(&endpoint.server, &session, caller);
-    Ok(notifications(endpoint.clone(), listener))
+    Ok(notifications(endpoint.clone(), listener, permit))
 }
 
 async fn call(
@@ -63,8 +69,12 @@ async fn call(
     let malformed =
         |error| Refusal::of(StatusCode::BAD_REQUEST, Frame::error(Some(&request.id), &error));
     let era = peer.map_err(malformed)?.era;
-    let mut response = match endpoint.server.handle(request, &session, caller).await {
-        Outcome::Listen(listener) => return Ok(notifications(endpoint.clone(), *listener)),
+    let id = request.id.clone();
+    let mut response = match endpoint.server.handle(request, &session, caller.clone()).await {
+        Outcome::Listen(listener) => {
+            let permit = endpoint.streams.open(&caller, Some(&id))?;
+            return Ok(notifications(endpoint.clone(), *listener, permit));
+        }
         // To a legacy client a 404 would mean that its session is gone.
         Outcome::Reply(reply, Some(code::METHOD_NOT_FOUND)) if era == Era::Modern => {
             body::json(StatusCode::NOT_FOUND, reply)
@@ -77,15 +87,45 @@ async fn call(
     Ok(response)
 }
 
-fn notifications(endpoint: Arc<Endpoint>, listener: Listener) -> Response {
+/// Answers the members one after another, in an array that is sent as it grows.
+async fn call_batch(
+    endpoint: &Endpoint,
+    headers: &HeaderMap,
+    batch: Batch,
+    caller: Caller,
+    share: body::Share,
+) -> Reply {
+    let session = headers::session(headers)?.unwrap_or_default();
+    if !headers::allow_batch(headers) {
+        return Err(Refusal::of(StatusCode::BAD_REQUEST, Batch::refusal()));
+    }
+    let state = (batch.members(), endpoint.server.clone(), session, caller, share);
+    let replies = stream::unfold(state, async |mut state| {
+        let (members, server, session, caller, _share) = &mut state;
+        let reply = match members.next()? {
+            Ok(Message::Request(request)) => {
+                Some(server.reply(request, session, caller.clone()).await)
+            }
+            Ok(Message::Notification { .. } | Message::Response) => None,
+            Err(refusal) => Some(refusal),
+        };
+        Some((reply, state))
+    });
+    Ok(match rpc::json_array(replies.filter_map(ready)).await {
+        Some(array) => body::json_stream(array),
+        None => StatusCode::ACCEPTED.into_response(),
+    })
+}
+
+fn notifications(endpoint: Arc<Endpoint>, listener: Listener, permit: StreamPermit) -> Response {
     let acknowledgement = stream::iter(listener.acknowledgement());
-    let changes = stream::unfold(Some((endpoint, listener)), async |state| {
-        let (endpoint, mut listener) = state?;
+    let changes = stream::unfold(Some((endpoint, listener, permit)), async |state| {
+        let (endpoint, mut listener, permit) = state?;
         Some(tokio::select! {
-            frames = listener.next() => (stream::iter(frames), Some((endpoint, listener))),
+            frames = listener.next() => (stream::iter(frames), Some((endpoint, listener, permit))),
             () = endpoint.closing() => (stream::iter(Vec::from_iter(listener.farewell())), None),
         })
     });
     // A comment, so that the client sees the stream open at once.
-    body::events(":\n\n".into(), acknowledgement.chain(changes.flatten()))
+    body::events(":\n\n".into(), acknowledgement.chain(changes.flatten()).map(Into::into))
 }
