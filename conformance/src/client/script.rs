@@ -37,6 +37,8 @@ pub(super) struct Script {
     pub(super) reads_directories: bool,
     /// Whether each capability and result has a field that no specification knows.
     pub(super) has_extras: bool,
+    /// Whether `initialize` settled on the one version of MCP that has batches.
+    pub(super) takes_batches: bool,
     repeats: usize,
     /// The capabilities that came with `initialize`.
     declared: Value,
@@ -60,6 +62,7 @@ impl Script {
             notifies: false,
             reads_directories: false,
             has_extras: false,
+            takes_batches: false,
             repeats: 0,
             declared: Value::Null,
         }
@@ -128,6 +131,7 @@ impl Script {
 
     fn initialize(&mut self, params: &Value) -> Value {
         self.declared = params["capabilities"].clone();
+        self.takes_batches = params["protocolVersion"] == "2025-03-26";
         let older =
             ["2025-03-26", "2025-06-18"].into_iter().find(|it| params["protocolVersion"] == *it);
         json!({

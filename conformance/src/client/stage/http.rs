@@ -37,7 +37,8 @@ async fn respond(request: Request<Incoming>, shared: &Shared) -> Response {
     }
     let body = Limited::new(request.into_body(), REQUEST_BYTES).collect().await;
     let message = body.ok().and_then(|it| serde_json::from_slice::<Value>(&it.to_bytes()).ok());
-    match message.filter(Value::is_object).map(|message| shared.react(message)) {
+    let is_taken = |it: &Value| it.is_object() || it.is_array() && shared.takes_batches();
+    match message.filter(is_taken).map(|message| shared.react(message)) {
         None => empty(StatusCode::BAD_REQUEST),
         Some(Reaction::Nothing) => empty(StatusCode::ACCEPTED),
         Some(Reaction::Subscription(stream)) => events(stream),

@@ -108,7 +108,7 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) {
             socket.set_nodelay(true)?;
             socket.peek(&mut first).await?;
             match &first {
-                b"{" => lines::serve(socket, &shared).await,
+                b"{" | b"[" => lines::serve(socket, &shared).await,
                 _ => http::serve(socket, &shared).await,
             }
         });
@@ -116,7 +116,26 @@ async fn accept(listener: TcpListener, shared: Arc<Shared>) {
 }
 
 impl Shared {
+    fn takes_batches(&self) -> bool {
+        locked(&self.script).takes_batches
+    }
+
     fn react(&self, message: Value) -> Reaction {
+        let members = match message {
+            Value::Array(members) if self.takes_batches() => members,
+            single => return self.react_to_one(single),
+        };
+        let replies = members.into_iter().filter_map(|member| match self.react_to_one(member) {
+            Reaction::Reply(reply) => Some(reply),
+            _ => None,
+        });
+        match Vec::from_iter(replies) {
+            replies if replies.is_empty() => Reaction::Nothing,
+            replies => Reaction::Reply(replies.into()),
+        }
+    }
+
+    fn react_to_one(&self, message: Value) -> Reaction {
         let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id")) else {
             return Reaction::Nothing;
         };
@@ -168,5 +187,26 @@ impl Shared {
         });
         let later = later.filter_map(std::future::ready);
         stream::iter(first).chain(later).chain(stream::pending()).boxed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_batch_is_answered_in_the_version_that_has_batches() {
+        let request = |method, params| json!({"id": 1, "method": method, "params": params});
+        for (version, count) in [("2025-03-26", Some(2)), ("2025-06-18", None)] {
+            let script = Script::new(Dialect::Proposal, Era::Legacy, Vec::new());
+            let Stage { shared, .. } = Stage::open(script).await.unwrap();
+            shared.react(request("initialize", json!({"protocolVersion": version})));
+            let list = request("skills/list", json!({}));
+            let answered = match shared.react(json!([list, {"method": "notifications/x"}, list])) {
+                Reaction::Reply(replies) => replies.as_array().map(Vec::len),
+                _ => None,
+            };
+            assert_eq!(answered, count, "{version}");
+        }
     }
 }
