@@ -55,8 +55,14 @@ impl Report {
         }
         let mut report = quick_junit::Report::new("skillwire");
         report.add_test_suite(suite);
-        report.to_string().expect("a string takes any write")
+        let xml = report.to_string().expect("a string takes any write");
+        xml.replace(|c| !is_xml_char(c), "\u{fffd}")
     }
+}
+
+/// Whether XML 1.0 allows the character. It has no way to escape the others.
+fn is_xml_char(c: char) -> bool {
+    matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)
 }
 
 impl fmt::Display for Checked {

@@ -38,6 +38,15 @@ async fn each_form_is_as_recorded() {
 }
 
 #[tokio::test]
+async fn a_junit_report_has_no_character_that_xml_forbids() {
+    let script =
+        proposal().got(|it| it["name"] = "a\u{fffe}\u{ffff}b\u{1f375}\0\u{b}\u{1f}".into());
+    let junit = script.suite().only("get.name-matches").run().await.unwrap().to_junit();
+    assert!(junit.contains("a\u{fffd}\u{fffd}b\u{1f375}"), "{junit}");
+    assert!(!junit.contains(['\u{fffe}', '\u{ffff}', '\0', '\u{b}', '\u{1f}']), "{junit:?}");
+}
+
+#[tokio::test]
 async fn a_baseline_excuses_what_it_names_and_fails_when_stale() {
     let report = report().await;
     for (text, is_success, marks) in [
