@@ -9,7 +9,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Parser;
 use genai::chat::{ChatRequest, Tool, ToolResponse};
 use skillwire_client::{
@@ -84,7 +84,7 @@ async fn converse(model: &Model, registry: &Registry, task: &str) -> anyhow::Res
 
     let (mut conversation, mut sent, mut received) = (registry.conversation(), 0, 0);
     for _ in 0..MOST_TURNS {
-        let reply = model.ask(&chat).await.context("the model could not be asked")?;
+        let reply = model.ask(&chat).await?;
         let [input, output] = [reply.usage.prompt_tokens, reply.usage.completion_tokens]
             .map(|count| i64::from(count.unwrap_or(0)));
         (sent, received) = (sent + input, received + output);

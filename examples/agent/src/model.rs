@@ -2,11 +2,11 @@
 
 use std::{env, time::Duration};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use genai::{
     Client, ModelIden, ServiceTarget, WebConfig,
     adapter::AdapterKind,
-    chat::{ChatOptions, ChatRequest, ChatResponse},
+    chat::{ChatOptions, ChatRequest, ChatResponse, StopReason},
     resolver::{AuthData, Endpoint},
 };
 
@@ -41,6 +41,7 @@ enum Provider {
 pub(crate) struct Model {
     client: Client,
     target: ServiceTarget,
+    max_tokens: u32,
 }
 
 impl Model {
@@ -67,13 +68,37 @@ impl Model {
         };
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         let _ = rustls::crypto::ring::default_provider().install_default();
+        let max_tokens = options.max_tokens;
+        let chat = ChatOptions::default().with_max_tokens(max_tokens).with_capture_raw_body(true);
         let client = Client::builder()
-            .with_chat_options(ChatOptions::default().with_max_tokens(options.max_tokens))
+            .with_chat_options(chat)
             .with_web_config(WebConfig::default().with_timeout(Duration::from_secs(600)));
-        Ok(Self { client: client.build()?, target })
+        Ok(Self { client: client.build()?, target, max_tokens })
     }
 
-    pub(crate) async fn ask(&self, chat: &ChatRequest) -> genai::Result<ChatResponse> {
-        self.client.exec_chat(self.target.clone(), chat.clone(), None).await
+    /// The model's next reply. One that was cut off is an error, since its text is no answer and
+    /// its tool calls may lack arguments even where they are valid JSON.
+    pub(crate) async fn ask(&self, chat: &ChatRequest) -> anyhow::Result<ChatResponse> {
+        let reply = self.client.exec_chat(self.target.clone(), chat.clone(), None).await;
+        let (reason, text) = match &reply {
+            Ok(reply) => (reply.stop_reason.clone(), reply.texts().concat()),
+            // OpenAI sends a call's arguments as text, and genai fails on the half of one.
+            Err(genai::Error::ChatResponseGeneration { response_body, .. }) => {
+                let choice = &response_body["choices"][0];
+                let reason = choice["finish_reason"].as_str().map(|it| it.to_owned().into());
+                (reason, choice["message"]["content"].as_str().unwrap_or_default().into())
+            }
+            Err(_) => (None, String::new()),
+        };
+        let cause = match reason {
+            Some(StopReason::MaxTokens(_)) => format!(
+                "the token limit. Raise --max-tokens from {}, or shorten the task if the model's context is full",
+                self.max_tokens
+            ),
+            Some(StopReason::ContentFilter(_)) => "the provider's content filter".into(),
+            _ => return reply.context("the model could not be asked"),
+        };
+        let start = if text.is_empty() { text } else { format!("\n[unfinished] {text}") };
+        bail!("the model's reply was cut off by {cause}. No tool call in it was run.{start}")
     }
 }

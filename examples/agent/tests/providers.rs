@@ -61,6 +61,15 @@ fn agent() -> Command {
 }
 
 async fn run(provider: &'static str, typed: &str, script: Script) -> Run {
+    run_with(provider, typed, move |turn| reply(provider, turn, script.get(turn - 1))).await
+}
+
+/// `replies` gives the body of the response for each turn, counted from 1.
+async fn run_with(
+    provider: &'static str,
+    typed: &str,
+    replies: impl Fn(usize) -> Value + Clone + Send + Sync + 'static,
+) -> Run {
     let requests = Arc::new(Mutex::new(Vec::<Value>::new()));
     let seen = requests.clone();
     let handler = move |headers: HeaderMap, body: String| async move {
@@ -68,7 +77,7 @@ async fn run(provider: &'static str, typed: &str, script: Script) -> Run {
         assert!(key.to_str().unwrap().ends_with("for-this-url"));
         let mut seen = seen.lock().unwrap();
         seen.push(serde_json::from_str(&body).unwrap());
-        let reply = reply(provider, seen.len(), script.get(seen.len() - 1));
+        let reply = replies(seen.len());
         ([("content-type", "application/json")], reply.to_string())
     };
     let path = if provider == "anthropic" { "/v1/messages" } else { "/v1/chat/completions" };
@@ -141,6 +150,40 @@ async fn a_model_that_never_answers_is_stopped() {
     let run = run("openai", "", vec![vec![("run_shell", json!({}))]; 20]).await;
     assert_eq!((run.status, run.requests.len()), (Some(2), 12));
     assert!(run.requests[1].to_string().contains("no such tool"));
+}
+
+#[tokio::test]
+async fn a_reply_that_was_cut_off_is_no_answer_and_runs_no_tool() {
+    let anthropic = |calls: &[Value]| {
+        let content = [&[json!({"type": "text", "text": "First,"})], calls].concat();
+        ("anthropic", json!({"content": content, "stop_reason": "max_tokens"}))
+    };
+    let openai = |arguments: &[&str]| {
+        let calls = Value::from_iter(arguments.iter().map(|arguments| {
+            json!({"type": "function", "id": "a", "function": {"name": "load_skill", "arguments": arguments}})
+        }));
+        let message = json!({"content": "First,", "tool_calls": calls});
+        ("openai", json!({"choices": [{"message": message, "finish_reason": "length"}]}))
+    };
+    for (provider, body) in [
+        anthropic(&[]),
+        anthropic(&[
+            json!({"type": "tool_use", "id": "a", "name": "load_skill", "input": load().1}),
+        ]),
+        openai(&[]),
+        openai(&[r#"{"name": "git-bisect"}"#]),
+        openai(&[r#"{"name": "git-bisect"}"#, r#"{"name": "fla"#]),
+    ] {
+        let run = run_with(provider, "", move |_| body.clone()).await;
+        assert_eq!(
+            (run.status, &*run.answer, run.requests.len()),
+            (Some(2), "", 1),
+            "{}",
+            run.shown
+        );
+        assert!(run.shown.contains("Raise --max-tokens from 4096"), "{}", run.shown);
+        assert!(run.shown.contains("[unfinished] First,") && !run.shown.contains("[model]"));
+    }
 }
 
 #[tokio::test]
