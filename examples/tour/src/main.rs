@@ -1,6 +1,6 @@
 //! A real server and a real client on a folder of skills, with the wire between them on show.
 //!
-//! `cargo run --release --bin tour [FOLDER]`
+//! `cargo run -p tour [FOLDER]`
 
 use std::{
     io::{Write, stdout},
