@@ -26,6 +26,19 @@ jobs:
       - run: rustup toolchain install 1.95 --profile default && rustup override set 1.95
       - run: .ci/run
 
+  thorough:
+    name: Each feature alone, and the peers against one another
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95 --profile default && rustup override set 1.95
+      - run: .ci/features --each
+      - run: interop/run peers
+
   minimum:
     name: The minimum Rust version
     runs-on: ubuntu-24.04

@@ -7,9 +7,13 @@ node_tool() {
   PATH=$PWD/node_modules/.bin:$PATH "$@"
 }
 
-rmcp_cargo() {
-  cd interop/rmcp
-  CARGO_TARGET_DIR=target cargo "$@"
+# `cargo clippy` would check every dependency again. This reuses those that the build compiled.
+rmcp_clippy() {
+  local side
+  for side in client server; do
+    RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc --locked --manifest-path interop/rmcp/Cargo.toml \
+      --target-dir "${CARGO_TARGET_DIR-target}" --bin "rmcp-peer-$side" -- --deny warnings
+  done
 }
 
 python=(interop/python/*.py "$SKILLS"/*/scripts/*.py)
@@ -23,5 +27,5 @@ check "prettier" node_tool prettier --check --print-width 100 typescript eslint.
 check "ruff check" "${ruff[@]}" check --no-cache "${python[@]}"
 check "ruff format" "${ruff[@]}" format --no-cache --diff "${python[@]}"
 check "mypy" interop/.venv/bin/mypy --strict --cache-dir interop/.mypy_cache "${python[@]}"
-check "rustfmt" rmcp_cargo fmt --check
-check "clippy" rmcp_cargo clippy --locked -- --deny warnings
+check "rustfmt" cargo fmt --manifest-path interop/rmcp/Cargo.toml --check
+check "clippy" rmcp_clippy
