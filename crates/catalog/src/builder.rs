@@ -25,7 +25,7 @@ pub enum Error {
     /// A repair could not be written.
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
-    /// A git root cannot be fetched, and never was.
+    /// A git root cannot be fetched, and no cached commit may stand in.
     #[error("{0}")]
     Fetch(String),
     /// A glob, a prefix or the address of a repository is malformed.

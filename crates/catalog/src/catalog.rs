@@ -97,12 +97,18 @@ impl Catalog {
 
     /// Looks at every root again, blocking. Only the files that have changed are read.
     pub fn reload(&self) {
-        self.update(Tree::rescan_all);
+        self.update(|tree| {
+            git::repair(&tree.roots);
+            tree.rescan_all()
+        });
     }
 
     /// Reads one skill again, blocking: the cure for a [`ReadError`](crate::ReadError).
     pub fn refresh(&self, skill: &Skill) {
-        self.update(|tree| tree.reread(skill));
+        self.update(|tree| {
+            git::repair(&tree.roots);
+            tree.reread(skill)
+        });
     }
 
     pub(crate) fn tree(&self) -> MutexGuard<'_, Tree> {

@@ -28,8 +28,8 @@ impl Root {
 
     /// The repository at `git+URL[#REF[:SUBDIR]]`, fetched by the `git` program.
     ///
-    /// The URL is https, ssh or file, and `REF` is a branch, a tag or a commit. If the remote is
-    /// down, the last commit that was fetched is served, from the [cache](crate::Builder::cache).
+    /// The URL is https, ssh or file, and `REF` is a branch, a tag or a commit. For when the
+    /// remote is down, see [`Builder::cache_fallback`](crate::Builder::cache_fallback).
     pub fn git(address: &str) -> Result<Self, Error> {
         let malformed = |cause| Error::Setting(format!("a git source is malformed: {cause}"));
         Ok(Self {

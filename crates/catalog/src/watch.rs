@@ -72,7 +72,7 @@ impl Change {
     fn rescan(&self, tree: &mut Tree) -> Vec<PathBuf> {
         match self {
             Self::At(paths) => tree.rescan_paths(paths),
-            Self::Any => tree.rescan_all(),
+            Self::Any => tree.rescan_editable(),
         }
     }
 }

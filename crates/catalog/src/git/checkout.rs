@@ -27,7 +27,6 @@ pub(crate) struct Checkout {
 
 impl Checkout {
     /// Each submodule or file of the commit that was not written.
-    #[allow(dead_code)]
     pub(crate) fn left_out(&self) -> &[LeftOut] {
         &self.manifest.left_out
     }

@@ -14,4 +14,9 @@ mod remote;
 mod repository;
 mod store;
 
-pub(crate) use self::{checkout::Checkout, follow::check_out, remote::Remote};
+pub(crate) use self::{
+    checkout::Checkout,
+    follow::{check_out, repair},
+    manifest::LeftOut,
+    remote::Remote,
+};

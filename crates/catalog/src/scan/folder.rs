@@ -72,16 +72,13 @@ impl Scan<'_> {
         for entry in folder.entries.iter().filter(|entry| entry.name != main.name) {
             walk.entry(folder, entry, Some(""));
         }
-        let mut files = walk.files;
-        self.report_missing_from_checkout(at, &mut files);
+        let files = walk.files;
         let supporting = files.refusal.clone().map_or_else(|| Ok(files.files.clone()), Err);
         find.finish(document, files, &self.shown(at));
         find.reuse(before);
         unit.finds.insert(position, find);
         Some(supporting)
     }
-
-    fn report_missing_from_checkout(&self, _skill: &At, _files: &mut FileCollector) {}
 }
 
 /// A walk through one skill's folder.

@@ -29,7 +29,7 @@ pub(crate) use self::{
 };
 use self::{links::Link, repository::GitReader, walk::Scan};
 pub(crate) use crate::skill::Kind;
-use crate::{
+use crate::{git::LeftOut, 
     Diagnostic, Root, Skill, Snapshot,
     builder::Settings,
     diagnostic::code,
@@ -68,6 +68,8 @@ struct Site {
     prefix: Option<String>,
     is_repository: bool,
     is_checkout: bool,
+    /// What the commit has and its checkout lacks.
+    left_out: Vec<LeftOut>,
 }
 
 impl Site {
@@ -96,8 +98,23 @@ impl Site {
                     .map_or_else(|| real.join(".git").exists(), |git| git.subdir.is_empty()),
             prefix: root.prefix.clone(),
             is_checkout: root.remote.is_some(),
+            left_out: root.checkout.iter().flat_map(|it| it.left_out()).cloned().collect(),
             only,
             real,
+        })
+    }
+}
+
+impl Site {
+    /// A diagnostic for each submodule or file of the commit that its checkout lacks.
+    fn gaps(&self, settings: &Settings) -> impl Iterator<Item = Diagnostic> {
+        let exclude = &settings.filters.exclude;
+        let gaps = self.left_out.iter().filter(|gap| {
+            !exclude.cover(self.prefix.as_deref(), &gap.path) && !gap.path.split('/').any(names::is_passed_over)
+        });
+        gaps.map(|LeftOut { path, cause, is_submodule }| {
+            let fault = if *is_submodule { collector::submodule() } else { collector::left_out(cause, "rename it") };
+            fault.at(self.shown.join(path))
         })
     }
 }
@@ -151,12 +168,25 @@ impl Tree {
         self.rescan((0..self.roots.len()).map(|root| (root, PathBuf::new())).collect(), true)
     }
 
+    /// Scans the roots that people edit, or all of them if a scan is to be tried again.
+    #[cfg(feature = "watch")]
+    pub(crate) fn rescan_editable(&mut self) -> Vec<PathBuf> {
+        if self.needs_retry {
+            return self.rescan_all();
+        }
+        if self.git.is_stale() {
+            self.git.forget();
+        }
+        let editable = self.roots.iter().zip(0..).filter(|(root, _)| root.remote.is_none());
+        self.rescan(editable.map(|(_, at)| (at, PathBuf::new())).collect(), true)
+    }
+
     /// Scans what changes at these real paths may have touched.
     #[cfg(feature = "watch")]
     pub(crate) fn rescan_paths(&mut self, changed: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         let mut scopes = Scopes::new();
         for (root, site) in self.sites.iter().enumerate() {
-            let Some(site) = site else { continue };
+            let Some(site) = site.as_ref().filter(|site| !site.is_checkout) else { continue };
             let inside = changed.iter().filter_map(|path| path.strip_prefix(&site.real).ok());
             scopes.extend(inside.filter_map(|path| Some((root, self.scope(root, path)?))));
             // A link may lead anywhere, and stamps make another look cheap.
@@ -295,6 +325,7 @@ impl Tree {
                 }
                 finds.extend(&mut unit.finds);
             }
+            diagnostics.extend(site.iter().flat_map(|site| site.gaps(&self.settings)));
             groups.push(admit::Group {
                 prefix: root.prefix.as_deref(),
                 is_repository: site.as_ref().is_some_and(|site| site.is_repository),

@@ -308,3 +308,14 @@ mod with_scripts {
         }
     }
 }
+
+#[test]
+fn a_file_that_is_damaged_under_a_running_server_is_not_served() {
+    let site = Site::new();
+    let server = site.serve(&[&site.source(), "--no-watch"]);
+    server.serves_tea(1);
+    let [file] = &holding(&site.at("cache"), "Cup 1")[..] else { panic!("not one checkout") };
+    fs::write(file, fs::read_to_string(file).unwrap().replace("Cup 1", "Mud 1")).unwrap();
+    let reply = server.call("", "skills/get", json!({"name": "tea"}));
+    assert!(reply.contains("Cup 1"), "{reply}");
+}

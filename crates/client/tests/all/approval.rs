@@ -97,6 +97,8 @@ async fn stored_approvals_hold_until_another_manifest_is_seen() {
     let (first, _) = asking(builder(&[&server]));
     first.load("tea").await.unwrap();
     let stored = json!(first.approvals());
+    // The scripted server has one connection at a time.
+    first.close().await;
     let digest = &stored["approved"]["a"]["skill://tea/SKILL.md"];
     assert!(stored["version"] == 1 && digest.as_str().unwrap().starts_with("sha256:"), "{stored}");
     let restart =
@@ -105,6 +107,7 @@ async fn stored_approvals_hold_until_another_manifest_is_seen() {
     let (second, asked) = restart();
     second.load("tea").await.unwrap();
     assert_eq!(asked.take(), [""; 0]);
+    second.close().await;
 
     // Going back does not bring the approval back.
     server.serve([skill("tea").body("Pour.")]);
