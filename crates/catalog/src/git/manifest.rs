@@ -14,7 +14,7 @@ use skillwire_protocol::Digest;
 const VERSION: u32 = 1;
 
 /// A submodule or a file of a commit that its checkout lacks.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LeftOut {
     /// Separated by `/`, and relative to the checkout.
     pub(crate) path: String,

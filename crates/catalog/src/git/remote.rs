@@ -54,6 +54,12 @@ impl Remote {
         {
             return Err("percent-encode any `/` or `#` in its password, and any `@` in its path");
         }
+        if !secrets.is_empty() && public.strip_prefix("http://").is_some_and(|it| !is_loopback(it))
+        {
+            return Err(
+                "its credentials would travel in the clear; use https://, or a credential helper",
+            );
+        }
         Ok(Self {
             url: url.into(),
             public,
@@ -105,6 +111,18 @@ impl Remote {
         };
         one_line(&said).split(' ').map(hide).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Whether `HOST[:PORT]/PATH` is on this machine.
+fn is_loopback(place: &str) -> bool {
+    let authority = place.split('/').next().unwrap_or_default();
+    let host = match authority.strip_prefix('[') {
+        Some(rest) => rest.split(']').next(),
+        None => authority.split(':').next(),
+    };
+    host.is_some_and(|it| {
+        it == "localhost" || it.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+    })
 }
 
 fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
@@ -200,6 +218,16 @@ mod tests {
             assert!(Remote::parse(&format!("git+https://{user}@example.com/b")).is_err(), "{user}");
         }
         assert!(Remote::parse("git+https://example.com/%40team/b#tea@1.0").is_ok());
+    }
+
+    #[test]
+    fn credentials_go_over_plain_http_only_to_this_machine() {
+        for (host, is_taken) in
+            [("127.0.0.2:80", true), ("[::1]", true), ("localhost.example.com", false)]
+        {
+            assert_eq!(Remote::parse(&format!("git+http://bot:s3cret@{host}/b")).is_ok(), is_taken);
+        }
+        assert!(Remote::parse("git+http://example.com/b").is_ok());
     }
 
     #[test]

@@ -29,11 +29,12 @@ pub(crate) use self::{
 };
 use self::{links::Link, repository::GitReader, walk::Scan};
 pub(crate) use crate::skill::Kind;
-use crate::{git::LeftOut, 
+use crate::{
     Diagnostic, Root, Skill, Snapshot,
     builder::Settings,
     diagnostic::code,
     document::{Document, Home, name},
+    git::LeftOut,
     place,
 };
 
@@ -110,10 +111,15 @@ impl Site {
     fn gaps(&self, settings: &Settings) -> impl Iterator<Item = Diagnostic> {
         let exclude = &settings.filters.exclude;
         let gaps = self.left_out.iter().filter(|gap| {
-            !exclude.cover(self.prefix.as_deref(), &gap.path) && !gap.path.split('/').any(names::is_passed_over)
+            !exclude.cover(self.prefix.as_deref(), &gap.path)
+                && !gap.path.split('/').any(names::is_passed_over)
         });
         gaps.map(|LeftOut { path, cause, is_submodule }| {
-            let fault = if *is_submodule { collector::submodule() } else { collector::left_out(cause, "rename it") };
+            let fault = if *is_submodule {
+                collector::submodule()
+            } else {
+                collector::left_out(cause, "rename it")
+            };
             fault.at(self.shown.join(path))
         })
     }
