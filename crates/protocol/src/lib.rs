@@ -2,7 +2,8 @@
 //!
 //! Two *dialects* share the method names `skills/list` and `skills/get`: the [`proposal`], which
 //! names a skill and returns its text, and the [`extension`], which describes a skill's files by
-//! [`SkillUri`] and [`Digest`]. [`mcp`] holds the parts of the base protocol that both rest on.
+//! [`SkillUri`] and [`Digest`]. [`method`] has a type for each method, with its parameters and
+//! its result, and [`jsonrpc`] the envelope around them.
 //!
 //! In every type here, an optional field that is `null` reads as absent, an absent one is not
 //! written, and unknown fields are ignored.
@@ -22,10 +23,16 @@
 
 mod digest;
 pub mod extension;
+pub mod jsonrpc;
+pub mod lifecycle;
 pub mod mcp;
+pub mod method;
 pub mod proposal;
+pub mod resource;
 pub mod schema;
+pub mod subscription;
 pub mod text;
+pub mod tool;
 mod uri;
 
 pub use digest::{Digest, DigestError};

@@ -4,6 +4,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::{jsonrpc::code, resource::Contents};
+
 /// The revision of the modern era that we speak.
 pub const MODERN_VERSION: &str = "2026-07-28";
 
@@ -41,24 +43,6 @@ pub mod meta {
     pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     /// On a notification: the id of the `subscriptions/listen` request that asked for it.
     pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
-}
-
-/// JSON-RPC error codes.
-pub mod code {
-    /// The message is not JSON.
-    pub const PARSE_ERROR: i32 = -32700;
-    /// The message is JSON, but not a request.
-    pub const INVALID_REQUEST: i32 = -32600;
-    /// There is no such method.
-    pub const METHOD_NOT_FOUND: i32 = -32601;
-    /// The parameters are wrong, or name a skill or a file that is not served.
-    pub const INVALID_PARAMS: i32 = -32602;
-    /// The server failed.
-    pub const INTERNAL_ERROR: i32 = -32603;
-    /// An HTTP header is missing or disagrees with the body.
-    pub const HEADER_MISMATCH: i32 = -32020;
-    /// The server does not speak the revision that was asked for.
-    pub const UNSUPPORTED_VERSION: i32 = -32022;
 }
 
 /// The HTTP headers of the Streamable HTTP transport.
@@ -135,83 +119,9 @@ pub enum CacheScope {
     Private,
 }
 
-/// The content of one file in a `resources/read` result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Contents {
-    uri: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    mime_type: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    blob: Option<String>,
-}
-
-impl Contents {
-    /// Carries `bytes` as text if they are text, and else as Base64.
-    ///
-    /// Control characters take six bytes each in JSON, and some clients drop a leading byte-order
-    /// mark from text, which breaks the digest. Such files go as Base64 too.
-    pub fn new(uri: impl Into<String>, mime_type: impl Into<String>, bytes: Vec<u8>) -> Self {
-        let as_blob = |bytes: &[u8]| (None, Some(BASE64_STANDARD.encode(bytes)));
-        let is_awkward = |text: &str| {
-            let controls =
-                text.bytes().filter(|byte| *byte < b' ' && !b"\t\n\r".contains(byte)).count();
-            text.contains('\0') || controls > 16 + text.len() / 16 || text.starts_with('\u{feff}')
-        };
-        let (text, blob) = match String::from_utf8(bytes) {
-            Ok(text) if is_awkward(&text) => as_blob(text.as_ref()),
-            Ok(text) => (Some(text), None),
-            Err(error) => as_blob(error.as_bytes()),
-        };
-        Self { uri: uri.into(), mime_type: Some(mime_type.into()), text, blob }
-    }
-
-    /// The URI that the content is said to be of.
-    pub fn uri(&self) -> &str {
-        &self.uri
-    }
-
-    /// The content, if it travels as text.
-    pub fn text(&self) -> Option<&str> {
-        self.text.as_deref()
-    }
-
-    /// The content in Base64, if it travels so.
-    pub fn blob(&self) -> Option<&str> {
-        self.blob.as_deref()
-    }
-
-    /// The file's bytes. `None` unless there is exactly one of text and well-formed Base64.
-    pub fn into_bytes(self) -> Option<Vec<u8>> {
-        match (self.text, self.blob) {
-            (Some(text), None) => Some(text.into_bytes()),
-            (None, Some(blob)) => BASE64_STANDARD.decode(blob).ok(),
-            _ => None,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn contents_keep_every_byte() {
-        for (bytes, is_text) in [
-            (&b"tea\r\n"[..], true),
-            (b"", true),
-            (b"\xff", false),
-            (b"a\0", false),
-            (b"\x1b[0m", true),
-            (&[1; 99], false),
-        ] {
-            let contents = Contents::new("skill://tea/a", "text/plain", bytes.to_vec());
-            assert_eq!(contents.text().is_some(), is_text);
-            assert_eq!(contents.into_bytes().unwrap(), bytes);
-        }
-    }
 
     #[test]
     fn header_values_survive_the_trip() {
