@@ -53,7 +53,11 @@ fn edition(name: &str, number: usize) -> [(&'static str, String); 3] {
 fn pulled(into: &Path, latest: usize) -> Vec<Option<usize>> {
     let whole = |name: String| {
         let folder = into.join(&name);
-        let files = folder.exists().then(|| entries(&folder))?;
+        let mut files = folder.exists().then(|| entries(&folder))?;
+        if latest > 1 {
+            assert_eq!(fs::read_to_string(folder.join(".env")).unwrap(), name);
+            files.retain(|file| file != ".env");
+        }
         let read = |file| (file, fs::read_to_string(folder.join(file)).unwrap());
         let found: Vec<_> = files.iter().map(String::as_str).map(read).collect();
         let number = (1..=latest).find(|number| found == edition(&name, *number));
@@ -92,6 +96,8 @@ fn a_killed_pull_leaves_each_skill_whole_and_the_next_one_finishes() {
         assert_eq!(pulled(&into, number), [Some(number); SKILLS]);
         assert_eq!(entries(&into), names().chain(["skillwire.lock".into()]).collect::<Vec<_>>());
         assert!(pull(" --locked").status().unwrap().success());
+        // From here on, the user's own file has to be there after every kill.
+        names().for_each(|name| fs::write(into.join(&name).join(".env"), &name).unwrap());
     }
     assert!(interrupted > 0, "no kill came midway");
 }

@@ -62,10 +62,10 @@ pub struct Approvals {
     approved: BTreeMap<String, BTreeMap<String, Option<Digest>>>,
 }
 
-/// The number of a stored format, of which there is one so far.
+/// The number of the stored format, of which there is one so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "u64", into = "u64")]
-pub(crate) struct Version;
+struct Version;
 
 impl TryFrom<u64> for Version {
     type Error = String;

@@ -145,6 +145,16 @@ impl Origin {
             .iter()
             .find(|file| file.uri.path() == path)
             .ok_or_else(|| mismatch(format!("{uri} is not in the skill's manifest")))?;
+        self.listed_file(entry, listed).await
+    }
+
+    /// One file of the entry's manifest, held to its size and digest.
+    pub(crate) async fn listed_file(
+        &self,
+        entry: &Entry,
+        listed: &extension::File,
+    ) -> Result<Vec<u8>, Error> {
+        let (uri, path) = (&listed.uri, listed.uri.path());
         let key = (self.label.to_string(), format!("{} {}", listed.digest, listed.size));
         if let Some(bytes) = self.cached(entry, &key) {
             return Ok(bytes);

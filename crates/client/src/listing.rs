@@ -36,12 +36,21 @@ struct Page<'a> {
     ttl_ms: Option<Value>,
 }
 
-/// The entries of a server, and for how long they are fresh.
+/// All that a source lists.
+pub(crate) struct Listing {
+    pub(crate) entries: Vec<Entry>,
+    /// Why other entries were dropped.
+    pub(crate) dropped: Vec<Error>,
+    /// For how long it is fresh, unless changes arrive by themselves.
+    pub(crate) ttl: Option<Duration>,
+}
+
+/// Reads the listing of a server.
 pub(crate) async fn list(
     connection: &Connection,
     origin: &Arc<str>,
     common: &Common,
-) -> Result<(Vec<Entry>, Duration), Error> {
+) -> Result<Listing, Error> {
     let limits = &common.settings.limits;
     let method = if connection.dialect.is_some() { LIST } else { "resources/list" };
     let endless = |cause: String| {
@@ -50,6 +59,11 @@ pub(crate) async fn list(
     let (mut entries, mut keys, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
     let (mut params, mut bytes, mut ttl, mut dropped) =
         (json!({}), 0, Duration::from_secs(86_400), 0_usize);
+    let mut errors = Vec::new();
+    let mut report = |error: Error| {
+        common.emit(Event::Dropped { origin, error: &error });
+        errors.push(error);
+    };
     let started = tokio::time::Instant::now();
     loop {
         let raw: Box<RawValue> =
@@ -77,15 +91,14 @@ pub(crate) async fn list(
             };
             dropped += 1;
             if dropped <= MOST_WARNINGS {
-                common.emit(Event::Dropped { origin, error: &error.of(describe(item.get())) });
+                report(error.of(describe(item.get())));
             }
         }
         let Some(cursor) = page.next_cursor else {
             if let untold @ 1.. = dropped.saturating_sub(MOST_WARNINGS) {
-                let error = ErrorKind::Protocol.because(format!("{untold} more malformed entries"));
-                common.emit(Event::Dropped { origin, error: &error });
+                report(ErrorKind::Protocol.because(format!("{untold} more malformed entries")));
             }
-            return Ok((entries, ttl.max(SHORTEST_TTL)));
+            return Ok(Listing { entries, dropped: errors, ttl: Some(ttl.max(SHORTEST_TTL)) });
         };
         bytes += raw.get().len();
         match () {

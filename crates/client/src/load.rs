@@ -9,7 +9,10 @@ use std::{
 };
 
 use semver::{Version, VersionReq};
-use skillwire_protocol::{SKILL_FILE, SkillUri, extension::MAX_BYTES};
+use skillwire_protocol::{
+    SKILL_FILE, SkillUri,
+    extension::{self, MAX_BYTES},
+};
 use tracing::Instrument;
 
 use crate::{Entry, Error, ErrorKind, Event, fetch::Content, origin::Origin};
@@ -140,6 +143,14 @@ impl Loaded {
         let span = tracing::info_span!("read", origin = self.entry.origin(), skill = ?self.entry.name(), path = ?path);
         let outcome = self.read_held(path).instrument(span.clone()).await;
         span.in_scope(|| outcome.map_err(|error| self.origin.refuse(&self.entry, error)))
+    }
+
+    /// [`Self::read`] for a file of the manifest, which then need not be searched for it.
+    pub(crate) async fn read_listed(&self, file: &extension::File) -> Result<Vec<u8>, Error> {
+        match self.origin.listed_file(&self.entry, file).await {
+            Err(error) if may_be_stale(&error) => self.read(file.uri.as_str()).await,
+            outcome => outcome.map_err(|error| self.origin.refuse(&self.entry, error)),
+        }
     }
 
     async fn read_held(&self, path: &str) -> Result<Vec<u8>, Error> {

@@ -72,6 +72,19 @@ impl Registry {
         label: Option<&str>,
         wanted: &str,
     ) -> Result<Loaded, Error> {
+        let (entry, requirement) = self.find(asker, label, wanted, |_| ()).await?;
+        self.origin(entry.origin())?.load(entry, requirement.as_ref()).await
+    }
+
+    /// The one entry that `wanted` names, and the version that it asks for. `narrow` may rule out
+    /// some of the entries that fit.
+    pub(crate) async fn find(
+        &self,
+        asker: Asker,
+        label: Option<&str>,
+        wanted: &str,
+        narrow: impl FnOnce(&mut Vec<&Entry>),
+    ) -> Result<(Entry, Option<VersionReq>), Error> {
         let (origins, wanted) = self.scope(label, wanted)?;
         futures_util::future::join_all(origins.iter().map(|origin| origin.freshen())).await;
         let is_offered = |entry: &Entry| asker == Asker::Host || entry.is_model_invocable();
@@ -97,7 +110,8 @@ impl Registry {
             ErrorKind::Unknown
                 .because(LookupError::unknown(name, handles().iter().map(String::as_str)))
         };
-        let found = fitting(&entries, name);
+        let mut found = fitting(&entries, name);
+        narrow(&mut found);
         // Any server may have the URI without listing it, so a model has to say which it means.
         let is_unsure = found.is_empty() || asker == Asker::Model;
         if origins.len() > 1 && is_unsure && name.parse::<SkillUri>().is_ok() {
@@ -121,7 +135,7 @@ impl Registry {
                     .because(LookupError::ambiguous(name, candidates.collect())));
             }
         };
-        self.origin(entry.origin())?.load(entry, requirement.as_ref()).await
+        Ok((entry, requirement))
     }
 
     /// The sources to look in, and the name without any `LABEL:`.

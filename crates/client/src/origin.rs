@@ -15,7 +15,7 @@ use crate::{
     Entry, Error, ErrorKind, Event, Source,
     connection::{Backoff, Connection},
     entry::Kind,
-    listing,
+    listing::{self, Listing},
     registry::{Common, locked},
     source::Place,
 };
@@ -27,6 +27,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Origin {
     pub(crate) label: Arc<str>,
+    pub(crate) source: Source,
     pub(crate) common: Arc<Common>,
     state: watch::Sender<State>,
     is_wanted: Notify,
@@ -42,6 +43,8 @@ pub(crate) enum Access {
 struct State {
     /// In order of name. They outlast a failure, to tell afterwards what has changed.
     entries: Arc<[Entry]>,
+    /// Why entries of the last listing were dropped.
+    dropped: Vec<Error>,
     access: Option<Access>,
     error: Option<Error>,
     fresh_until: Option<Instant>,
@@ -66,10 +69,16 @@ pub struct Status {
 }
 
 impl Origin {
-    pub(crate) fn new(label: &str, common: Arc<Common>) -> Self {
+    pub(crate) fn new(source: Source, common: Arc<Common>) -> Self {
         let state =
             watch::Sender::new(State { busy_since: Some(Instant::now()), ..State::default() });
-        Self { label: label.into(), common, state, is_wanted: Notify::new() }
+        Self {
+            label: source.label.as_str().into(),
+            source,
+            common,
+            state,
+            is_wanted: Notify::new(),
+        }
     }
 
     /// Its skills. It has none while it is down.
@@ -80,6 +89,16 @@ impl Origin {
     /// The skills of its last listing.
     pub(crate) fn known(&self) -> Arc<[Entry]> {
         self.state.borrow().entries.clone()
+    }
+
+    /// Why entries of a server's last listing were dropped.
+    pub(crate) fn dropped(&self) -> Vec<Error> {
+        self.state.borrow().dropped.clone()
+    }
+
+    /// Waits until no listing is under way, however long that takes.
+    pub(crate) async fn settled(&self) {
+        let _ = self.state.subscribe().wait_for(|state| state.busy_since.is_none()).await;
     }
 
     pub(crate) fn access(&self) -> Result<Access, Error> {
@@ -124,12 +143,12 @@ impl Origin {
     }
 
     /// Keeps the source listed, until the task is aborted.
-    pub(crate) async fn run(self: Arc<Self>, source: Source) {
+    pub(crate) async fn run(self: Arc<Self>) {
         let mut backoff = Backoff::default();
         loop {
-            let error = match &source.place {
+            let error = match &self.source.place {
                 Place::Local(builder) => self.follow_folder((**builder).clone()).await,
-                _ => self.follow_server(&source).await,
+                _ => self.follow_server(&self.source).await,
             };
             let is_final = matches!(error.kind(), ErrorKind::NoSkills | ErrorKind::Setup);
             if self
@@ -152,7 +171,8 @@ impl Origin {
 
     async fn follow_folder(&self, builder: catalog::Builder) -> Error {
         let builder = if self.common.settings.follows { builder } else { builder.watch(false) };
-        let catalog = match builder.open() {
+        // An old commit must not pass for the present state of a remote that is down.
+        let catalog = match builder.cache_fallback(false).open() {
             Ok(catalog) => catalog,
             Err(error) => return ErrorKind::Unavailable.because(error),
         };
@@ -164,7 +184,8 @@ impl Origin {
             let entries = snapshot.skills().map(|skill| {
                 Entry::new(&self.label, Kind::Local(skill.clone(), skill.extension_entry()))
             });
-            self.publish(entries.collect(), Access::Local(catalog.clone()), None);
+            let listing = Listing { entries: entries.collect(), dropped: Vec::new(), ttl: None };
+            self.publish(listing, Access::Local(catalog.clone()));
             tokio::select! {
                 _ = catalog.changed(&snapshot) => {}
                 () = self.is_wanted.notified() => {}
@@ -190,9 +211,7 @@ impl Origin {
             loop {
                 let span = tracing::info_span!("list", origin = &*self.label);
                 match listing::list(&connection, &self.label, &self.common).instrument(span).await {
-                    Ok((entries, ttl)) => {
-                        self.publish(entries, Access::Remote(connection.clone()), Some(ttl))
-                    }
+                    Ok(listing) => self.publish(listing, Access::Remote(connection.clone())),
                     Err(error) => return error,
                 }
                 let listed = Instant::now();
@@ -215,7 +234,7 @@ impl Origin {
         error
     }
 
-    fn publish(&self, entries: Vec<Entry>, access: Access, ttl: Option<Duration>) {
+    fn publish(&self, Listing { entries, dropped, ttl }: Listing, access: Access) {
         let entries = listing::arrange(entries);
         let now: HashMap<_, _> = entries.iter().map(|entry| (entry.key(), entry)).collect();
         for old in self.known().iter() {
@@ -227,6 +246,7 @@ impl Origin {
         let fresh_until = ttl.map(|ttl| Instant::now() + ttl);
         self.state.send_replace(State {
             entries: entries.into(),
+            dropped,
             access: Some(access),
             fresh_until,
             ..State::default()

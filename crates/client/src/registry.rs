@@ -70,9 +70,23 @@ impl Registry {
         let (mut origins, mut tasks) = (Vec::new(), JoinSet::new());
         sources.sort_by(|a, b| a.label.cmp(&b.label));
         for source in sources {
-            let origin = Arc::new(Origin::new(&source.label, common.clone()));
-            tasks.spawn(origin.clone().run(source));
+            let origin = Arc::new(Origin::new(source, common.clone()));
+            tasks.spawn(origin.clone().run());
             origins.push(origin);
+        }
+        Self(Arc::new(Shared { origins, common, tasks: tasks.into(), search: Mutex::default() }))
+    }
+
+    /// A registry that shares these sources, but reads anew those for which `change` gives another.
+    pub(crate) async fn with_sources(&self, change: impl Fn(&Source) -> Option<Source>) -> Self {
+        let (mut origins, mut tasks) = (self.0.origins.clone(), JoinSet::new());
+        let common = self.0.common.clone();
+        for origin in &mut origins {
+            if let Some(source) = change(&origin.source) {
+                *origin = Arc::new(Origin::new(source, common.clone()));
+                tasks.spawn(origin.clone().run());
+                origin.settled().await;
+            }
         }
         Self(Arc::new(Shared { origins, common, tasks: tasks.into(), search: Mutex::default() }))
     }

@@ -38,7 +38,7 @@ pub(crate) struct Args {
     /// Fail on any drift from the lock file, at the source or on disk
     #[arg(long)]
     locked: bool,
-    /// Overwrite local edits
+    /// Overwrite local edits, and let a label pass to another source. Files that you added are kept
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -53,7 +53,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     let pull = pull.locked(args.locked).force(args.force);
     sources::with(args.options.registry(source)?, async |registry| {
         let bar = ProgressBar::no_length();
-        let (mut written, mut unchanged, mut refused) = (0, 0, 0);
+        let (mut written, mut unchanged, mut refused, mut removed) = (0, 0, 0, 0);
         let mut could_run = true;
         let outcome = pull.run(registry, |step| {
             bar.set_length(step.total as u64);
@@ -65,7 +65,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
                     step.skill
                 ));
             }
+            step.notes.iter().for_each(|note| say(format!("note: {}: {note}", step.skill)));
             match step.outcome {
+                Outcome::Removed => removed += 1,
                 Outcome::Written => written += 1,
                 Outcome::Unchanged => unchanged += 1,
                 Outcome::Refused(error) => {
@@ -84,6 +86,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
             args.into.display(),
             count(written, "skill"),
         ))?;
+        if removed > 0 {
+            let folders = count(removed, "nested folder");
+            output::note(format!("Removed {folders} with a second copy of an installed skill."));
+        }
         if written + unchanged > 0 {
             output::note(
                 "Hosts will treat these skills as local, and no longer know where they came from.",

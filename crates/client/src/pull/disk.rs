@@ -1,121 +1,110 @@
-//! Writes a skill's folder whole, and tells what is in one.
+//! File operations that the standard library lacks.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io::{self, Write},
-    path::Path,
+    path::{Component, Path, PathBuf},
 };
 
-use skillwire_protocol::Digest;
-use tempfile::TempDir;
-
-use super::Digests;
 use crate::{Error, ErrorKind};
-
-const STAGING: &str = ".skillwire-staging-";
 
 pub(super) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| ErrorKind::Setup.because(error).of(path.display())
 }
 
-/// Makes the folder, keeps other pulls out of it where the system can, and clears what a killed
-/// one left.
-pub(super) fn claim(folder: &Path) -> Result<Option<File>, Error> {
-    fs::create_dir_all(folder).map_err(failed(folder))?;
-    let guard = File::open(folder).ok();
-    if let Some(Err(fs::TryLockError::WouldBlock)) = guard.as_ref().map(File::try_lock) {
-        return Err(ErrorKind::Setup.because("another pull is writing there").of(folder.display()));
+/// What is at `path` itself, not following a link, or `None` if nothing is.
+pub(super) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match path.symlink_metadata() {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        found => found.map(Some),
     }
-    for entry in folder.read_dir().map_err(failed(folder))?.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(STAGING) {
-            fs::remove_dir_all(entry.path()).map_err(failed(&entry.path()))?;
+}
+
+/// The absolute path with no link in it. What it names need not exist yet.
+pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        match part {
+            Component::ParentDir => _ = real.pop(),
+            _ => real.push(part),
+        }
+        if real.has_root() {
+            real = real.canonicalize().unwrap_or(real);
         }
     }
-    Ok(guard)
+    Ok(real)
 }
 
-pub(super) fn staging(folder: &Path) -> io::Result<TempDir> {
-    let staging = tempfile::Builder::new().prefix(STAGING).tempdir_in(folder)?;
-    // By this mark, scanners know to pass a folder over.
-    fs::write(
-        staging.path().join("CACHEDIR.TAG"),
-        "Signature: 8a477f597d28d172789f06886806bc55\n",
-    )?;
-    Ok(staging)
+/// Creates a file and syncs it, since some file systems report a full disk no earlier than that.
+pub(super) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(
+        &mut options,
+        if is_executable { 0o777 } else { 0o666 },
+    );
+    #[cfg(not(unix))]
+    let _ = is_executable;
+    let mut file = options.write(true).create_new(true).open(path)?;
+    file.write_all(bytes)?;
+    file.sync_all()
 }
 
-/// A skill's folder that is being written beside its place.
-pub(super) struct Staged {
-    staging: TempDir,
-    pub(super) digests: Digests,
+/// Whether the file is executable, on a system that has such a mode.
+pub(super) fn is_executable(metadata: &Metadata) -> Option<bool> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0);
+    #[cfg(not(unix))]
+    return (metadata, None).1;
 }
 
-impl Staged {
-    pub(super) fn new(into: &Path) -> Result<Self, Error> {
-        Ok(Self { staging: staging(into).map_err(failed(into))?, digests: Digests::new() })
-    }
-
-    pub(super) fn write(&mut self, path: &str, bytes: &[u8]) -> Result<(), Error> {
-        let file = self.staging.path().join("new").join(path);
-        let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
-        folder
-            .and_then(|()| File::create_new(&file)?.write_all(bytes))
-            .map_err(failed(Path::new(path)))?;
-        self.digests.insert(path.to_owned(), Digest::of(bytes));
-        Ok(())
-    }
-
-    pub(super) fn put_at(self, target: &Path) -> Result<(), Error> {
-        let (new, old) = (self.staging.path().join("new"), self.staging.path().join("old"));
-        target.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed(target))?;
-        #[cfg(any(target_os = "linux", target_os = "macos"))]
-        {
-            use rustix::fs::{CWD, RenameFlags, renameat_with};
-            if renameat_with(CWD, &new, CWD, target, RenameFlags::EXCHANGE).is_ok() {
-                return Ok(());
-            }
-        }
-        if target.symlink_metadata().is_ok() {
-            fs::rename(target, &old).map_err(failed(target))?;
-        }
-        fs::rename(&new, target)
-            .inspect_err(|_| _ = fs::rename(&old, target))
-            .map_err(failed(target))
-    }
-}
-
-/// What is at `folder` inside `into`, or `None` if nothing is. Links are never followed.
-pub(super) fn digests(into: &Path, folder: &str) -> Result<Option<Digests>, Error> {
-    fn visit(path: &Path, name: String, digests: &mut Digests) -> io::Result<()> {
-        let kind = path.symlink_metadata()?.file_type();
-        if !kind.is_dir() {
-            // A link or a pipe is nothing that we wrote, so it must count as an edit.
-            digests.insert(
-                if kind.is_file() { name } else { name + "/" },
-                Digest::of(if kind.is_file() { fs::read(path)? } else { vec![] }),
-            );
+/// Gives `to` all that is at `from` and that it lacks. Files are hard links where that is possible,
+/// so they keep their owner, mode and times, and a program that has one open writes to both.
+pub(super) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
+    let Some(found) = metadata(from)? else { return Ok(()) };
+    let exists = metadata(to)?.is_some();
+    if found.is_dir() {
+        if !exists {
+            fs::create_dir(to)?;
+        } else if !to.symlink_metadata()?.is_dir() {
             return Ok(());
         }
-        for entry in path.read_dir()? {
-            let child = entry?.file_name();
-            let separator = if name.is_empty() { "" } else { "/" };
-            let name = format!("{name}{separator}{}", child.to_string_lossy());
-            visit(&path.join(&child), name, digests)?;
+        for entry in from.read_dir()? {
+            let name = entry?.file_name();
+            mirror(&from.join(&name), &to.join(&name))?;
         }
-        Ok(())
+        return if exists { Ok(()) } else { fs::set_permissions(to, found.permissions()) };
     }
-    let target = into.join(folder);
-    if let Some((above, _)) =
-        folder.split_once('/').filter(|(above, _)| into.join(above).is_symlink())
-    {
-        return Err(
-            ErrorKind::Declined.because(format!("{} is a link", into.join(above).display()))
-        );
+    if exists {
+        return Ok(());
     }
-    if target.symlink_metadata().is_err() {
-        return Ok(None);
+    fs::hard_link(from, to).or_else(|error| match () {
+        () if found.is_file() => fs::copy(from, to).map(drop),
+        #[cfg(unix)]
+        () if found.is_symlink() => std::os::unix::fs::symlink(from.read_link()?, to),
+        () => Err(error),
+    })
+}
+
+/// Removes a folder, even one with read-only folders in it.
+pub(super) fn remove_tree(folder: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    fn make_writable(folder: &Path) -> io::Result<()> {
+        fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+        folder.read_dir()?.flatten().filter(is_folder).try_for_each(|it| make_writable(&it.path()))
     }
-    let mut digests = Digests::new();
-    visit(&target, String::new(), &mut digests).map_err(failed(&target))?;
-    Ok(Some(digests))
+    let outcome = fs::remove_dir_all(folder);
+    #[cfg(unix)]
+    if outcome.is_err() && folder.symlink_metadata()?.is_dir() {
+        return make_writable(folder).and_then(|()| fs::remove_dir_all(folder));
+    }
+    outcome
+}
+
+/// Removes the folders above `path` and below `top` for as long as they are empty.
+pub(super) fn remove_empty_parents(top: &Path, path: &Path) {
+    let mut parents = path.ancestors().skip(1).take_while(|folder| *folder != top);
+    let _ = parents.try_for_each(fs::remove_dir);
 }

@@ -1,199 +1,330 @@
-//! Decides whether one skill may be written, and writes it.
+//! Applies a plan, one skill at a time.
 
 use std::{
     collections::{HashMap, HashSet},
-    fs::File,
+    fs, io,
+    path::{Path, PathBuf},
 };
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use skillwire_catalog::Draft;
-use skillwire_protocol::SKILL_FILE;
+use skillwire_protocol::{Digest, SKILL_FILE};
 
 use super::{
-    Digests, Outcome, Pull, conflict,
-    disk::{self, Staged},
-    lock::{LOCK_FILE, Lock, Record},
-    paths::Paths,
+    disk::{self, failed},
+    installed::{self, Installed},
+    lock::{Lock, Record},
+    overlap::Overlap,
+    package::Package,
+    plan::{Action, Install},
+    request::{Request, refusal},
+    staging::Staging,
+    version_1,
 };
-use crate::{Entry, Error, ErrorKind, Loaded};
+use crate::{Error, ErrorKind, Loaded, Registry};
 
-/// What became of a skill, and whether all of it was verified.
-type Installed = Result<(Outcome, bool), Error>;
+pub(super) enum Change {
+    Written,
+    Unchanged,
+    Gone,
+    Removed,
+}
+
+/// An action that was not refused.
+pub(super) struct Done {
+    pub(super) change: Change,
+    pub(super) is_verified: bool,
+    pub(super) notes: Vec<String>,
+}
 
 pub(super) struct Installer<'a> {
-    pull: &'a Pull,
-    pub(super) lock: Lock,
-    /// The folders of all skills, recorded or new, and the lock file.
-    paths: Paths,
-    /// The skill that each folder has gone to in this pull.
-    owners: HashMap<String, Entry>,
-    /// The names of the listed skills.
-    names: HashSet<String>,
-    _guard: Option<File>,
+    request: &'a Request,
+    registry: &'a Registry,
+    overlap: &'a Overlap,
+    lock: Lock,
+    /// The folders that this pull has brought up to date.
+    current: HashSet<String>,
+    /// Why a source stopped answering, by its label. It costs one timeout, not one for each skill.
+    lost: HashMap<String, Error>,
 }
 
 impl<'a> Installer<'a> {
-    pub(super) fn open(pull: &'a Pull, listed: &[Entry]) -> Result<Self, Error> {
-        // With nothing to hold to, not even the folder is made.
-        if pull.is_locked {
-            Lock::read(&pull.into, true)?;
-        }
-        let _guard = disk::claim(&pull.into)?;
-        let lock = Lock::read(&pull.into, pull.is_locked)?;
-        let paths = Paths::of(lock.skills.keys().map(String::as_str).chain([LOCK_FILE])).map_err(
-            |error| ErrorKind::Setup.because(error).of(pull.into.join(LOCK_FILE).display()),
-        )?;
-        let names = listed.iter().map(|entry| entry.name().to_owned()).collect();
-        Ok(Self { pull, lock, paths, owners: HashMap::new(), names, _guard })
+    pub(super) fn new(
+        request: &'a Request,
+        registry: &'a Registry,
+        overlap: &'a Overlap,
+        lock: Lock,
+    ) -> Self {
+        Self { request, registry, overlap, lock, current: HashSet::new(), lost: HashMap::new() }
     }
 
-    /// The name and the fate of a recorded skill that its source no longer lists.
-    pub(super) fn gone(&mut self, folder: &str) -> (String, Installed) {
-        let record = &self.lock.skills[folder];
-        let skill = format!("{}:{}", record.origin, record.skill);
-        if self.pull.is_locked {
-            let drift = conflict("it is in the lock file, but its source no longer lists it");
-            return (skill.clone(), Err(drift.of(skill)));
+    pub(super) async fn apply(&mut self, action: Action) -> Result<Done, Error> {
+        let done = |change, notes| Done { change, is_verified: true, notes };
+        match action {
+            Action::Install(install) => self.load_and_install(install).await,
+            Action::RemoveCopy { folder, kept } => {
+                let skill = self.lock.skills[&folder].qualified();
+                let notes = self.remove_copy(&folder, &kept).map_err(|error| error.of(skill))?;
+                Ok(done(Change::Removed, notes))
+            }
+            Action::Gone(folder) if self.request.is_locked => {
+                let drift = refusal("it is in the lock file, but its source no longer lists it");
+                Err(drift.of(self.lock.skills[&folder].qualified()))
+            }
+            Action::Gone(folder) => {
+                if !self.request.into.join(&folder).exists() {
+                    self.lock.skills.remove(&folder);
+                }
+                Ok(done(Change::Gone, Vec::new()))
+            }
+            Action::Refuse(error) => Err(error),
         }
-        if !self.pull.into.join(folder).exists() {
-            self.lock.skills.remove(folder);
-        }
-        (skill, Ok((Outcome::Gone, true)))
     }
 
-    pub(super) async fn install(&mut self, skill: Result<Loaded, Error>) -> Installed {
-        let skill = skill?;
+    /// Writes the lock file. `whole` are the sources of which every skill was asked for.
+    pub(super) fn finish(mut self, whole: Vec<String>) -> Result<(), Error> {
+        if self.request.is_locked {
+            return Ok(());
+        }
+        self.lock.whole.extend(whole);
+        self.lock.write(&self.request.into)
+    }
+
+    async fn load_and_install(&mut self, install: Install) -> Result<Done, Error> {
+        let entry = &install.skill.entry;
+        if let Some(cause) = self.lost.get(entry.origin()) {
+            return Err(cause.clone().of(format!("{}: not tried after", entry.qualified())));
+        }
+        let origin = self.registry.origin(entry.origin())?;
+        let outcome = match origin.load(entry.clone(), install.requirement.as_ref()).await {
+            Ok(skill) => self.install(&skill, &install).await,
+            Err(error) => Err(error),
+        };
+        outcome.map_err(|error| error.of(entry.qualified())).inspect_err(|error| {
+            if error.kind() == ErrorKind::Unavailable {
+                self.lost.insert(entry.origin().into(), error.clone());
+            }
+        })
+    }
+
+    async fn install(&mut self, skill: &Loaded, install: &Install) -> Result<Done, Error> {
+        let Install { folder, recorded_in, .. } = install;
+        let (into, is_locked) = (&self.request.into, self.request.is_locked);
+        let old = recorded_in.as_ref().map(|folder| self.lock.skills[folder].clone());
+        let place = self.checked_path(folder)?;
+        let mut package = Package::new(skill).await?;
+        if folder.rsplit('/').next() != Some(&install.skill.name) {
+            package.rename(folder).await?;
+        }
+        if let Some(old) = old.as_ref().filter(|_| is_locked) {
+            if old.is_version_1 {
+                version_1::restore(&mut package, old, &place).await?;
+            }
+            if !package.hold_to(old).await? {
+                return Err(refusal("its source has drifted from the lock file"));
+            }
+        }
+
+        // A skill that version 1 nested moves to its flat folder, with all that the user added.
+        let nested = recorded_in.as_ref().filter(|recorded_in| *recorded_in != folder);
+        let nested = nested.map(|it| self.checked_path(it)).transpose()?;
+        let nested = nested.filter(|path| path.symlink_metadata().is_ok());
+        if nested.is_some() && place.symlink_metadata().is_ok() {
+            return Err(refusal(format!("{} is in its way; move it elsewhere", place.display())));
+        }
+        let unchanged = self.record_if_current(&package, &place, old.as_ref());
+        let (record, change, notes) = match unchanged.map_err(failed(&place))? {
+            Some(record) => (record, Change::Unchanged, Vec::new()),
+            None => {
+                let staging = Staging::new(into)?;
+                let new = package.stage(&staging).await?;
+                // Only now, since the user may have made an edit while the files were fetched.
+                let present = nested.as_ref().unwrap_or(&place);
+                let mut notes = std::mem::take(&mut package.notes);
+                notes.extend(self.keep_users_files(present, &staging, old.as_ref(), &new)?);
+                if !is_locked {
+                    self.lock.journal(into, folder, &new)?;
+                }
+                if let Some(nested) = &nested {
+                    fs::rename(nested, &place).map_err(failed(nested))?;
+                    disk::remove_empty_parents(into, nested);
+                    notes.push(format!("it has moved from {} to `{folder}`", nested.display()));
+                }
+                let replaced = staging.swap(folder).map_err(failed(&place))?;
+                // The skill is in place whether or not this last look succeeds.
+                let _ = keep_late_additions(&replaced, &place, old.as_ref(), &new);
+                (new, Change::Written, notes)
+            }
+        };
+        if let Some(recorded_in) = recorded_in {
+            self.lock.skills.remove(recorded_in);
+        }
+        self.lock.skills.insert(folder.clone(), record);
+        self.current.insert(folder.clone());
         let is_verified = skill.entry().manifest().is_some()
             || (skill.is_verified() && skill.files().next().is_none());
-        let outcome = self.write(&skill).await.map_err(|error| error.of(skill.entry().qualified()));
-        Ok((outcome?, is_verified))
+        Ok(Done { change, is_verified, notes })
     }
 
-    async fn write(&mut self, skill: &Loaded) -> Result<Outcome, Error> {
-        let entry = skill.entry();
-        if skill.content.files.is_none() {
-            return Err(ErrorKind::Verification
-                .because("it is dynamic or has no manifest, so it cannot be verified"));
+    /// The path of a skill's folder, unless writing there could reach a source or leave the target.
+    fn checked_path(&self, folder: &str) -> Result<PathBuf, Error> {
+        let into = &self.request.into;
+        let mut above = folder.match_indices('/').map(|(at, _)| into.join(&folder[..at]));
+        if let Some(link) = above.find(|path| path.is_symlink()) {
+            return Err(refusal(format!("{} is a link", link.display())));
         }
-        Paths::of(skill.files().chain([SKILL_FILE]))?;
-        Paths::of([entry.name()])?;
-        let (name, main) = main_file(skill).await?;
-        let folder = self.folder(entry, &name)?;
+        self.overlap.check_may_replace(&into.join(folder)).map(|()| into.join(folder))
+    }
 
-        // Without a manifest, digests are known only once the files are here.
-        let mut staged = None;
-        let files = match entry.manifest().zip(entry.folder()) {
-            Some((manifest, uri)) => manifest
-                .iter()
-                .filter_map(|file| Some((file.uri.relative_to(&uri)?, file.digest)))
-                .collect(),
-            None => staged.insert(self.stage(skill, &main).await?).digests.clone(),
-        };
-        let mut outcome = Outcome::Unchanged;
-        if self.needs_writing(entry, &folder, &files)? {
-            let staged = match staged {
-                Some(staged) => staged,
-                None => self.stage(skill, &main).await?,
+    /// The package's record, if `place` has all its files already and none that is to be removed.
+    fn record_if_current(
+        &self,
+        package: &Package,
+        place: &Path,
+        old: Option<&Record>,
+    ) -> io::Result<Option<Record>> {
+        let mut new = package.record();
+        let installed = Installed::read(place, &Vec::from_iter(old.into_iter().chain([&new])))?;
+        if !installed.files.iter().eq(new.files.keys()) {
+            return Ok(None);
+        }
+        let ignores_modes = self.request.is_locked && old.is_some_and(|old| old.is_version_1);
+        for (path, file) in &package.files {
+            let same_as_before = old.filter(|old| old.files.get(path) == Some(&file.digest));
+            let Some(bytes) = installed.intact(path, same_as_before.unwrap_or(&new))? else {
+                return Ok(None);
             };
-            // The user may have made an edit while the files were fetched.
-            self.needs_writing(entry, &folder, &files)?;
-            staged.put_at(&self.pull.into.join(&folder))?;
-            outcome = Outcome::Written;
+            let is_exact = Digest::of(&bytes) == file.digest;
+            // If the source itself has changed the line ends, that is an update.
+            let has_new_line_ends = !is_exact && old.is_some() && same_as_before.is_none();
+            // A file that only the user made executable stays so.
+            let was_executable = old.is_some_and(|old| old.executable.contains(path));
+            let has_wrong_mode = match disk::is_executable(&place.join(path).metadata()?) {
+                Some(true) => was_executable && !file.is_executable(&bytes),
+                Some(false) => file.is_executable(&bytes),
+                None => false,
+            };
+            if has_new_line_ends || (has_wrong_mode && !ignores_modes) {
+                return Ok(None);
+            }
+            package.describe(path, &bytes, &mut new);
+            let normalized = same_as_before.and_then(|old| old.normalized.get(path));
+            match normalized {
+                Some(digest) => _ = new.normalized.insert(path.clone(), *digest),
+                None if !is_exact => _ = new.normalized.remove(path),
+                None => {}
+            }
         }
-        let record = Record {
-            origin: entry.origin().into(),
-            skill: entry.name().into(),
-            uri: entry.uri().cloned(),
-            version: skill.version().map(Into::into),
-            files,
-        };
-        self.lock.skills.insert(folder.clone(), record);
-        self.owners.insert(folder, entry.clone());
-        Ok(outcome)
+        Ok(Some(new))
     }
 
-    /// The folder that a skill goes into. `name` is always last, as Agent Skills demands.
-    fn folder(&mut self, entry: &Entry, name: &str) -> Result<String, Error> {
-        let folder = match entry.name().rsplit_once('/') {
-            // A name that is a path goes one level down, but never into another skill.
-            Some((above, _)) => {
-                let above = above.replace('/', "~");
-                let is_skill = self.names.contains(&above)
-                    || self.pull.into.join(&above).join(SKILL_FILE).exists();
-                format!("{above}{}/{name}", if is_skill { "~" } else { "" })
-            }
-            None => name.to_owned(),
+    /// Refuses to replace `place` if that would lose something, and otherwise puts what the user
+    /// added into the staged folder. Gives a note for each of those that had to be renamed.
+    fn keep_users_files(
+        &self,
+        place: &Path,
+        staging: &Staging,
+        old: Option<&Record>,
+        new: &Record,
+    ) -> Result<Vec<String>, Error> {
+        let Some(found) = disk::metadata(place).map_err(failed(place))? else {
+            return Ok(Vec::new());
         };
-        match self.owners.get(&folder) {
-            Some(owner) if owner.identity() != entry.identity() => {
-                return Err(conflict(format!(
-                    "its folder `{folder}` would collide with that of {}",
-                    owner.qualified()
+        let records = Vec::from_iter(old.into_iter().chain([new]));
+        let mut installed = Installed::read(place, &records).map_err(failed(place))?;
+        if found.is_dir() && installed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let unless_forced = |cause: String| match self.request.is_forced {
+            true => Ok(()),
+            false => Err(refusal(format!("{} {cause}", place.display()))),
+        };
+        let staged = staging.folder();
+        match old.filter(|_| found.is_dir()) {
+            Some(old) => {
+                let is_ours = |path: &str| -> io::Result<bool> {
+                    Ok(installed.intact(path, old)?.is_some()
+                        || installed.intact(path, new)?.is_some()
+                        || installed.is_cut_short(path, &staged.join(path))?)
+                };
+                let mut in_the_way = Vec::new();
+                for path in old.files.keys() {
+                    let is_missed = installed.files.contains(path) || new.files.contains_key(path);
+                    if is_missed && !is_ours(path).map_err(failed(&place.join(path)))? {
+                        unless_forced(format!("has a local edit; --force overwrites it ({path})"))?;
+                    }
+                }
+                for path in installed.files.iter().filter(|path| !old.files.contains_key(*path)) {
+                    if installed.intact(path, new).map_err(failed(place))?.is_none() {
+                        in_the_way.push(PathBuf::from(path));
+                    }
+                }
+                installed.added.extend(in_the_way);
+            }
+            None if self.overlap.is_in_source && place.join(SKILL_FILE).is_file() => {
+                return Err(refusal(format!(
+                    "{} was not pulled and lies inside the source, so it is never overwritten; \
+                     move it, or pull into another folder",
+                    place.display()
                 )));
             }
-            _ if self.paths.has(&folder) => {}
-            _ => self.paths.add(&folder)?,
+            None if place.join(SKILL_FILE).is_file() => {
+                unless_forced("was not pulled from this skill; --force overwrites it".into())?;
+            }
+            None => {
+                return Err(refusal(format!(
+                    "{} was not pulled and holds no skill, so it is never overwritten; move it, or \
+                     pull into another folder",
+                    place.display()
+                )));
+            }
         }
-        Ok(folder)
+        let renamed =
+            installed::carry_over(&installed.added, place, &staged).map_err(failed(place))?;
+        let note = |(path, kept): (PathBuf, PathBuf)| {
+            let (path, kept) = (path.display(), kept.display());
+            unless_forced(format!(
+                "has a `{path}` of yours where the source now has its own; move it, or --force \
+                 keeps yours as `{kept}`"
+            ))?;
+            Ok(format!("the source now has `{path}`, so yours is kept as `{kept}`"))
+        };
+        renamed.into_iter().map(note).collect()
     }
 
-    /// Whether `folder` lacks these files. The error says why it may not be given them.
-    fn needs_writing(&self, entry: &Entry, folder: &str, files: &Digests) -> Result<bool, Error> {
-        let recorded = self.lock.skills.get(folder).filter(|record| record.is_of(entry));
-        let recorded = recorded.map(|record| &record.files);
-        if self.pull.is_locked && recorded != Some(files) {
-            return Err(conflict(match recorded {
-                Some(_) => "its source has drifted from the lock file",
-                None => "it is not in the lock file",
-            }));
+    /// Removes the recorded files of a second copy, and leaves what the user added to it.
+    fn remove_copy(&mut self, folder: &str, kept: &str) -> Result<Vec<String>, Error> {
+        let (place, record) = (self.checked_path(folder)?, &self.lock.skills[folder]);
+        if !self.current.contains(kept) {
+            return Err(refusal(format!("this second copy stays until `{kept}` is installed")));
         }
-        let Some(mut on_disk) = disk::digests(&self.pull.into, folder)? else { return Ok(true) };
-        // Looking at a skill, or running its scripts, is no edit.
-        on_disk.retain(|path, _| {
-            !path.split('/').any(|name| matches!(name, ".DS_Store" | "__pycache__"))
-                || files.contains_key(path)
-                || recorded.is_some_and(|recorded| recorded.contains_key(path))
-        });
-        if on_disk == *files || Some(&on_disk) == recorded || self.pull.is_forced {
-            return Ok(on_disk != *files);
+        let installed = Installed::read(&place, &[record]).map_err(failed(&place))?;
+        for path in installed.files.iter().filter(|_| !self.request.is_forced) {
+            if installed.intact(path, record).map_err(failed(&place))?.is_none() {
+                return Err(refusal(format!(
+                    "{} is a second copy of `{kept}`, but has a local edit; --force removes it",
+                    place.display()
+                )));
+            }
         }
-        let cause =
-            if recorded.is_some() { "has a local edit" } else { "was not pulled from this skill" };
-        let target = self.pull.into.join(folder);
-        Err(conflict(format!("{} {cause}; --force overwrites it", target.display())))
-    }
-
-    async fn stage(&self, skill: &Loaded, main: &[u8]) -> Result<Staged, Error> {
-        let mut staged = Staged::new(&self.pull.into)?;
-        let reads: Vec<_> = skill
-            .files()
-            .map(|path| async move { Ok::<_, Error>((path, skill.read(path).await?)) })
-            .collect();
-        let mut files = stream::iter(reads).buffer_unordered(4);
-        while let Some((path, bytes)) = files.try_next().await? {
-            staged.write(path, &bytes)?;
+        for file in installed.files.iter().map(|path| place.join(path)) {
+            fs::remove_file(&file).map_err(failed(&file))?;
+            disk::remove_empty_parents(&self.request.into, &file);
         }
-        // Last, so that no host takes a folder that is half written for a skill.
-        staged.write(SKILL_FILE, main)?;
-        Ok(staged)
+        self.lock.skills.remove(folder);
+        let note = format!("the files that you added stay in {}", place.display());
+        Ok(Vec::from_iter((!installed.added.is_empty()).then_some(note)))
     }
 }
 
-/// A skill's legal name and its `SKILL.md`, neither of which the proposal dialect sends.
-async fn main_file(skill: &Loaded) -> Result<(String, Vec<u8>), Error> {
-    let entry = skill.entry();
-    let name = entry.name().rsplit('/').next().unwrap_or_default();
-    if let Some(folder) = entry.folder() {
-        return Ok((folder.name().into(), skill.read(SKILL_FILE).await?));
-    }
-    let mut draft = Draft::new(name, entry.description(), skill.instructions());
-    for (key, value) in entry.fields().into_iter().flatten() {
-        draft =
-            draft.metadata(key, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    }
-    let draft = skill.version().into_iter().fold(draft, Draft::version);
-    let draft = if entry.is_model_invocable() { draft } else { draft.manual_only() };
-    let made = draft.build().map_err(conflict)?;
-    let main = made.file(SKILL_FILE).expect("every skill has one").read().map_err(conflict)?;
-    Ok((made.name().into(), main))
+/// Brings over what the user added to the folder in the moment before it was replaced.
+fn keep_late_additions(
+    replaced: &Path,
+    place: &Path,
+    old: Option<&Record>,
+    new: &Record,
+) -> io::Result<()> {
+    let installed = Installed::read(replaced, &Vec::from_iter(old.into_iter().chain([new])))?;
+    // Those that lie where the source has a file were renamed, and are there already.
+    let is_free = |path: &&PathBuf| place.join(path).parent().is_some_and(Path::is_dir);
+    let mut added = installed.added.iter().filter(is_free);
+    added.try_for_each(|path| disk::mirror(&replaced.join(path), &place.join(path)))
 }

@@ -2,21 +2,32 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs,
     io::{self, Write},
     path::Path,
 };
 
 use serde::{Deserialize, Serialize};
-use skillwire_protocol::SkillUri;
+use skillwire_protocol::{Digest, SkillUri};
 
-use super::{Digests, disk};
-use crate::{Entry, Error, ErrorKind, approval::Version};
+use super::{disk::failed, paths::Paths, request::refusal, staging::Staging};
+use crate::{Error, ErrorKind};
 
 pub(super) const LOCK_FILE: &str = "skillwire.lock";
+/// Each skill is noted here before it is moved into place. If a kill or a full disk then keeps the
+/// lock file from being written, the next pull still knows that the files are not the user's.
+const JOURNAL: &str = ".skillwire-journal";
+const VERSION: u64 = 2;
+
+/// The digest of each file of a skill, by its path.
+pub(super) type Digests = BTreeMap<String, Digest>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Lock {
-    version: Version,
+    version: u64,
+    /// What each label stands for. Version 1 did not say.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) sources: BTreeMap<String, String>,
     /// The labels of the sources of which every skill was asked for.
     #[serde(default)]
     pub(super) whole: BTreeSet<String>,
@@ -24,9 +35,9 @@ pub(super) struct Lock {
     pub(super) skills: BTreeMap<String, Record>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Record {
-    /// A label, since a URL or a command may hold a token.
+    /// The label of its source.
     pub(super) origin: String,
     pub(super) skill: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -34,64 +45,131 @@ pub(super) struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) version: Option<String>,
     pub(super) files: Digests,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) executable: BTreeSet<String>,
+    /// For each file with mixed line ends, its digest with LF alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) normalized: Digests,
+    /// Whether it is as version 1 wrote it: repaired, with no hidden files and no modes.
+    #[serde(default, rename = "v1", skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_version_1: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct JournalLine {
+    folder: String,
+    source: Option<String>,
+    record: Record,
 }
 
 impl Record {
-    /// What loads it, whether it is listed or not.
-    pub(super) fn handle(&self) -> String {
-        format!("{}:{}", self.origin, self.uri.as_ref().map_or(&*self.skill, SkillUri::as_str))
+    /// `LABEL:NAME`.
+    pub(super) fn qualified(&self) -> String {
+        format!("{}:{}", self.origin, self.skill)
     }
 
-    pub(super) fn is_of(&self, entry: &Entry) -> bool {
-        let has_its_uri = self.uri.is_some() && self.uri.as_ref() == entry.uri();
-        (self.skill == entry.name() || has_its_uri) && self.origin == entry.origin()
+    /// What tells it from the other skills of its source, as `Entry::key` does.
+    pub(super) fn key(&self) -> &str {
+        self.uri.as_ref().map_or(&self.skill, SkillUri::as_str)
     }
 }
 
 impl Lock {
-    pub(super) fn read(folder: &Path, must_exist: bool) -> Result<Self, Error> {
-        let path = folder.join(LOCK_FILE);
-        match std::fs::read(&path) {
-            Ok(bytes) => {
-                serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| {
-                    ErrorKind::Setup.because(error).of("not a lock file that can be read")
-                })
-            }
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(ErrorKind::Setup.because(error))
-            }
-            Err(_) if must_exist => {
-                Err(ErrorKind::Declined.because("there is no lock file to hold to"))
-            }
-            Err(_) => Ok(Self::default()),
+    pub(super) fn read(into: &Path, must_exist: bool) -> Result<Self, Error> {
+        let path = into.join(LOCK_FILE);
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(failed(&path))?,
+        };
+        match bytes.is_empty() {
+            true if must_exist => Err(refusal("there is no lock file to hold to")),
+            // An empty file is what a full disk leaves of a checkout or a copy.
+            true => Ok(Self::default()),
+            false => Self::parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| {
+                ErrorKind::Setup.because(format!("not a lock file that can be read: {cause}"))
+            }),
         }
         .map_err(|error| error.of(path.display()))
     }
 
-    /// Skills are recorded by label, so under another label all would seem to have drifted.
-    pub(super) fn check_knows_any(&self, origins: &[String]) -> Result<(), Error> {
-        let known: BTreeSet<_> =
-            self.skills.values().map(|record| &record.origin).chain(&self.whole).collect();
-        if origins.iter().any(|origin| known.contains(origin)) {
-            return Ok(());
+    fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u64,
         }
-        let known: Vec<_> = known.into_iter().map(String::as_str).collect();
-        Err(ErrorKind::Declined.because(format!(
-            "the lock file has nothing from `{}`; its labels are `{}`",
-            origins.join("`, `"),
-            known.join("`, `")
-        )))
+        let damaged = |error: serde_json::Error| {
+            format!(
+                "{error}; restore it, or delete it and pull again, \
+                 which takes over each skill that is the same as its source"
+            )
+        };
+        let Header { version } = serde_json::from_str(text).map_err(damaged)?;
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!("format version {version} needs a newer Skillwire"));
+        }
+        let mut lock: Self = serde_json::from_str(text).map_err(damaged)?;
+        lock.skills.values_mut().for_each(|record| record.is_version_1 |= version == 1);
+        lock.folders().map_err(|error| error.to_string())?;
+        Ok(lock)
     }
 
-    pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
-        let write = || {
-            let staging = disk::staging(folder)?;
-            let draft = staging.path().join(LOCK_FILE);
-            let mut file = std::fs::File::create(&draft)?;
-            file.write_all((serde_json::to_string_pretty(self)? + "\n").as_bytes())?;
-            file.sync_all()?;
-            std::fs::rename(draft, folder.join(LOCK_FILE))
+    /// The names in the target that are spoken for.
+    pub(super) fn folders(&self) -> Result<Paths, Error> {
+        Paths::of(self.skills.keys().map(String::as_str).chain([LOCK_FILE]))
+    }
+
+    /// Notes that `record` is about to be installed in `folder`.
+    pub(super) fn journal(&self, into: &Path, folder: &str, record: &Record) -> Result<(), Error> {
+        let source = self.sources.get(&record.origin).cloned();
+        let line = JournalLine { folder: folder.into(), source, record: record.clone() };
+        let path = into.join(JOURNAL);
+        let append = || {
+            if path.is_symlink() {
+                fs::remove_file(&path)?;
+            }
+            let mut file = fs::File::options().create(true).append(true).open(&path)?;
+            // The line end comes first, since the line before may have been cut short.
+            file.write_all(format!("\n{}", serde_json::to_string(&line)?).as_bytes())?;
+            file.sync_all()
         };
-        write().map_err(disk::failed(&folder.join(LOCK_FILE)))
+        append().map_err(failed(&path))
+    }
+
+    /// Records the skills that an unfinished pull did install, which `is_intact` tells.
+    pub(super) fn replay_journal(
+        &mut self,
+        into: &Path,
+        is_intact: impl Fn(&Path, &Record) -> bool,
+    ) -> Result<(), Error> {
+        let journal = fs::read(into.join(JOURNAL)).unwrap_or_default();
+        let mut folders = self.folders()?;
+        for line in journal.split(|byte| *byte == b'\n') {
+            let Ok(JournalLine { folder, source, record }) = serde_json::from_slice(line) else {
+                continue;
+            };
+            let is_safe = self.skills.contains_key(&folder) || folders.add(&folder).is_ok();
+            if is_safe && is_intact(&into.join(&folder), &record) {
+                self.sources.extend(source.map(|source| (record.origin.clone(), source)));
+                self.skills.insert(folder, record);
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces the lock file whole, after which the journal is no longer needed.
+    pub(super) fn write(mut self, into: &Path) -> Result<(), Error> {
+        self.version = VERSION;
+        // A label that nothing was pulled under is free for any source.
+        let used: BTreeSet<_> = self.skills.values().map(|record| &record.origin).collect();
+        self.sources.retain(|label, _| used.contains(label));
+        let (path, staging) = (into.join(LOCK_FILE), Staging::new(into)?);
+        let write = || {
+            let text = serde_json::to_string_pretty(&self)? + "\n";
+            staging.write(LOCK_FILE, text.as_bytes(), false)?;
+            fs::rename(staging.folder().join(LOCK_FILE), &path)
+        };
+        write().map_err(failed(&path))?;
+        let _ = fs::remove_file(into.join(JOURNAL));
+        Ok(())
     }
 }

@@ -3,34 +3,34 @@
 //! This departs from the extension's rules for hosts, so do it only when the user asks: whole
 //! skills are fetched ahead of need, and hosts will then treat them as local.
 
+// A pull reads what each source has (`offer`), makes a `plan` from that and the `lock`, and then
+// applies it (`install`). For one skill, `package` is what should be on disk, `installed` tells
+// what is, and `staging` replaces the one with the other.
 mod disk;
+mod identity;
 mod install;
+mod installed;
+mod labels;
+mod line_ends;
 mod lock;
+mod offer;
+mod overlap;
+mod package;
 mod paths;
+mod plan;
+mod request;
+mod staging;
+mod version_1;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::path::PathBuf;
 
-use skillwire_protocol::Digest;
-
-use self::install::Installer;
-use crate::{Entry, Error, ErrorKind, Registry};
-
-/// The digest of each file of a skill, by its path.
-type Digests = BTreeMap<String, Digest>;
+use self::{install::Installer, lock::Lock, overlap::Overlap, plan::Plan, request::Request};
+use crate::{Error, Registry};
 
 /// What to pull, and where to.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Pull {
-    into: PathBuf,
-    skills: Vec<String>,
-    is_locked: bool,
-    is_forced: bool,
-}
+pub struct Pull(Request);
 
 /// What became of one skill.
 #[derive(Clone, Debug)]
@@ -42,6 +42,8 @@ pub enum Outcome {
     Unchanged,
     /// It was pulled before, and its source no longer lists it. Its folder stays.
     Gone,
+    /// It was a second copy of a skill that is installed, and its files were removed.
+    Removed,
     /// Nothing of it was written.
     Refused(Error),
 }
@@ -50,138 +52,95 @@ pub enum Outcome {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Step {
-    /// The skill, as it was asked for or listed, or the label of a source that is down.
+    /// The skill, as it was asked for or listed, or the label of a source that has failed.
     pub skill: String,
     /// What became of it.
     pub outcome: Outcome,
     /// False if its server gave no digest for some of it, so that it was taken as it came.
     pub is_verified: bool,
+    /// What else the user should know, such as that the skill was installed under another name.
+    pub notes: Vec<String>,
     /// How many steps there are in all.
     pub total: usize,
-}
-
-/// What one step is about.
-enum Task {
-    Listed(Entry),
-    Named(String),
-    Gone(String),
-    Down(String, Error),
-}
-
-fn conflict(message: impl ToString) -> Error {
-    ErrorKind::Declined.because(message)
 }
 
 impl Pull {
     /// Pulls every skill of a registry, each into a folder of its name inside `folder`.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { into: folder.into(), skills: Vec::new(), is_locked: false, is_forced: false }
+        Self(Request { into: folder.into(), ..Request::default() })
     }
 
-    /// Pulls this skill, named as for [`Registry::load`], and not all.
+    /// Pulls this skill, named as for [`Registry::load`], and not all. A name that several
+    /// [copies](skillwire_catalog::copies) share means the first of them.
     pub fn skill(mut self, skill: impl Into<String>) -> Self {
-        self.skills.push(skill.into());
+        self.0.skills.push(skill.into());
         self
     }
 
     /// Refuses whatever differs from the lock file, at the source or on disk, and leaves that file be.
     pub fn locked(self, on: bool) -> Self {
-        Self { is_locked: on, ..self }
+        Self(Request { is_locked: on, ..self.0 })
     }
 
-    /// Overwrites local edits, and folders that were not pulled from this source.
+    /// Overwrites local edits and skills that were not pulled, and lets a label pass to another
+    /// source. Files that the user added are kept all the same.
     pub fn force(self, on: bool) -> Self {
-        Self { is_forced: on, ..self }
+        Self(Request { is_forced: on, ..self.0 })
     }
 
     /// Pulls, and tells `report` of each skill. A skill's folder is replaced whole or not at all.
-    ///
-    /// The error is for what stops the whole pull: no source to read, or an unusable lock file.
     /// Files are written on the calling task.
+    ///
+    /// # Errors
+    ///
+    /// What stops the whole pull: no source can be read, the lock file cannot be read or written,
+    /// the folder is a source, or the lock file knows a label as that of another source.
     pub async fn run(self, registry: &Registry, mut report: impl FnMut(Step)) -> Result<(), Error> {
-        let (mut origins, mut down) = (Vec::new(), Vec::new());
-        for status in registry.status().await {
-            match status.error {
-                Some(error) => down.push((status.origin, error)),
-                None => origins.push(status.origin),
-            }
-        }
-        if let (Some((origin, error)), []) = (down.first(), &origins[..]) {
-            return Err(error.clone().of(origin));
-        }
-        let listed = registry.skills().await;
-        let mut installer = Installer::open(&self, &listed)?;
-        if self.is_locked {
-            installer.lock.check_knows_any(&origins)?;
-        }
-        let mut tasks = self.tasks(&installer, &origins, listed);
-        // Most servers of a host's file have no skills, and that is no failure.
-        down.retain(|(_, error)| error.kind() != ErrorKind::NoSkills && self.skills.is_empty());
-        tasks.extend(down.into_iter().map(|(origin, error)| Task::Down(origin, error)));
+        let request = &self.0;
+        check_any_source_is_up(registry).await?;
+        let mut overlap = Overlap::new(&request.into)?;
+        let registry = overlap.without_target(registry).await?;
+        let offers = offer::read_all(&registry, &mut overlap)?;
 
-        let (total, mut saved, mut lost) = (tasks.len(), Instant::now(), HashMap::new());
-        for task in tasks {
-            let (skill, outcome) = match task {
-                Task::Listed(entry) => {
-                    let (name, origin) = (entry.qualified(), registry.origin(entry.origin())?);
-                    // A server that hangs costs one timeout, not one for each skill.
-                    let outcome = match lost.get(&origin.label) {
-                        Some(cause) => {
-                            Err(Error::clone(cause).of(format!("{name}: not tried after")))
-                        }
-                        None => installer.install(origin.load(entry, None).await).await,
+        // With nothing to hold to, not even the folder is made.
+        if request.is_locked {
+            Lock::read(&request.into, true)?;
+        }
+        let _guard = staging::claim(&request.into)?;
+        let mut lock = Lock::read(&request.into, request.is_locked)?;
+        if request.is_locked {
+            labels::check_any_is_known(&lock, &offers)?;
+        } else {
+            lock.replay_journal(&request.into, installed::is_intact)?;
+            labels::bind(&mut lock, &offers, request, overlap.target())?;
+        }
+        let plan = Plan::new(request, &registry, &offers, &lock).await?;
+
+        let total = plan.tasks.len();
+        let mut installer = Installer::new(request, &registry, &overlap, lock);
+        for task in plan.tasks {
+            let (outcome, is_verified, notes) = match installer.apply(task.action).await {
+                Ok(done) => {
+                    let outcome = match done.change {
+                        install::Change::Written => Outcome::Written,
+                        install::Change::Unchanged => Outcome::Unchanged,
+                        install::Change::Gone => Outcome::Gone,
+                        install::Change::Removed => Outcome::Removed,
                     };
-                    if let Some(error) = outcome
-                        .as_ref()
-                        .err()
-                        .filter(|error| error.kind() == ErrorKind::Unavailable)
-                    {
-                        lost.entry(origin.label.clone()).or_insert_with(|| error.clone());
-                    }
-                    (name, outcome)
+                    (outcome, done.is_verified, done.notes)
                 }
-                Task::Named(name) => {
-                    let outcome = installer.install(registry.load(&name).await).await;
-                    (name, outcome)
-                }
-                Task::Gone(folder) => installer.gone(&folder),
-                Task::Down(origin, error) => (origin.clone(), Err(error.of(origin))),
+                Err(error) => (Outcome::Refused(error), true, Vec::new()),
             };
-            let (outcome, is_verified) = outcome.unwrap_or_else(|it| (Outcome::Refused(it), true));
-            report(Step { skill, outcome, is_verified, total });
-            // A folder that a crash leaves out of the lock file is adopted by the next pull.
-            if !self.is_locked && saved.elapsed() > Duration::from_secs(1) {
-                installer.lock.write(&self.into)?;
-                saved = Instant::now();
-            }
+            report(Step { skill: task.skill, outcome, is_verified, notes, total });
         }
-        if self.is_locked {
-            return Ok(());
-        }
-        installer.lock.whole.extend(origins.into_iter().filter(|_| self.skills.is_empty()));
-        installer.lock.write(&self.into)
+        installer.finish(plan.whole)
     }
+}
 
-    fn tasks(&self, installer: &Installer, origins: &[String], listed: Vec<Entry>) -> Vec<Task> {
-        if !self.skills.is_empty() {
-            return self.skills.iter().cloned().map(Task::Named).collect();
-        }
-        let (lock, mut tasks) = (&installer.lock, Vec::new());
-        for origin in origins {
-            let listed: Vec<_> = listed.iter().filter(|entry| entry.origin() == origin).collect();
-            let recorded: Vec<_> =
-                lock.skills.iter().filter(|(_, it)| it.origin == *origin).collect();
-            // Where only some skills were chosen, the others are no drift.
-            if self.is_locked && !lock.whole.contains(origin) {
-                tasks.extend(recorded.iter().map(|(_, record)| Task::Named(record.handle())));
-                continue;
-            }
-            let gone = recorded
-                .iter()
-                .filter(|(_, record)| !listed.iter().any(|entry| record.is_of(entry)));
-            tasks.extend(gone.map(|(folder, _)| Task::Gone(folder.to_string())));
-            tasks.extend(listed.iter().map(|entry| Task::Listed((*entry).clone())));
-        }
-        tasks
+async fn check_any_source_is_up(registry: &Registry) -> Result<(), Error> {
+    let all = registry.status().await;
+    match all.first().and_then(|first| Some((&first.origin, first.error.clone()?))) {
+        Some((label, error)) if all.iter().all(|it| it.error.is_some()) => Err(error.of(label)),
+        _ => Ok(()),
     }
 }

@@ -19,9 +19,9 @@ impl Paths {
         paths.into_iter().try_for_each(|path| all.add(path)).map(|()| all)
     }
 
-    /// Whether this very path has been added.
-    pub(super) fn has(&self, path: &str) -> bool {
-        self.0.get(&key(path)).is_some_and(|(spelling, is_file)| *is_file && spelling == path)
+    /// Whether this path, in any spelling, has been added or is a folder of one that has.
+    pub(super) fn is_taken(&self, path: &str) -> bool {
+        self.0.contains_key(&key(path))
     }
 
     /// Refuses a path that could leave its folder, or that some file system takes for another.

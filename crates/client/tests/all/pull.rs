@@ -59,7 +59,7 @@ async fn a_pull_writes_records_and_updates() {
     let record =
         json!({"origin": "a", "skill": "tea", "uri": "skill://tea/SKILL.md", "files": files});
     let lock: Value = serde_json::from_str(&folder.read("skillwire.lock")).unwrap();
-    assert_eq!(lock, json!({"version": 1, "whole": ["a"], "skills": {"tea": record}}));
+    assert_eq!(lock, json!({"version": 2, "whole": ["a"], "skills": {"tea": record}}));
     expect(folder.all(), &[&server], &["Unchanged."]).await;
 
     server.serve([skill("tea").file("deep/new.md", "New.")]);
@@ -87,12 +87,9 @@ async fn a_skill_of_the_proposal_gets_frontmatter() {
 
 #[tokio::test(start_paused = true)]
 async fn what_the_user_wrote_is_overwritten_only_by_force() {
-    for (path, is_pulled, cause) in [
-        ("tea/notes.md", true, "local edit"),
-        ("tea/.env", true, "local edit"),
-        ("tea/SKILL.md", false, "was not pulled"),
-        ("tea", false, "was not pulled"),
-    ] {
+    for (path, is_pulled, cause) in
+        [("tea/notes.md", true, "local edit"), ("tea/SKILL.md", false, "was not pulled")]
+    {
         let (server, folder) = (tea(Extension), Folder::new());
         if is_pulled {
             expect(folder.all(), &[&server], &["Written."]).await;
@@ -117,7 +114,7 @@ async fn an_edit_during_the_pull_is_kept_and_litter_is_no_edit() {
     server.serve([skill("tea").file("notes.md", "Steep.")]);
     server.edit("resources/read", move |it| {
         if it["contents"][0]["text"] == "Steep." {
-            write(&path, "tea/mine.md", "Mine.");
+            write(&path, "tea/SKILL.md", "Mine.");
         }
     });
     expect(folder.all(), &[&server], &["local edit"]).await;
@@ -168,7 +165,7 @@ async fn an_unusable_lock_file_stops_the_pull_and_is_kept() {
     let record = json!({"origin": "a", "skill": "tea", "files": {}});
     for (lock, cause) in [
         ("<<<<<<< HEAD".to_owned(), "line 1"),
-        (json!({"version": 2, "skills": 0}).to_string(), "newer Skillwire"),
+        (json!({"version": 3, "skills": 0}).to_string(), "newer Skillwire"),
         (json!({"version": 1, "skills": {"../tea": record}}).to_string(), "escape"),
     ] {
         let folder = Folder::new();
@@ -210,21 +207,26 @@ async fn a_skill_that_is_unsafe_or_unverified_leaves_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn skills_of_one_name_never_share_a_folder() {
+    let distinct = |path| skill(path).field("description", path);
     let (folder, server) =
-        (Folder::new(), Server::new(Extension, ["hot", "hot/tea", "iced/tea"].map(skill)));
+        (Folder::new(), Server::new(Extension, ["hot", "hot/tea", "iced/tea"].map(distinct)));
     expect(folder.all(), &[&server], &["Written."; 3]).await;
     expect(folder.all(), &[&server], &["Unchanged."; 3]).await;
-    assert_eq!(folder.names(), ["hot", "hot~", "iced", "skillwire.lock"]);
-    assert!(folder.read("iced/tea/SKILL.md").ends_with("Do iced/tea."));
+    assert_eq!(folder.names(), ["hot", "hot-tea", "iced-tea", "skillwire.lock"]);
+    assert!(folder.read("iced-tea/SKILL.md").ends_with("Do iced/tea."));
 
     let (folder, other) = (Folder::new(), Server::new(Extension, [skill("tea").body("Pour.")]));
-    expect(
-        folder.all().force(true),
-        &[&tea(Extension), &other],
-        &["Written.", "collide with that of a:tea"],
-    )
-    .await;
+    expect(folder.all().force(true), &[&tea(Extension), &other], &["Written."; 2]).await;
     assert!(folder.read("tea/SKILL.md").ends_with("Do tea."));
+    assert!(folder.read("b-tea/SKILL.md").ends_with("Pour."));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_entry_that_was_dropped_fails_only_a_pull_of_all() {
+    let server = Server::new(Extension, ["jam", "tea"].map(skill))
+        .edit("skills/list", |it| it["skills"][0]["frontmatter"] = 1.into());
+    expect(Folder::new().all(), &[&server], &["skill://jam", "Written."]).await;
+    expect(Folder::new().all().skill("tea"), &[&server], &["Written."]).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -243,10 +245,18 @@ async fn a_failing_server_costs_only_its_own_skills_and_one_timeout() {
 #[tokio::test(start_paused = true)]
 async fn nothing_is_written_through_a_link() {
     let (folder, elsewhere) = (Folder::new(), Folder::new());
+    write(elsewhere.0.path(), "SKILL.md", "Mine.");
     for name in ["hot", "jam"] {
         std::os::unix::fs::symlink(elsewhere.0.path(), folder.0.path().join(name)).unwrap();
     }
-    let server = Server::new(Extension, ["hot/tea", "iced/tea", "jam"].map(skill));
-    expect(folder.all().force(true), &[&server], &["is a link", "Written.", "Written."]).await;
-    assert_eq!(elsewhere.names(), [""; 0]);
+    let nested =
+        json!({"origin": "a", "skill": "hot/tea", "uri": "skill://hot/tea/SKILL.md", "files": {}});
+    let lock = json!({"version": 1, "skills": {"hot/tea": nested}});
+    write(folder.0.path(), "skillwire.lock", &lock.to_string());
+    let server = Server::new(Extension, ["hot/tea", "jam"].map(skill));
+    expect(folder.all().force(true), &[&server], &["Written.", "is a link"]).await;
+    assert_eq!(
+        (elsewhere.names(), elsewhere.read("SKILL.md")),
+        (vec!["SKILL.md".into()], "Mine.".into())
+    );
 }

@@ -1,0 +1,122 @@
+//! Tells what is in a skill's folder: which files a pull wrote, and which the user added.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use super::{disk, line_ends, lock::Record};
+
+/// A folder, split into the files at some known paths and all the rest. Links are never followed.
+#[derive(Default)]
+pub(super) struct Installed {
+    folder: PathBuf,
+    /// The known paths at which there is a plain file.
+    pub(super) files: BTreeSet<String>,
+    /// Whatever else is there. A folder stands for all that is in it.
+    pub(super) added: Vec<PathBuf>,
+}
+
+impl Installed {
+    /// Looks at `folder` for the files of these records.
+    pub(super) fn read(folder: &Path, records: &[&Record]) -> io::Result<Self> {
+        let mut installed = Self { folder: folder.into(), ..Self::default() };
+        if !disk::metadata(folder)?.is_some_and(|found| found.is_dir()) {
+            return Ok(installed);
+        }
+        let known: HashSet<&str> =
+            records.iter().flat_map(|record| record.files.keys()).map(String::as_str).collect();
+        let above = known.iter().flat_map(|it| it.match_indices('/').map(|(at, _)| &it[..at]));
+        let (known_folders, mut pending): (HashSet<_>, _) = (above.collect(), vec![String::new()]);
+        while let Some(prefix) = pending.pop() {
+            for entry in folder.join(&prefix).read_dir()? {
+                let (name, kind) = entry.and_then(|it| Ok((it.file_name(), it.file_type()?)))?;
+                let path = format!("{prefix}{}", name.to_string_lossy());
+                if kind.is_file() && known.contains(&*path) {
+                    installed.files.insert(path);
+                } else if kind.is_dir() && known_folders.contains(&*path) {
+                    pending.push(path + "/");
+                } else {
+                    installed.added.push(Path::new(&prefix).join(name));
+                }
+            }
+        }
+        Ok(installed)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.added.is_empty()
+    }
+
+    /// The bytes of the file at `path`, if it is there as `record` has it, line ends aside.
+    pub(super) fn intact(&self, path: &str, record: &Record) -> io::Result<Option<Vec<u8>>> {
+        let Some(digest) = record.files.get(path).filter(|_| self.files.contains(path)) else {
+            return Ok(None);
+        };
+        let bytes = fs::read(self.folder.join(path))?;
+        let mut digests = [digest].into_iter().chain(record.normalized.get(path));
+        Ok(digests.any(|it| line_ends::convert_to(*it, &bytes).is_some()).then_some(bytes))
+    }
+
+    /// Whether the file at `path` is what a full disk leaves of a copy of the file `whole`: nothing,
+    /// or its first blocks.
+    pub(super) fn is_cut_short(&self, path: &str, whole: &Path) -> io::Result<bool> {
+        const BLOCK: usize = 512;
+        if !self.files.contains(path) {
+            return Ok(false);
+        }
+        let bytes = fs::read(self.folder.join(path))?;
+        let is_start = || fs::read(whole).is_ok_and(|whole| whole.starts_with(&bytes));
+        Ok(bytes.is_empty() || (bytes.len() % BLOCK == 0 && is_start()))
+    }
+}
+
+/// Whether `folder` has all the files of `record`.
+pub(super) fn is_intact(folder: &Path, record: &Record) -> bool {
+    Installed::read(folder, &[record]).is_ok_and(|installed| {
+        record.files.keys().all(|path| matches!(installed.intact(path, record), Ok(Some(_))))
+    })
+}
+
+/// Gives the folder `new` what the user `added` to the folder `old`. Where `new` has something else
+/// at such a path, the user's gets `.orig` after its name. Gives each such path and its new one.
+pub(super) fn carry_over(
+    added: &[PathBuf],
+    old: &Path,
+    new: &Path,
+) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+    let mut renamed = Vec::new();
+    for path in added {
+        let (mut above, mut place) = (PathBuf::new(), PathBuf::new());
+        for name in path {
+            above.push(name);
+            place.push(name);
+            let is_last = above == *path;
+            // The file system is asked, since it may take two spellings for one name.
+            while disk::metadata(&new.join(&place))?.is_some_and(|it| is_last || !it.is_dir())
+                || (is_last && place != above && disk::metadata(&old.join(&place))?.is_some())
+            {
+                place.as_mut_os_string().push(".orig");
+            }
+            if !is_last {
+                fs::create_dir_all(new.join(&place))?;
+                keep_private(&old.join(&above), &new.join(&place))?;
+            }
+        }
+        disk::mirror(&old.join(path), &new.join(&place))?;
+        if place != *path {
+            renamed.push((path.clone(), place));
+        }
+    }
+    if !added.is_empty() {
+        keep_private(old, new)?;
+    }
+    Ok(renamed)
+}
+
+/// Gives the folder `new` the mode of `old`, which may be what keeps others from the user's files.
+fn keep_private(old: &Path, new: &Path) -> io::Result<()> {
+    let permissions = old.metadata()?.permissions();
+    if permissions.readonly() { Ok(()) } else { fs::set_permissions(new, permissions) }
+}

@@ -1,0 +1,122 @@
+//! What one source has to install, and what it had to leave out.
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+use skillwire_catalog::{
+    Draft, Severity,
+    copies::{self, Listed},
+};
+
+use super::{lock::Record, overlap::Overlap};
+use crate::{
+    Entry, Error, ErrorKind, Registry,
+    entry::Kind,
+    origin::{Access, Origin},
+};
+
+pub(super) struct Offer {
+    pub(super) origin: Arc<Origin>,
+    pub(super) skills: Vec<Offered>,
+    /// The sets of copies, as positions in `skills`. Each starts with the one to install.
+    pub(super) copies: Vec<Vec<usize>>,
+    /// The skills that could not be listed at all.
+    pub(super) omissions: Vec<Error>,
+    by_key: HashMap<String, usize>,
+    by_name: HashMap<String, usize>,
+}
+
+#[derive(Clone)]
+pub(super) struct Offered {
+    pub(super) entry: Entry,
+    /// Its own legal name.
+    pub(super) name: String,
+    path: String,
+    /// The position in `skills` of the first of its copies. `None` if it is not listed.
+    pub(super) first_copy: Option<usize>,
+    /// Why a file of it is missing, if one is.
+    pub(super) omission: Option<Error>,
+}
+
+/// The offers of the sources that are up.
+pub(super) fn read_all(registry: &Registry, overlap: &mut Overlap) -> Result<Vec<Offer>, Error> {
+    let origins = registry.0.origins.iter().filter(|origin| origin.access().is_ok());
+    let offer = |origin: &Arc<Origin>| {
+        Ok(Offer::new(origin.clone(), overlap.admit(&origin.source, &origin.entries())?))
+    };
+    origins.map(offer).collect()
+}
+
+impl Offered {
+    pub(super) fn new(entry: Entry) -> Self {
+        let (name, path) = match entry.folder() {
+            Some(folder) => (folder.name().into_owned(), folder.path().into_owned()),
+            // The proposal dialect allows any name, so it is repaired as that of a draft is.
+            None => {
+                let own = entry.name().rsplit('/').next().unwrap_or_default();
+                let legal = Draft::new(own, "A name to repair.", "").build();
+                (legal.map_or(own.into(), |skill| skill.name().into()), entry.name().into())
+            }
+        };
+        Self { entry, name, path, first_copy: None, omission: None }
+    }
+
+    pub(super) fn listed(&self) -> Listed<'_> {
+        Listed { name: &self.name, description: self.entry.description(), path: &self.path }
+    }
+}
+
+impl Offer {
+    fn new(origin: Arc<Origin>, entries: Vec<Entry>) -> Self {
+        let mut skills: Vec<_> = entries.into_iter().map(Offered::new).collect();
+        let copies = copies::group(&skills.iter().map(Offered::listed).collect::<Vec<_>>());
+        for set in &copies {
+            set.iter().for_each(|at| skills[*at].first_copy = Some(set[0]));
+        }
+        let index = |key: fn(&Entry) -> &str| {
+            skills.iter().enumerate().map(|(at, it)| (key(&it.entry).to_owned(), at)).collect()
+        };
+        let (by_key, by_name) = (index(Entry::key), index(Entry::name));
+        let mut offer = Self { origin, skills, copies, omissions: Vec::new(), by_key, by_name };
+        offer.note_omissions();
+        offer
+    }
+
+    pub(super) fn label(&self) -> &str {
+        &self.origin.label
+    }
+
+    /// The position of the skill with this URI, or in the proposal dialect this name.
+    pub(super) fn position(&self, key: &str) -> Option<usize> {
+        self.by_key.get(key).copied()
+    }
+
+    /// The position of a recorded skill: by its URI, or by its name if it has moved.
+    pub(super) fn position_of(&self, record: &Record) -> Option<usize> {
+        self.position(record.key()).or_else(|| self.by_name.get(&record.skill).copied())
+    }
+
+    fn note_omissions(&mut self) {
+        let omitted = |cause: &dyn std::fmt::Display| ErrorKind::Verification.because(cause);
+        self.omissions.extend(self.origin.dropped().iter().map(|error| omitted(error)));
+        let Ok(Access::Local(catalog)) = self.origin.access() else { return };
+        let Some(snapshot) = catalog.current() else { return };
+        let located = self.skills.iter().enumerate().filter_map(|(at, it)| match &*it.entry.kind {
+            Kind::Local(skill, _) => Some((skill.location().to_owned(), at)),
+            _ => None,
+        });
+        let by_location: HashMap<_, _> = located.collect();
+        for diagnostic in snapshot.diagnostics().iter().filter(|found| found.is_omission()) {
+            // A file of a nested skill is one of the skill around it too.
+            let above = diagnostic.path().ancestors();
+            let owners: Vec<_> = above.filter_map(|path: &Path| by_location.get(path)).collect();
+            if owners.is_empty() || diagnostic.severity() == Severity::Error {
+                self.omissions.push(omitted(diagnostic));
+                continue;
+            }
+            for at in owners {
+                let error = omitted(diagnostic).of("it would be incomplete");
+                self.skills[*at].omission.get_or_insert(error);
+            }
+        }
+    }
+}

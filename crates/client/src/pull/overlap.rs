@@ -1,0 +1,174 @@
+//! Keeps a pull from writing over its sources, and from reading what it wrote.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use skillwire_catalog::Root;
+use skillwire_protocol::SKILL_FILE;
+
+use super::{
+    disk::{self, failed},
+    identity,
+    request::refusal,
+};
+use crate::{Entry, Error, Registry, Source, entry::Kind, source::Place};
+
+/// How the target and the sources lie to each other. No path here has a link in it.
+pub(super) struct Overlap {
+    target: PathBuf,
+    /// The roots and the skills of the sources, and each folder above them.
+    protected: HashSet<PathBuf>,
+    /// Whether the target lies inside a source, so that a skill in it may be the author's original.
+    pub(super) is_in_source: bool,
+}
+
+/// A folder that a source reads, and the prefix that its skills get.
+type LocalRoot = (String, PathBuf);
+
+impl Overlap {
+    pub(super) fn new(into: &Path) -> Result<Self, Error> {
+        let target = disk::resolve(into).map_err(failed(into))?;
+        if target.exists() && !target.is_dir() {
+            return Err(failed(into)(std::io::ErrorKind::NotADirectory.into()));
+        }
+        Ok(Self { target, protected: HashSet::new(), is_in_source: false })
+    }
+
+    pub(super) fn target(&self) -> &Path {
+        &self.target
+    }
+
+    /// The registry, with each folder that holds the target read again without it.
+    pub(super) async fn without_target(&self, registry: &Registry) -> Result<Registry, Error> {
+        let skipping = |source: &Source| {
+            let Place::Local(builder) = &source.place else { return None };
+            let mut roots = builder.roots().iter().filter_map(|it| it.path()?.canonicalize().ok());
+            let holds_target =
+                roots.any(|root| root != self.target && self.target.starts_with(root));
+            (holds_target && self.target.exists()).then(|| {
+                let builder = (**builder).clone().skip_folder(&self.target).watch(false);
+                Source { place: Place::Local(builder.into()), ..source.clone() }
+            })
+        };
+        let narrowed = registry.with_sources(skipping).await;
+        for (before, after) in registry.0.origins.iter().zip(&narrowed.0.origins) {
+            if after.access().is_ok() {
+                self.check_some_are_left(&after.label, before.entries().len(), &after.entries())?;
+            }
+        }
+        Ok(narrowed)
+    }
+
+    /// Takes note of where a source lies, and gives its entries less those that lie in the target.
+    pub(super) fn admit(&mut self, source: &Source, all: &[Entry]) -> Result<Vec<Entry>, Error> {
+        let roots = local_roots(source);
+        // A command's argument may be a folder for another reason, so there a skill has to be found.
+        let is_sure = matches!(source.place, Place::Local(_));
+        let has_paths = matches!(&source.place, Place::Local(builder)
+            if !roots.is_empty() && builder.roots().iter().all(|root| root.path().is_some()));
+        let is_inside = roots.iter().any(|(_, root)| self.target.starts_with(root));
+        let is_root = roots.iter().any(|(_, root)| self.target == *root);
+        if (is_sure && is_root) || (is_inside && self.target.join(SKILL_FILE).exists()) {
+            return Err(self.target_is_source(&source.label));
+        }
+        // A server would list the target's files as those of the skill around it.
+        let is_in_skill = |(_, root): &LocalRoot| {
+            let mut above = self.target.ancestors().take_while(|it| it.starts_with(root));
+            above.any(|folder| folder.join(SKILL_FILE).exists())
+        };
+        let is_serve = matches!(&source.place, Place::Command(command)
+            if command.args.iter().any(|arg| arg == "serve"));
+        if is_serve && roots.iter().any(is_in_skill) {
+            return Err(self.target_is_source(&source.label));
+        }
+        self.is_in_source |= is_inside;
+        let mut entries = Vec::new();
+        for entry in all {
+            let location = match &*entry.kind {
+                Kind::Local(skill, _) if has_paths => skill.location().canonicalize().ok(),
+                _ => roots.iter().find_map(|root| guess_location(entry, root)),
+            };
+            match location {
+                Some(path) if is_inside && path.starts_with(&self.target) => continue,
+                Some(path) if path == self.target => {
+                    return Err(self.target_is_source(&source.label));
+                }
+                Some(path) => self.protect(&path),
+                None => {}
+            }
+            entries.push(entry.clone());
+        }
+        roots.iter().for_each(|(_, root)| self.protect(root));
+        self.check_some_are_left(&source.label, all.len(), &entries)?;
+        Ok(entries)
+    }
+
+    /// Refuses a folder in the target that is a source or one of its skills, or that holds one.
+    pub(super) fn check_may_replace(&self, folder: &Path) -> Result<(), Error> {
+        match folder.canonicalize() {
+            Ok(real) if self.protected.contains(&real) => Err(refusal(format!(
+                "{} is, or holds, the source itself; pull into another folder",
+                folder.display()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn protect(&mut self, path: &Path) {
+        for folder in path.ancestors() {
+            if !self.protected.insert(folder.to_owned()) {
+                break;
+            }
+        }
+    }
+
+    /// If all of a source's skills lie in the target, then the target is the source.
+    fn check_some_are_left(&self, label: &str, before: usize, left: &[Entry]) -> Result<(), Error> {
+        if before > 0 && left.is_empty() { Err(self.target_is_source(label)) } else { Ok(()) }
+    }
+
+    fn target_is_source(&self, label: &str) -> Error {
+        refusal(format!(
+            "{} is where the source `{label}` has its own skills; pull into another folder",
+            self.target.display()
+        ))
+    }
+}
+
+/// The folders on this machine that a source reads. For a command, those that it is given.
+fn local_roots(source: &Source) -> Vec<LocalRoot> {
+    let of_root = |root: &Root| match identity::repository(root) {
+        Some((url, folder)) => Some(identity::local_repository(&url)?.join(folder)),
+        None => root.path().map(Path::to_owned),
+    };
+    let roots: Vec<_> = match &source.place {
+        Place::Local(builder) => {
+            builder.roots().iter().filter_map(|root| Some(("", of_root(root)?))).collect()
+        }
+        Place::Command(command) => {
+            let folder = command.folder.as_deref().unwrap_or(Path::new(""));
+            let words = command.args.iter().chain(command.env.iter().map(|(_, value)| value));
+            let roots = words.filter_map(|word| {
+                let (prefix, path) = word.split_once('=').unwrap_or(("", word));
+                let path = match path.starts_with("git+") {
+                    true => of_root(&Root::git(path).ok()?)?,
+                    false => folder.join(path),
+                };
+                Some((if prefix.starts_with('-') { "" } else { prefix }, path))
+            });
+            roots.collect()
+        }
+        _ => Vec::new(),
+    };
+    let real = |(prefix, path): (&str, PathBuf)| Some((prefix.into(), path.canonicalize().ok()?));
+    roots.into_iter().filter_map(real).collect()
+}
+
+/// Where a skill lies if its URI mirrors its folder under this root, as ours do.
+fn guess_location(entry: &Entry, (prefix, root): &LocalRoot) -> Option<PathBuf> {
+    let path = entry.folder().map_or(entry.name().into(), |uri| uri.path().into_owned());
+    let folder = root.join(Path::new(&path).strip_prefix(prefix).ok()?);
+    folder.canonicalize().ok().filter(|folder| folder.join(SKILL_FILE).exists())
+}

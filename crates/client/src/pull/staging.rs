@@ -1,0 +1,95 @@
+//! Writes a skill beside its place, and moves it in whole.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::disk::{self, failed};
+use crate::{Error, ErrorKind};
+
+const PREFIX: &str = ".skillwire-staging-";
+/// The file that names the skill's folder while that is moved out of the way.
+const DESTINATION: &str = "destination";
+
+/// Makes the folder, keeps other pulls out of it where the system can, and clears what a killed
+/// one left.
+pub(super) fn claim(into: &Path) -> Result<Option<File>, Error> {
+    fs::create_dir_all(into).map_err(failed(into))?;
+    let guard = File::open(into).ok();
+    if let Some(Err(fs::TryLockError::WouldBlock)) = guard.as_ref().map(File::try_lock) {
+        return Err(ErrorKind::Setup.because("another pull is writing there").of(into.display()));
+    }
+    for entry in into.read_dir().map_err(failed(into))?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            clear(&entry.path()).map_err(failed(&entry.path()))?;
+        }
+    }
+    Ok(guard)
+}
+
+/// Removes a staging folder. A skill that was moved out and never replaced goes back first.
+fn clear(staging: &Path) -> io::Result<()> {
+    let old = staging.join("old");
+    if let Ok(name) = fs::read_to_string(staging.join(DESTINATION))
+        && super::paths::Paths::of([&*name]).is_ok()
+        && !staging.is_symlink()
+        && disk::metadata(&old)?.is_some()
+        && disk::metadata(&staging.with_file_name(&name))?.is_none()
+    {
+        fs::rename(old, staging.with_file_name(name))?;
+    }
+    disk::remove_tree(staging)
+}
+
+/// A folder inside the target in which files are prepared. Dropping it removes it.
+pub(super) struct Staging(PathBuf);
+
+impl Staging {
+    pub(super) fn new(into: &Path) -> Result<Self, Error> {
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(into);
+        let staging = Self(folder.map_err(failed(into))?.keep());
+        // By this mark, scanners know to pass a folder over.
+        fs::write(staging.0.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")
+            .and_then(|()| fs::create_dir(staging.folder()))
+            .map_err(failed(into))?;
+        Ok(staging)
+    }
+
+    /// Where the new files are.
+    pub(super) fn folder(&self) -> PathBuf {
+        self.0.join("new")
+    }
+
+    pub(super) fn write(&self, path: &str, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+        let file = self.folder().join(path);
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        disk::write_new(&file, bytes, is_executable)
+    }
+
+    /// Puts the new files at `name` in the target, and says where what was there is now.
+    pub(super) fn swap(&self, name: &str) -> io::Result<PathBuf> {
+        let (new, old, place) = (self.folder(), self.0.join("old"), self.0.with_file_name(name));
+        place.parent().map_or(Ok(()), fs::create_dir_all)?;
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            if renameat_with(CWD, &new, CWD, &place, RenameFlags::EXCHANGE).is_ok() {
+                return Ok(new);
+            }
+        }
+        if disk::metadata(&place)?.is_some() {
+            disk::write_new(&self.0.join(DESTINATION), name.as_bytes(), false)?;
+            fs::rename(&place, &old)?;
+        }
+        fs::rename(&new, &place).map(|()| old)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // What cannot be cleared now is tried again, and reported, by the next pull.
+        let _ = clear(&self.0);
+    }
+}
