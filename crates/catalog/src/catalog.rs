@@ -74,7 +74,6 @@ impl Catalog {
     }
 
     /// How many snapshots have followed the first.
-    #[doc(hidden)]
     pub fn reloads(&self) -> u64 {
         self.0.reloads.load(Ordering::Relaxed)
     }

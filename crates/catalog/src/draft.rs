@@ -114,12 +114,7 @@ impl Draft {
         let content = find.content.expect("`read` refuses a find with none");
         let above = find.folder.rfind('/').map_or("", |at| &find.folder[..=at]);
         let path = format!("{above}{}", content.document.name).into();
-        Ok(Skill(Arc::new(Placed {
-            path,
-            folder: find.folder,
-            content,
-            origin: Default::default(),
-        })))
+        Ok(Skill(Arc::new(Placed::new(path, find.folder, content, Default::default()))))
     }
 
     pub(crate) fn refused(self, fault: Fault) -> Self {

@@ -33,7 +33,7 @@ mod filters;
 mod fix;
 mod format;
 mod git;
-mod index;
+pub mod index;
 mod limits;
 mod markdown;
 #[cfg(feature = "watch")]
@@ -42,7 +42,7 @@ mod place;
 mod root;
 mod scan;
 #[cfg(feature = "search")]
-mod search;
+pub mod search;
 mod secrets;
 mod skill;
 mod snapshot;
@@ -59,21 +59,10 @@ pub use draft::Draft;
 pub use file::{File, ReadError};
 pub use limits::Limits;
 pub use root::Root;
-pub use skill::Skill;
+pub use scan::names::is_writable;
+pub use skill::{Skill, is_model_invocable};
 pub use snapshot::{LookupError, Snapshot};
 
 /// What [`embed!`] expands to.
 #[doc(hidden)]
 pub use embed::embed_support;
-
-/// Shared with Skillwire's other crates. No part of the API.
-#[doc(hidden)]
-pub mod internal {
-    #[cfg(feature = "search")]
-    pub use crate::search::{SearchIndex, Terms};
-    pub use crate::{
-        index::{Index, IndexLine},
-        scan::names::is_writable,
-        skill::is_model_invocable,
-    };
-}

@@ -55,7 +55,6 @@ impl Root {
     }
 
     /// The repository's name, if it is a git root.
-    #[doc(hidden)]
     pub fn repository(&self) -> Option<&str> {
         self.remote.as_ref().map(|remote| remote.name())
     }

@@ -1,10 +1,13 @@
 //! One skill, and its entry in each dialect.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use serde_json::Value;
 use skillwire_protocol::{
-    Object, SKILL_FILE, SkillUri,
+    Digest, Object, SKILL_FILE, SkillUri,
     extension::{self, Manifest},
     proposal,
 };
@@ -30,12 +33,24 @@ pub fn is_model_invocable(fields: &Object) -> bool {
 #[derive(Clone, Debug)]
 pub struct Skill(pub(crate) Arc<Placed>);
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Placed {
     pub(crate) path: Arc<str>,
     pub(crate) folder: Box<str>,
     pub(crate) content: Arc<Content>,
     pub(crate) origin: Origin,
+    fingerprint: OnceLock<Digest>,
+}
+
+impl Placed {
+    pub(crate) fn new(
+        path: Arc<str>,
+        folder: Box<str>,
+        content: Arc<Content>,
+        origin: Origin,
+    ) -> Self {
+        Self { path, folder, content, origin, fingerprint: OnceLock::new() }
+    }
 }
 
 /// How a skill was found, which decides its claim to a URI.
@@ -247,6 +262,23 @@ impl Skill {
         Ok(result)
     }
 
+    /// A digest of all that is served of it: its URI, its name, and each file's path and bytes.
+    ///
+    /// Whatever is made from a skill alone can be cached by this.
+    pub fn fingerprint(&self) -> Digest {
+        *self.0.fingerprint.get_or_init(|| {
+            // No path or name holds a line end.
+            let mut bytes = [self.path(), self.written_name(), ""].join("\n").into_bytes();
+            bytes.push(self.is_dynamic().into());
+            for file in self.files() {
+                bytes.extend(
+                    [file.path().as_bytes(), b"\n", file.digest().as_bytes()].into_iter().flatten(),
+                );
+            }
+            Digest::of(bytes)
+        })
+    }
+
     /// The prefix of its root, or nothing.
     pub(crate) fn prefix(&self) -> &str {
         &self.folder()[..self.0.origin.prefix_length]
@@ -258,10 +290,10 @@ impl Skill {
 
     pub(crate) fn at_path(self, path: Arc<str>) -> Self {
         if path == self.0.path {
-            self
-        } else {
-            Self(Arc::new(Placed { path, ..(*self.0).clone() }))
+            return self;
         }
+        let Placed { folder, content, origin, .. } = &*self.0;
+        Self(Arc::new(Placed::new(path, folder.clone(), content.clone(), origin.clone())))
     }
 
     /// The same skill with only the supporting files that `keep` accepts. `None` if that is all.
@@ -273,7 +305,8 @@ impl Skill {
         let new =
             Content::new(old.document.clone(), files, &old.location, old.main_location.clone());
         let content = Arc::new(Content { is_dynamic: old.is_dynamic, ..new });
-        Some(Self(Arc::new(Placed { content, ..(*self.0).clone() })))
+        let Placed { path, folder, origin, .. } = &*self.0;
+        Some(Self(Arc::new(Placed::new(path.clone(), folder.clone(), content, origin.clone()))))
     }
 
     pub(crate) fn document(&self) -> &Document {

@@ -3,12 +3,12 @@
 use std::{
     collections::hash_map::Entry,
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use foldhash::{HashMap, HashMapExt};
 use skillwire_protocol::{
-    SKILL_FILE, SkillUri,
+    Digest, SKILL_FILE, SkillUri,
     text::{one_line, shorten},
 };
 
@@ -27,6 +27,7 @@ pub struct Snapshot {
     /// Those of the whole scan. A caller's own differ if hidden skills had shaped them.
     scan: Arc<Tables>,
     filter: Option<Filter>,
+    fingerprint: Arc<OnceLock<Digest>>,
 }
 
 type Filter = Arc<dyn Fn(&Skill) -> bool + Send + Sync>;
@@ -88,7 +89,6 @@ fn listing(before: &str, names: &[String], after: &str) -> String {
 
 impl LookupError {
     /// Says that `name` is unknown, and finds what is near it among the `known` names.
-    #[doc(hidden)]
     pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let name = one_line(&shorten(name, 200));
         let last = |name: &str| name.rsplit(['/', ':']).next().unwrap_or(name).to_lowercase();
@@ -110,7 +110,6 @@ impl LookupError {
     }
 
     /// Says that `name` fits each of the `candidates`.
-    #[doc(hidden)]
     pub fn ambiguous(name: &str, candidates: Vec<String>) -> Self {
         Self::Ambiguous { name: one_line(name), candidates }
     }
@@ -183,16 +182,15 @@ impl Contest {
 impl Snapshot {
     pub(crate) fn new(placement: Placement, diagnostics: Vec<Diagnostic>) -> Self {
         let tables = Tables::placed(placement, diagnostics);
-        Self { scan: tables.clone(), tables, filter: None }
+        Self { scan: tables.clone(), tables, filter: None, fingerprint: Arc::default() }
     }
 
     fn with_tables(&self, tables: Arc<Tables>) -> Self {
-        Self { tables, scan: self.scan.clone(), filter: None }
+        Self { tables, scan: self.scan.clone(), filter: None, fingerprint: Arc::default() }
     }
 
     /// These skills and `others`, which are known by their paths alone, so that no name changes its
     /// meaning. One whose path is taken is left out.
-    #[doc(hidden)]
     pub fn with(&self, others: impl IntoIterator<Item = Skill>) -> Self {
         let skills = self.skills().cloned().chain(others).collect();
         self.with_tables(Tables::new(skills, |skill| self.has_name(skill)).into())
@@ -240,17 +238,26 @@ impl Snapshot {
             Some(before) => Arc::new(move |skill| before(skill) && is_visible(skill)),
             None => Arc::new(is_visible),
         };
-        Self { filter: Some(filter), ..self.clone() }
+        Self { filter: Some(filter), fingerprint: Arc::default(), ..self.clone() }
+    }
+
+    /// A digest of its skills' [fingerprints](Skill::fingerprint), by which a listing can be cached.
+    ///
+    /// The first call looks at every skill. Clones share the result.
+    pub fn fingerprint(&self) -> Digest {
+        *self.fingerprint.get_or_init(|| {
+            Digest::of(
+                self.skills().flat_map(|skill| *skill.fingerprint().as_bytes()).collect::<Vec<_>>(),
+            )
+        })
     }
 
     /// Whether a URI means the same in both, however they are restricted.
-    #[doc(hidden)]
     pub fn has_same_uris(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.tables, &other.tables)
     }
 
     /// Whether both come from the same scan, however they are restricted.
-    #[doc(hidden)]
     pub fn is_same_scan(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.scan, &other.scan)
     }
@@ -265,7 +272,6 @@ impl Snapshot {
     }
 
     /// The skills whose path is `path` or sorts after it.
-    #[doc(hidden)]
     pub fn skills_from<'a>(
         &'a self,
         path: &str,
@@ -334,7 +340,6 @@ impl Snapshot {
     }
 
     /// The skills that `path` lies in or is, innermost first, each with the rest of the path.
-    #[doc(hidden)]
     pub fn enclosing<'a, 'p>(
         &'a self,
         path: &'p str,
@@ -347,7 +352,6 @@ impl Snapshot {
     }
 
     /// The skills whose folders hold that of `skill`, whatever their names and URIs.
-    #[doc(hidden)]
     pub fn around<'a>(&'a self, skill: &'a Skill) -> impl Iterator<Item = &'a Skill> {
         let by_location = self.tables.by_location.get_or_init(|| {
             self.tables.skills.iter().map(|skill| skill.location().into()).zip(0..).collect()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use skillwire_catalog::{Skill, internal::is_model_invocable};
+use skillwire_catalog::{Skill, WRITTEN_NAME, is_model_invocable};
 use skillwire_protocol::{
     Digest, Object, SkillUri,
     extension::{self, Manifest},
@@ -111,6 +111,11 @@ impl Entry {
     /// Whether it comes from a local folder, and not from a server.
     pub fn is_local(&self) -> bool {
         matches!(*self.kind, Kind::Local(..))
+    }
+
+    /// The author's name for it, if that is in a script which no legal name can hold.
+    pub(crate) fn written_name(&self) -> Option<&str> {
+        self.described()?.frontmatter.get("metadata")?.get(WRITTEN_NAME)?.as_str()
     }
 
     fn described(&self) -> Option<&extension::Entry> {

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use semver::VersionReq;
 use skillwire_catalog::LookupError;
 use skillwire_protocol::{SkillUri, text::one_line};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Entry, Error, ErrorKind, Loaded, Registry, origin::Origin};
 
@@ -34,7 +35,9 @@ pub(crate) fn handles(entries: &[Entry]) -> Vec<String> {
 
 /// `api_error_handling` and `API Error Handling` come to the same.
 fn words(name: &str) -> Vec<String> {
-    name.split(|c: char| !c.is_alphanumeric())
+    name.nfc()
+        .collect::<String>()
+        .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
         .map(str::to_lowercase)
         .collect()
@@ -53,7 +56,8 @@ pub(crate) fn fitting<'a>(entries: &'a [Entry], name: &str) -> Vec<&'a Entry> {
     let own = |entry: &Entry| words(entry.name().rsplit('/').next().unwrap_or_default());
     let tests: [&dyn Fn(&Entry) -> bool; 3] =
         [&|entry| entry.name() == name || one_line(entry.name()) == name, &is_at, &|entry| {
-            !spelling.is_empty() && !name.contains('/') && own(entry) == spelling
+            let is_written_so = entry.written_name().is_some_and(|it| words(it) == spelling);
+            !spelling.is_empty() && !name.contains('/') && (own(entry) == spelling || is_written_so)
         }];
     let found = tests.map(|test| entries.iter().filter(|entry| test(entry)).collect::<Vec<_>>());
     let Some(best) = found.iter().position(|found| !found.is_empty()) else { return Vec::new() };

@@ -1,6 +1,6 @@
 //! What the model is told before it has asked for anything.
 
-use skillwire_catalog::internal::{Index, IndexLine};
+use skillwire_catalog::index::{Index, IndexLine};
 
 use crate::{
     Entry, Tool,

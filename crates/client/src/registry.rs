@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use skillwire_catalog::internal::{SearchIndex, Terms};
+use skillwire_catalog::search::{SearchIndex, Terms};
 use tokio::task::JoinSet;
 
 use crate::{

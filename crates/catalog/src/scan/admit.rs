@@ -93,7 +93,7 @@ fn skill_of(find: &mut Find, root: usize, prefix: &str) -> Option<Skill> {
     if !find.skill.as_ref().is_some_and(is_same) {
         let path = mirrored_path(prefix, &find.folder, &content.document.name).into();
         let (folder, content) = (join(prefix, &find.folder).into(), content.clone());
-        find.skill = Some(Skill(Arc::new(Placed { path, folder, content, origin })));
+        find.skill = Some(Skill(Arc::new(Placed::new(path, folder, content, origin))));
     }
     find.skill.clone()
 }

@@ -107,7 +107,6 @@ impl SearchIndex {
 
 impl Skill {
     /// Its words, for a [`SearchIndex`]. The first call reads the body, blocking.
-    #[doc(hidden)]
     pub fn terms(&self) -> &Terms {
         self.0.content.terms.get_or_init(|| {
             let name =

@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde_json::{Value, json};
 use skillwire_catalog::{
     Catalog, Diagnostic, Severity, Snapshot,
-    internal::{Index, IndexLine},
+    index::{Index, IndexLine},
 };
 use skillwire_protocol::text::{one_line, printable, shorten};
 

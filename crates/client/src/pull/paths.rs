@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use skillwire_catalog::internal::is_writable;
+use skillwire_catalog::is_writable;
 use skillwire_protocol::SkillUri;
 use unicode_normalization::UnicodeNormalization;
 

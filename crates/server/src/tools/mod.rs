@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use skillwire_catalog::{
     Snapshot,
-    internal::{Index, IndexLine},
+    index::{Index, IndexLine},
 };
 use skillwire_protocol::{
     Object,
