@@ -176,5 +176,12 @@ pub(crate) fn each(verdicts: impl IntoIterator<Item = Verdict>, if_none: &'stati
 
 /// A value as JSON, short enough for a report.
 pub(crate) fn show(value: Option<&Value>) -> String {
-    value.map_or("nothing".into(), |value| shorten(&value.to_string(), 240).into_owned())
+    let escape = |c: char| match c != ' ' && one_line(c.encode_utf8(&mut [0; 4])).is_empty() {
+        // Two values that differ by a character that nobody sees must not look the same.
+        true => c.escape_unicode().to_string(),
+        false => c.into(),
+    };
+    value.map_or("nothing".into(), |value| {
+        shorten(&value.to_string(), 240).chars().map(escape).collect()
+    })
 }

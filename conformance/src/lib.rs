@@ -25,6 +25,7 @@ mod process;
 mod render;
 mod report;
 mod server;
+mod tally;
 mod target;
 mod wire;
 

@@ -3,9 +3,14 @@
 use std::{ffi::OsString, process::Stdio, time::Duration};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
-use tokio::{io::AsyncReadExt, process::ChildStderr, task::JoinHandle, time::timeout};
+use tokio::{
+    io::{AsyncReadExt, Join},
+    process::{ChildStderr, ChildStdin, ChildStdout},
+    task::JoinHandle,
+    time::timeout,
+};
 
-use crate::{Error, wire::Lines};
+use crate::Error;
 
 /// How long a program has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -29,7 +34,8 @@ impl Command {
         Self { program: program.into(), args, env: Vec::new() }
     }
 
-    pub(crate) fn start(&self) -> Result<Lines, Error> {
+    /// Gives its standard output and input as one stream, and the process.
+    pub(crate) fn start(&self) -> Result<(Join<ChildStdout, ChildStdin>, Process), Error> {
         let program = self.program.clone();
         // A bare `npx` is `npx.cmd` on Windows.
         #[cfg(windows)]
@@ -51,7 +57,7 @@ impl Command {
             unreachable!("all three are piped")
         };
         let process = Process { child, log: tokio::spawn(tail(log)) };
-        Ok(Lines::new(Box::new(tokio::io::join(output, input)), Some(process)))
+        Ok((tokio::io::join(output, input), process))
     }
 }
 

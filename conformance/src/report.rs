@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Check, Error, Finding, Level, ledger::Tally};
+use crate::{Check, Error, Finding, Level, tally::Tally};
 
 /// How one check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -79,7 +79,9 @@ impl Target {
     pub(crate) fn lines(&self) -> Result<Lines, Error> {
         match &self.0 {
             Place::Stream(connect) => Ok(Lines::new(connect(), None)),
-            Place::Command(command) => command.start(),
+            Place::Command(command) => {
+                command.start().map(|(pipes, process)| Lines::new(Box::new(pipes), Some(process)))
+            }
             #[cfg(feature = "http")]
             Place::Url(..) => Err(Error::Setup("an adapter is a command or a stream".into())),
         }

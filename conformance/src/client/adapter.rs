@@ -11,12 +11,12 @@ use std::{
 use serde_json::{Value, json};
 use skillwire_protocol::{Dialect, mcp::Era};
 
-use super::locked;
+use super::sync::locked;
 use crate::{
     Check, Error, Level, Target,
     check::{Unmet, Verdict, given, show, violated},
     ledger::Ledger,
-    wire::{Break, Lines},
+    wire::{Lines, NoReply},
 };
 
 const ID: &str = "adapter.answers";
@@ -152,7 +152,7 @@ impl Adapter {
             lines.receive().await
         };
         let line = tokio::time::timeout(self.timeout, exchange).await;
-        let actual = match line.unwrap_or(Err(Break::Silent(self.timeout))) {
+        let actual = match line.unwrap_or(Err(NoReply::Silent(self.timeout))) {
             Ok(line) => match serde_json::from_slice::<Value>(&line) {
                 Ok(answer) => match read(&answer) {
                     Some(value) => {

@@ -7,6 +7,7 @@ mod run;
 mod script;
 mod skill;
 mod stage;
+mod sync;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -18,6 +19,7 @@ use self::{
     adapter::{Adapter, Trait},
     case::Case,
     run::Run,
+    sync::locked,
 };
 use crate::{Check, Error, Report, Target, check::Unmet, ledger::Ledger};
 
@@ -147,11 +149,6 @@ fn scope(adapter: &Adapter) -> String {
         "" => "A client with both dialects, both eras and every feature.".to_owned(),
         lacks => format!("A client that lacks: {lacks}."),
     }
-}
-
-/// A panic leaves nothing of ours half changed, so poisoning tells us nothing.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 impl fmt::Debug for ClientSuite {

@@ -9,7 +9,7 @@ use skillwire_protocol::mcp::Era;
 use super::uri;
 use crate::{
     check::{Unmet, Verdict, given, show, some, violated},
-    wire::Break,
+    wire::NoReply,
 };
 
 /// What a request is owed.
@@ -26,7 +26,7 @@ pub(super) enum Purpose {
 pub(super) enum Reply {
     Result(Value),
     Error(Value),
-    Missing(Break),
+    Missing(NoReply),
     /// There is nothing to judge, for this reason.
     Void(&'static str),
 }
@@ -87,7 +87,7 @@ impl Exchange {
                 self.wrong(expected, format!("the result {}", show(Some(result))))
             }
             Reply::Error(error) => self.wrong(expected, format!("the error {}", show(Some(error)))),
-            Reply::Missing(Break::Barred(_)) => Err(Unmet::Skipped("the runner was not let in")),
+            Reply::Missing(NoReply::Refused(_)) => Err(Unmet::Skipped("the runner was not let in")),
             Reply::Missing(how) => self.wrong(expected, how),
             Reply::Void(reason) => Err(Unmet::Skipped(reason)),
         }

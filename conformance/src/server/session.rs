@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Error, Target,
     check::show,
-    wire::{self, ACKNOWLEDGED, Break, LIST_CHANGED, LISTEN, READ, Transport},
+    wire::{self, ACKNOWLEDGED, LIST_CHANGED, LISTEN, NoReply, READ, Transport},
 };
 
 /// What an era may cost in broken connections. This bounds the time that a bad server takes.
@@ -139,7 +139,7 @@ impl Session {
         }
         let time = self.timeout;
         let outcome = timeout(time, self.converse(&message, &request)).await;
-        let (reply, bytes) = match outcome.unwrap_or(Err(Break::Silent(time))) {
+        let (reply, bytes) = match outcome.unwrap_or(Err(NoReply::Silent(time))) {
             Ok(answer) => answer,
             Err(how) => (self.broken(how, purpose, method).await, 0),
         };
@@ -153,24 +153,24 @@ impl Session {
         Arc::new(Exchange { era, purpose, id, method, request, reply, bytes, status })
     }
 
-    async fn broken(&mut self, how: Break, purpose: Purpose, method: &str) -> Reply {
+    async fn broken(&mut self, how: NoReply, purpose: Purpose, method: &str) -> Reply {
         self.patience = self.patience.saturating_sub(match (&how, purpose) {
-            (Break::Silent(_), Purpose::Ordinary) => PATIENCE / 2,
-            (Break::Silent(_) | Break::Flood, _) => PATIENCE / 4,
+            (NoReply::Silent(_), Purpose::Ordinary) => PATIENCE / 2,
+            (NoReply::Silent(_) | NoReply::Flood, _) => PATIENCE / 4,
             _ => 1,
         });
         self.heard.was_cut = true;
         let last_words = self.disconnect().await;
         match how {
-            Break::Closed(how) => Reply::Missing(Break::Closed(how + &last_words)),
-            Break::Barred(_) if !matches!(method, "initialize" | "server/discover") => {
+            NoReply::Closed(how) => Reply::Missing(NoReply::Closed(how + &last_words)),
+            NoReply::Refused(_) if !matches!(method, "initialize" | "server/discover") => {
                 Reply::Void("the server limits the rate of requests")
             }
             how => Reply::Missing(how),
         }
     }
 
-    async fn converse(&mut self, sent: &Value, request: &str) -> Result<(Reply, usize), Break> {
+    async fn converse(&mut self, sent: &Value, request: &str) -> Result<(Reply, usize), NoReply> {
         let Some(transport) = &mut self.transport else {
             return Ok((Reply::Void("the server had stopped answering"), 0));
         };

@@ -15,7 +15,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Break, LISTEN, MESSAGE_BYTES, MIB, READ, VERSION_KEY};
+use super::{
+    names::{LISTEN, READ, VERSION_KEY},
+    no_reply::{MESSAGE_BYTES, MIB, NoReply},
+};
 use crate::Error;
 
 const SESSION: &str = "mcp-session-id";
@@ -80,7 +83,7 @@ impl Endpoint {
         headers
     }
 
-    pub(super) async fn send(&mut self, message: &Value) -> Result<(), Break> {
+    pub(super) async fn send(&mut self, message: &Value) -> Result<(), NoReply> {
         if let Some(subscription) = self.body.take_if(|body| body.method == LISTEN) {
             self.listeners.spawn(subscription.forward(self.overheard.0.clone()));
         }
@@ -96,15 +99,15 @@ impl Endpoint {
         let is_opening =
             matches!(message["method"].as_str(), Some("initialize" | "server/discover"));
         let response = response.map_err(|error| match is_opening && error.is_connect() {
-            true => Break::Barred(cause(error)),
-            false => Break::Closed(cause(error)),
+            true => NoReply::Refused(cause(error)),
+            false => NoReply::Closed(cause(error)),
         })?;
         let status = response.status();
         self.status = Some(status.as_u16());
         if status == StatusCode::TOO_MANY_REQUESTS
             || (is_opening && (status.is_redirection() || matches!(status.as_u16(), 401 | 403)))
         {
-            return Err(Break::Barred(format!("the server answered HTTP {status}")));
+            return Err(NoReply::Refused(format!("the server answered HTTP {status}")));
         }
         if let Some(method) = message["method"].as_str().filter(|_| message.get("id").is_some()) {
             if let Some(id) = response.headers().get(SESSION).filter(|_| method == "initialize") {
@@ -140,9 +143,9 @@ impl Endpoint {
 
     /// In the legacy era a server may close a stream once it has given an event an id, and the
     /// client is then to ask for the rest.
-    async fn next_event(&self, body: &mut Body) -> Result<Vec<u8>, Break> {
+    async fn next_event(&self, body: &mut Body) -> Result<Vec<u8>, NoReply> {
         match (body.event().await, &body.last_id) {
-            (Err(Break::Closed(_)), Some(id)) if body.can_resume => {
+            (Err(NoReply::Closed(_)), Some(id)) if body.can_resume => {
                 sleep(body.retry).await;
                 let response = self.get().header("last-event-id", id).send().await;
                 body.response = response.map_err(|error| ended(cause(error)))?;
@@ -153,7 +156,7 @@ impl Endpoint {
         }
     }
 
-    pub(super) async fn receive(&mut self) -> Result<Vec<u8>, Break> {
+    pub(super) async fn receive(&mut self) -> Result<Vec<u8>, NoReply> {
         let mut body = self.body.take().ok_or_else(|| ended("the response answers another id"))?;
         let (status, opens_session) = (body.response.status(), body.method == "initialize");
         let message = match body.kind().as_str() {
@@ -217,20 +220,20 @@ impl Body {
     }
 
     /// Reads on, and says whether there was more.
-    async fn fill(&mut self) -> Result<bool, Break> {
+    async fn fill(&mut self) -> Result<bool, NoReply> {
         self.unread.drain(..mem::take(&mut self.at));
         let chunk = self.response.chunk().await.map_err(|error| ended(cause(error)))?;
         self.unread.extend_from_slice(chunk.as_deref().unwrap_or_default());
-        if self.unread.len() >= MESSAGE_BYTES { Err(Break::Flood) } else { Ok(chunk.is_some()) }
+        if self.unread.len() >= MESSAGE_BYTES { Err(NoReply::Flood) } else { Ok(chunk.is_some()) }
     }
 
-    async fn whole(mut self) -> Result<Vec<u8>, Break> {
+    async fn whole(mut self) -> Result<Vec<u8>, NoReply> {
         while self.fill().await? {}
         Ok(self.unread)
     }
 
     /// A line ends in CR, LF or both.
-    async fn line(&mut self) -> Result<&[u8], Break> {
+    async fn line(&mut self) -> Result<&[u8], NoReply> {
         let (mut searched, mut has_more) = (0, true);
         loop {
             let rest = &self.unread[self.at..];
@@ -252,7 +255,7 @@ impl Body {
     }
 
     /// The data of the next event, which may be empty.
-    async fn event(&mut self) -> Result<Vec<u8>, Break> {
+    async fn event(&mut self) -> Result<Vec<u8>, NoReply> {
         let (mut data, mut id) = (Vec::new(), None);
         while data.len() < MESSAGE_BYTES {
             // A flood of comments is always ready to be read, and a timeout must get its turn.
@@ -273,12 +276,12 @@ impl Body {
                 _ => {}
             }
         }
-        Err(Break::Flood)
+        Err(NoReply::Flood)
     }
 }
 
-fn ended(how: impl Into<String>) -> Break {
-    Break::Closed(how.into())
+fn ended(how: impl Into<String>) -> NoReply {
+    NoReply::Closed(how.into())
 }
 
 /// MCP's form of any text as a header's value.

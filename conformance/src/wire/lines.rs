@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
-use super::{Break, MESSAGE_BYTES};
+use super::no_reply::{MESSAGE_BYTES, NoReply};
 use crate::process::Process;
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -20,16 +20,16 @@ impl Lines {
         Self { stream: BufReader::with_capacity(1 << 16, stream), process }
     }
 
-    pub(crate) async fn send(&mut self, message: &Value) -> Result<(), Break> {
+    pub(crate) async fn send(&mut self, message: &Value) -> Result<(), NoReply> {
         let written = self.stream.write_all(format!("{message}\n").as_bytes()).await;
         written.and(self.stream.flush().await).map_err(|_| closed())
     }
 
-    pub(crate) async fn receive(&mut self) -> Result<Vec<u8>, Break> {
+    pub(crate) async fn receive(&mut self) -> Result<Vec<u8>, NoReply> {
         let mut line = Vec::new();
         match (&mut self.stream).take(MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await {
             Ok(0) | Err(_) => Err(closed()),
-            Ok(MESSAGE_BYTES) => Err(Break::Flood),
+            Ok(MESSAGE_BYTES) => Err(NoReply::Flood),
             Ok(_) => Ok(line),
         }
     }
@@ -43,6 +43,6 @@ impl Lines {
     }
 }
 
-fn closed() -> Break {
-    Break::Closed("the connection closed".into())
+fn closed() -> NoReply {
+    NoReply::Closed("the connection closed".into())
 }

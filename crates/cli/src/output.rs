@@ -25,8 +25,9 @@ fn unless_closed(outcome: io::Result<()>) -> io::Result<()> {
 
 /// Writes someone else's text as whole lines, with no control character in them.
 pub(crate) fn text(text: &str) -> io::Result<()> {
+    let text = printable(text);
     let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    bytes([&printable(text), end].concat().as_bytes())
+    bytes([&text, end].concat().as_bytes())
 }
 
 /// Writes JSON. It may reach a terminal, so it escapes more characters than JSON demands.

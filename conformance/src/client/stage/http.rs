@@ -15,7 +15,7 @@ use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 
-use super::{DIRECT, ENDPOINT, Notifications, REQUEST_BYTES, Reaction, Shared};
+use super::shared::{DIRECT, ENDPOINT, Notifications, REQUEST_BYTES, Reaction, Shared};
 use crate::client::script::UNSUPPORTED_VERSION;
 
 type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;

@@ -12,7 +12,7 @@ use tokio::{
     net::TcpStream,
 };
 
-use super::{MOST_STREAMS, REQUEST_BYTES, Reaction, Shared};
+use super::shared::{MOST_STREAMS, REQUEST_BYTES, Reaction, Shared};
 
 pub(super) async fn serve(socket: TcpStream, shared: &Shared) -> io::Result<()> {
     let (reader, mut writer) = socket.into_split();

@@ -58,7 +58,7 @@ impl Survey<'_> {
                     Some(format!("page {count} repeats an earlier one, and has a cursor"));
             } else if count >= MAX_PAGES
                 || bytes > MAX_BYTES
-                || time / MAX_WAITS > self.suite.timeout
+                || time / MAX_WAITS > self.settings.timeout
             {
                 let so_far = format!("{count} pages, {} MiB and {time:.0?}", bytes / MIB);
                 pages.endless = Some(format!("yet another cursor after {so_far}"));
@@ -98,7 +98,7 @@ impl Survey<'_> {
             *namesakes.entry(essence(name)).or_default() += 1;
         }
         let limit = if pages.endless.is_some() { FEW } else { usize::MAX };
-        let count = entries.len().min(self.suite.sample).min(limit);
+        let count = entries.len().min(self.settings.sample).min(limit);
         let mut suspects = Vec::new();
         for done in 0..count {
             if self.session.has_given_up() {
@@ -114,7 +114,7 @@ impl Survey<'_> {
                 suspects.push((entry, has_rival, draft));
             }
             self.read = self.read.max(done + 1);
-            (self.suite.progress)(done as u64 + 1, count as u64);
+            (self.settings.progress)(done as u64 + 1, count as u64);
         }
         let again = self.list_again(plan.dialects, pages).await;
         let index = |pages| -> HashMap<Value, Entry> {

@@ -14,7 +14,6 @@ use skillwire_protocol::{
 use tokio::time::{Instant, sleep};
 
 use super::{
-    ServerSuite,
     evidence::{
         Declared, Entry, Greeting, Greetings, Heard, Listing, Opening, Pages, Shared, View, Views,
         key,
@@ -23,9 +22,9 @@ use super::{
     session::Session,
 };
 use crate::{
-    Error, Report,
+    Error, Report, Target,
     ledger::Ledger,
-    wire::{Break, GET, LIST, LISTEN, METHOD_NOT_FOUND},
+    wire::{GET, LIST, LISTEN, METHOD_NOT_FOUND, NoReply},
 };
 
 /// A legacy server may ignore `server/discover`. Once `initialize` has shown how quick the server
@@ -35,22 +34,37 @@ const SHORTEST_PROBE: Duration = Duration::from_secs(3);
 /// How long a server may hold a notification back, to cover several changes with it.
 const DEBOUNCE: Duration = Duration::from_secs(2);
 
-pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Report, Error> {
+/// Which server to survey, and how thoroughly.
+pub(super) struct Settings {
+    pub(super) target: Target,
+    pub(super) timeout: Duration,
+    /// The most skills to read.
+    pub(super) sample: usize,
+    pub(super) progress: Box<dyn Fn(u64, u64) + Send + Sync>,
+}
+
+pub(super) async fn run(settings: &Settings, mut ledger: Ledger) -> Result<Report, Error> {
     let (mut greetings, mut scope, mut offered) = (Vec::new(), Vec::new(), Vec::new());
-    let mut first_wait = suite.timeout;
+    let mut first_wait = settings.timeout;
     // Each era has its own connections, since a server may settle on the one that it sees first.
     for era in [Era::Legacy, Era::Modern] {
         let (mut session, start) =
-            (Session::new(suite.target.clone(), era, first_wait), Instant::now());
+            (Session::new(settings.target.clone(), era, first_wait), Instant::now());
         let opening = session.open(Declared::Both).await?;
         let (is_open, dialects) = (session.is_connected(), opening.dialects());
         if is_open && !dialects.is_empty() {
-            first_wait = (start.elapsed() * 5).max(SHORTEST_PROBE).min(suite.timeout);
+            first_wait = (start.elapsed() * 5).max(SHORTEST_PROBE).min(settings.timeout);
         }
-        session.timeout = suite.timeout;
+        session.timeout = settings.timeout;
         let mut greeting = Greeting::new(opening.clone(), is_open);
-        let mut survey =
-            Survey { suite, session, ledger: &mut ledger, opening, firsts: [None, None], read: 0 };
+        let mut survey = Survey {
+            settings,
+            session,
+            ledger: &mut ledger,
+            opening,
+            firsts: [None, None],
+            read: 0,
+        };
         if !is_open {
             greeting.heard = survey.session.close().await;
             scope.push(format!("{era} era: not spoken"));
@@ -78,7 +92,7 @@ pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Repor
     }
     if !greetings.iter().any(|greeting| greeting.is_open) {
         for Greeting { opening, .. } in &greetings {
-            if let Reply::Missing(Break::Barred(why)) = &opening.0.reply {
+            if let Reply::Missing(NoReply::Refused(why)) = &opening.0.reply {
                 return Err(Error::Unreachable(format!("cannot reach the server: {why}")));
             }
         }
@@ -102,7 +116,7 @@ pub(super) async fn run(suite: &ServerSuite, mut ledger: Ledger) -> Result<Repor
 
 /// One era of one server.
 struct Survey<'a> {
-    suite: &'a ServerSuite,
+    settings: &'a Settings,
     session: Session,
     ledger: &'a mut Ledger,
     opening: Opening,
@@ -213,7 +227,7 @@ impl Survey<'_> {
             None => self.list_again(plan.dialects, &view.pages).await,
         };
         if view.opening.has_setting(Proposal, "listChanged") && view.has_changed() {
-            sleep(DEBOUNCE.min(self.suite.timeout)).await;
+            sleep(DEBOUNCE.min(self.settings.timeout)).await;
             self.ask(&[], Purpose::Refusable, LIST, json!({})).await;
         }
         for &dialect in plan.dialects {

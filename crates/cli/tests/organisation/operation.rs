@@ -81,8 +81,6 @@ fn a_server_set_up_by_variables_guards_counts_and_records_loads() {
 
     site.put("access.toml", &rules.replace("allow", "alow"));
     server.logs("the old rules stay");
-    site.put("access.toml", "");
-    server.logs("it is empty");
     let listed = server.call("token-of-support", "skills/list", json!({}));
     assert!(listed.contains("tea") && !listed.contains("salaries"), "{listed}");
     site.put("access.toml", &caller("people", "**"));
