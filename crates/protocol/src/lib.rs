@@ -26,6 +26,7 @@ pub mod extension;
 pub mod jsonrpc;
 pub mod lifecycle;
 pub mod mcp;
+pub mod merged;
 pub mod method;
 pub mod proposal;
 pub mod resource;

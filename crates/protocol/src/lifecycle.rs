@@ -9,9 +9,9 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
     ser::SerializeMap,
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-use crate::{Dialect, extension, proposal};
+use crate::{Dialect, extension, mcp::Caching, proposal};
 
 /// An object with nothing in it, such as the result of `ping`. Any JSON value reads as one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +35,11 @@ fn unless_malformed<'de, D: Deserializer<'de>, T: DeserializeOwned>(
 ) -> Result<Option<T>, D::Error> {
     let value = Value::deserialize(field)?;
     Ok(value.is_object().then(|| T::deserialize(value).ok()).flatten())
+}
+
+/// As [`unless_malformed`], but builds no tree, which a client could make forty times its size.
+fn client_info<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Implementation>, D::Error> {
+    Ok(serde_json::from_str(Box::<RawValue>::deserialize(field)?.get()).ok())
 }
 
 /// A peer's name and version.
@@ -153,11 +158,7 @@ pub struct InitializeParams {
     #[serde(default)]
     pub capabilities: ClientCapabilities,
     /// Who the client is.
-    #[serde(
-        deserialize_with = "unless_malformed",
-        default,
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(deserialize_with = "client_info", default, skip_serializing_if = "Option::is_none")]
     pub client_info: Option<Implementation>,
 }
 
@@ -212,10 +213,11 @@ pub struct RequestMeta {
         skip_serializing_if = "Option::is_none"
     )]
     pub capabilities: Option<ClientCapabilities>,
-    /// Who the client is. It is written, and not read.
+    /// Who the client is.
     #[serde(
         rename = "io.modelcontextprotocol/clientInfo",
-        skip_deserializing,
+        deserialize_with = "client_info",
+        default,
         skip_serializing_if = "Option::is_none"
     )]
     pub client_info: Option<Implementation>,
@@ -230,6 +232,35 @@ pub struct WithMeta<Params, Meta> {
     /// What the era adds.
     #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
     pub meta: Option<Meta>,
+}
+
+/// The fields that the modern era adds to a result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResultFields<Meta> {
+    /// `complete`, unless the server needs more from the client.
+    pub result_type: String,
+    /// How the result may be cached.
+    #[serde(flatten)]
+    pub caching: Caching,
+    /// Who sent the result, or which subscription it ends.
+    #[serde(rename = "_meta")]
+    pub meta: Meta,
+}
+
+impl<Meta> ResultFields<Meta> {
+    /// The fields of a final result that is not to be cached.
+    pub fn complete(meta: Meta) -> Self {
+        Self { result_type: "complete".into(), caching: Caching::default(), meta }
+    }
+}
+
+/// The `_meta` of a result in the modern era.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ServerMeta {
+    /// Who the server is.
+    #[serde(rename = "io.modelcontextprotocol/serverInfo")]
+    pub server_info: Implementation,
 }
 
 /// The `data` of the error [`UNSUPPORTED_VERSION`](crate::jsonrpc::code::UNSUPPORTED_VERSION).

@@ -5,10 +5,10 @@
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    GET, LIST, extension,
+    GET, LIST, Object, extension,
     lifecycle::{CancelledParams, DiscoverResult, Empty, InitializeParams, InitializeResult},
     mcp::PageParams,
-    proposal,
+    merged, proposal,
     resource::{self, UriParams},
     subscription::ListenParams,
     tool,
@@ -55,6 +55,11 @@ declare! { Method:
     ExtensionList = LIST, PageParams => extension::ListResult;
     /// `skills/get` in the extension dialect.
     ExtensionGet = GET, extension::GetParams => extension::GetResult;
+    /// `skills/list` as a server of both dialects answers it. The client's capabilities choose the
+    /// type of the entries, and one that declared neither dialect gets [`merged::Entry`].
+    MergedList = LIST, PageParams => Object;
+    /// `skills/get` as a server of both dialects answers it. The parameters choose the result.
+    MergedGet = GET, merged::GetParams => Object;
     /// Lists the children of a skill's folder, in the extension dialect.
     ReadDirectory = extension::DIRECTORY_READ, resource::DirectoryParams => resource::ListResult;
 

@@ -2,60 +2,123 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use jsonrpsee::{Methods, core::RegisterMethodError};
-use serde_json::json;
+use jsonrpsee::Methods;
 use skillwire_catalog::{self as catalog, Catalog, Draft, Root, Skill};
-use skillwire_protocol::{Dialect, extension::is_legal_name};
+use skillwire_protocol::{
+    Dialect, extension::is_legal_name, lifecycle::Implementation, mcp::CacheScope,
+};
 use tokio::sync::{Semaphore, broadcast};
 
+#[cfg(feature = "http")]
 use crate::{
-    Caller, Load, Provider, Server, SkillTools, Tool,
-    listen::{Change, MAX_FOLLOWED},
+    access::AccessFile,
+    authenticator::{Authenticator, DynAuthenticator},
+    metrics::Metrics,
+};
+use crate::{
+    caller::Caller,
+    context::Settings,
+    error::BuildError,
+    event::Event,
+    limits::Limits,
+    load::{Load, LoadHook},
     methods,
-    provider::Mount,
-    rpc::Stamp,
-    server::{Settings, Shared},
+    provider::{PrefixedProvider, Provider},
+    rpc::reply::ResultTrailers,
+    server::{Server, Shared},
+    skillz::Skillz,
+    table,
+    tools::{compact::Compact, custom::Tool, toolset::Toolset},
+    view::{Library, Rule},
 };
 
-/// A server could not be built.
-#[derive(Debug, thiserror::Error)]
+/// How skills are offered as tools, for hosts that know neither dialect.
+///
+/// Skills that are marked `disable-model-invocation` are never among them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum BuildError {
-    /// A root cannot be opened, or a skill that was given in code cannot be served.
-    #[error(transparent)]
-    Catalog(#[from] catalog::Error),
-    /// Two things were given one name, or a setting is malformed.
-    #[error("{0}")]
-    Setting(String),
+pub enum SkillTools {
+    /// `list_skills`, `load_skill` and `read_skill_file`, however many skills there are.
+    #[default]
+    Compact,
+    /// As Skillz has them: `list_skills`, `fetch_resource`, and one tool for each skill that is not
+    /// a provider's.
+    PerSkill,
+    /// Not at all.
+    None,
 }
 
 /// Sets up a [`Server`].
 #[must_use]
 pub struct Builder {
-    name: String,
-    version: String,
-    catalog: catalog::Builder,
-    methods: Vec<Methods>,
-    changes: broadcast::Sender<Change>,
     settings: Settings,
+    skill_tools: SkillTools,
+    limits: Limits,
+    /// `None` until a skill or a setting is given for it.
+    new_catalog: Option<catalog::Builder>,
+    existing_catalog: Option<Catalog>,
+    providers: Vec<PrefixedProvider>,
+    rules: Vec<Rule>,
+    events: broadcast::Sender<Event>,
+    load_hooks: Vec<LoadHook>,
+    methods: Vec<Methods>,
+    #[cfg(feature = "http")]
+    authenticator: Option<Box<dyn DynAuthenticator>>,
+}
+
+impl Server {
+    /// Starts to set up a server.
+    pub fn builder() -> Builder {
+        let version = env!("CARGO_PKG_VERSION").into();
+        Builder {
+            settings: Settings {
+                info: Implementation { name: "skillwire".into(), version },
+                instructions: None,
+                only_dialect: None,
+                tools: Vec::new(),
+                toolset: None,
+                cache_scope: CacheScope::Public,
+            },
+            skill_tools: SkillTools::default(),
+            limits: Limits::default(),
+            new_catalog: None,
+            existing_catalog: None,
+            providers: Vec::new(),
+            rules: Vec::new(),
+            events: broadcast::Sender::new(64),
+            load_hooks: Vec::new(),
+            methods: Vec::new(),
+            #[cfg(feature = "http")]
+            authenticator: None,
+        }
+    }
 }
 
 impl Builder {
-    pub(crate) fn new(catalog: catalog::Builder) -> Self {
-        let (name, version) = ("skillwire".into(), env!("CARGO_PKG_VERSION").into());
-        let changes = broadcast::Sender::new(64);
-        Self { name, version, catalog, changes, methods: Vec::new(), settings: Settings::default() }
-    }
-
     /// What the server calls itself.
-    pub fn name(self, name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self { name: name.into(), version: version.into(), ..self }
+    pub fn name(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
+        self.settings.info = Implementation { name: name.into(), version: version.into() };
+        self
     }
 
     /// Guidance that hosts give the model when they connect.
     pub fn instructions(mut self, text: impl Into<String>) -> Self {
         self.settings.instructions = Some(text.into());
         self
+    }
+
+    /// Changes the limits on what clients can make the server hold or wait for.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Serves a catalog that you already have, so that its folders are scanned and watched once.
+    ///
+    /// Its skills and settings come from its own builder, so this cannot be used with
+    /// [`root`](Self::root), [`skill`](Self::skill) or [`catalog`](Self::catalog). Nor can it be used
+    /// with access rules, which must be sure that links are confined to their skills.
+    pub fn existing_catalog(self, catalog: Catalog) -> Self {
+        Self { existing_catalog: Some(catalog), ..self }
     }
 
     /// Serves the skills in a folder, and follows its changes.
@@ -75,7 +138,8 @@ impl Builder {
 
     /// Serves a provider's skills under `skill://PREFIX/`. The prefix is spelt as a skill's name is.
     pub fn provider(mut self, prefix: &str, provider: impl Provider) -> Self {
-        self.settings.mounts.push(Mount::new(prefix.into(), provider, self.changes.clone()));
+        self.providers.push(PrefixedProvider::new(prefix.into(), provider, self.events.clone()));
+        self.settings.cache_scope = CacheScope::Private;
         self
     }
 
@@ -87,18 +151,21 @@ impl Builder {
 
     /// Changes any other setting of the catalog: filters, limits, watching.
     pub fn catalog(self, change: impl FnOnce(catalog::Builder) -> catalog::Builder) -> Self {
-        Self { catalog: change(self.catalog), ..self }
+        Self {
+            new_catalog: Some(change(self.new_catalog.unwrap_or_else(Catalog::builder))),
+            ..self
+        }
     }
 
     /// Serves this dialect alone, not both.
     pub fn dialect(mut self, dialect: Dialect) -> Self {
-        self.settings.only = Some(dialect);
+        self.settings.only_dialect = Some(dialect);
         self
     }
 
     /// How skills are offered as tools, for hosts that know neither dialect.
     pub fn skill_tools(mut self, tools: SkillTools) -> Self {
-        self.settings.skill_tools = tools;
+        self.skill_tools = tools;
         self
     }
 
@@ -118,17 +185,19 @@ impl Builder {
         rule: impl Fn(&Caller, &Skill) -> bool + Send + Sync + 'static,
     ) -> Self {
         let rule = Arc::new(rule);
-        self.settings.rules.push(Box::new(move |snapshot, caller| {
+        self.rules.push(Box::new(move |snapshot, _, caller| {
             let (rule, caller) = (rule.clone(), caller.clone());
             snapshot.restrict(move |skill| rule(&caller, skill))
         }));
-        self.catalog(|catalog| catalog.confine_links(true))
+        self.settings.cache_scope = CacheScope::Private;
+        self
     }
 
     /// Decides who each HTTP request comes from, in place of any authenticator before it.
     #[cfg(feature = "http")]
-    pub fn authenticator(mut self, authenticator: impl crate::http::Authenticator) -> Self {
-        self.settings.authenticator = Some(Box::new(authenticator));
+    pub fn authenticator(mut self, authenticator: impl Authenticator) -> Self {
+        self.authenticator = Some(Box::new(authenticator));
+        self.settings.cache_scope = CacheScope::Private;
         self
     }
 
@@ -145,75 +214,113 @@ impl Builder {
     /// allow = ["billing/**"]
     /// deny = ["billing/fraud/**"]
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`BuildError::AccessFile`] if the file cannot be read or is malformed.
     #[cfg(feature = "http")]
     pub fn access_file(mut self, path: impl AsRef<std::path::Path>) -> Result<Self, BuildError> {
-        let access = crate::access::Access::open(path.as_ref(), self.changes.clone())
-            .map_err(BuildError::Setting)?;
-        let rule = access.clone();
-        self.settings.rules.push(Box::new(move |snapshot, caller| rule.restrict(snapshot, caller)));
-        Ok(self.authenticator(access).catalog(|catalog| catalog.confine_links(true)))
+        let file = AccessFile::open(path.as_ref(), self.events.clone())?;
+        let rule = file.clone();
+        // It keeps its results, so it must come before the rules whose answers may change.
+        self.rules
+            .insert(0, Box::new(move |all, origin, caller| rule.restrict(all, origin, caller)));
+        Ok(self.authenticator(file))
     }
 
     /// Calls `hook` each time that a skill's instructions are sent. It should not block.
     pub fn on_load(mut self, hook: impl Fn(Load<'_>) + Send + Sync + 'static) -> Self {
-        self.settings.on_load.push(Box::new(hook));
+        self.load_hooks.push(Box::new(hook));
         self
     }
 
-    /// Returns at once. Folders are scanned meanwhile, and listings wait for that.
-    pub fn build(self) -> Result<Server, BuildError> {
-        check_names(&self.settings).map_err(BuildError::Setting)?;
+    /// Builds the server, and returns at once. Folders are scanned meanwhile, and listings wait.
+    ///
+    /// # Errors
+    ///
+    /// A root cannot be opened, a name is malformed or taken, or a limit is out of range.
+    pub fn build(mut self) -> Result<Server, BuildError> {
+        self.limits.check()?;
+        let prefixes: Vec<_> = self.providers.iter().map(|it| it.prefix.clone()).collect();
+        check_prefixes(&prefixes)?;
+        self.settings.toolset = match self.skill_tools {
+            SkillTools::Compact => Some(Box::new(Compact) as Box<dyn Toolset>),
+            SkillTools::PerSkill => Some(Box::new(Skillz::new(&self.settings.tools, &prefixes))),
+            SkillTools::None => None,
+        };
+        check_tools(&self.settings)?;
         let mut table = methods::table(&self.settings);
         for module in self.methods {
-            let is_call = |name: &&str| {
-                *name != methods::LISTEN && module.method(name).is_some_and(crate::rpc::is_call)
-            };
-            if let Some(name) = module.method_names().find(|name| !is_call(name)) {
-                return Err(BuildError::Setting(format!(
-                    "`{name}` is a subscription, which MCP cannot carry"
-                )));
-            }
-            table
-                .merge(module)
-                .map_err(|error: RegisterMethodError| BuildError::Setting(error.to_string()))?;
+            table::merge(&mut table, module)?;
         }
-        let info = json!({"name": self.name, "version": self.version});
-        let catalog: Catalog = self.catalog.open()?;
-        let stamp = Stamp::new(&info);
+        let has_rules = !self.rules.is_empty();
+        let catalog = match (self.existing_catalog, self.new_catalog) {
+            (Some(_), Some(_)) => return Err(BuildError::TwoCatalogs),
+            (Some(_), None) if has_rules => return Err(BuildError::UnconfinedLinks),
+            (Some(existing), None) => existing,
+            (None, new) => {
+                let new = new.unwrap_or_else(Catalog::builder);
+                if has_rules { new.confine_links(true).open()? } else { new.open()? }
+            }
+        };
+        #[cfg(feature = "http")]
+        let metrics = {
+            let metrics = Arc::new(Metrics::new(table.method_names(), self.limits.metric_skills));
+            let counter = metrics.clone();
+            self.load_hooks.insert(0, Box::new(move |load| counter.load(load.skill())));
+            metrics
+        };
+        let Self { settings, limits, providers, rules, events, load_hooks, .. } = self;
         Ok(Server(Arc::new(Shared {
-            settings: self.settings,
-            info,
-            stamp,
+            library: Library::new(
+                catalog.clone(),
+                providers,
+                rules,
+                events,
+                load_hooks,
+                limits.clone(),
+            ),
             catalog,
-            cache: Default::default(),
-            room: Default::default(),
-            followed: Semaphore::new(MAX_FOLLOWED).into(),
-            #[cfg(feature = "http")]
-            metrics: crate::metrics::Metrics::new(table.method_names()),
+            prefixes,
             table,
-            changes: self.changes,
+            trailers: ResultTrailers::new(&settings.info),
+            settings: Arc::new(settings),
+            followed_budget: Arc::new(Semaphore::new(limits.followed_total_bytes)),
+            limits,
+            #[cfg(feature = "http")]
+            authenticator: self.authenticator,
+            #[cfg(feature = "http")]
+            metrics,
         })))
     }
 }
 
-fn check_names(settings: &Settings) -> Result<(), String> {
-    let mut taken: HashSet<&str> = settings.skill_tools.names().iter().copied().collect();
+fn check_tools(settings: &Settings) -> Result<(), BuildError> {
+    let built_in = settings.toolset.iter().flat_map(|toolset| toolset.definitions());
+    let mut taken: HashSet<_> = built_in.map(|tool| tool.name).collect();
     for tool in &settings.tools {
-        let clash = (!taken.insert(&tool.name)).then_some("another tool has its name");
-        if let Some(fault) = tool.fault().or(clash) {
-            return Err(format!("the tool {:?} cannot be offered: {fault}", tool.name));
+        tool.check()?;
+        if let Some(name) = taken.replace(tool.definition.name.clone()) {
+            return Err(BuildError::DuplicateTool(name));
         }
     }
-    let mut taken = HashSet::new();
-    let mut prefixes = settings.mounts.iter().map(|mount| &*mount.prefix);
-    match prefixes.find(|prefix| !is_legal_name(prefix) || !taken.insert(*prefix)) {
-        Some(prefix) => Err(format!("the prefix {prefix:?} is taken, or is not a legal name")),
-        None => Ok(()),
+    Ok(())
+}
+
+fn check_prefixes(prefixes: &[Arc<str>]) -> Result<(), BuildError> {
+    for (index, prefix) in prefixes.iter().enumerate() {
+        if !is_legal_name(prefix) {
+            return Err(BuildError::Prefix(prefix.to_string()));
+        }
+        if prefixes[..index].contains(prefix) {
+            return Err(BuildError::DuplicatePrefix(prefix.to_string()));
+        }
     }
+    Ok(())
 }
 
 impl std::fmt::Debug for Builder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Builder").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("Builder").field("info", &self.settings.info).finish_non_exhaustive()
     }
 }

@@ -1,71 +1,87 @@
-//! Results that are ready to send, for the latest snapshot.
+//! The one cache of encoded results.
+//!
+//! A result is keyed by the content that it was made from, so an entry never goes stale, and
+//! callers who see the same skills share it. A key can only be made from a skill or a snapshot that
+//! the caller's view has given, so the cache needs no access rules of its own.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use foldhash::HashMap;
 use skillwire_catalog::{Skill, Snapshot};
-
-/// Room for a few thousand typical results, or the whole listing of 10,000 skills.
-const CAPACITY: usize = 16 << 20;
+use skillwire_protocol::Digest;
 
 /// A result this large is kept only once it has been made twice: most clients on stdio list once.
 const LARGE: usize = 1 << 20;
+/// About how many bytes an entry takes beside its text.
+const OVERHEAD: usize = 150;
 
-/// What kind of result, and of what.
-pub(crate) type Key = (&'static str, String);
-
-#[derive(Clone)]
-pub(crate) struct Ready {
-    pub(crate) json: Bytes,
-    /// The skill whose instructions it holds, if any. Sending it counts as a load.
-    pub(crate) loads: Option<Skill>,
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    kind: &'static str,
+    content: Digest,
+    /// Whatever else the result depends on, such as a cursor.
+    variant: String,
 }
 
-impl From<Bytes> for Ready {
-    fn from(json: Bytes) -> Self {
-        Self { json, loads: None }
+impl Key {
+    pub(crate) fn of_skill(kind: &'static str, skill: &Skill, variant: &str) -> Self {
+        Self { kind, content: skill.fingerprint(), variant: variant.into() }
+    }
+
+    pub(crate) fn of_snapshot(kind: &'static str, snapshot: &Snapshot, variant: &str) -> Self {
+        Self { kind, content: snapshot.fingerprint(), variant: variant.into() }
     }
 }
 
-/// Only a caller who may see a skill gets as far as asking for it here.
-#[derive(Default)]
-pub(crate) struct Cache(Mutex<Contents>);
+pub(crate) struct Cache {
+    capacity: usize,
+    entries: Mutex<Entries>,
+}
 
 #[derive(Default)]
-struct Contents {
-    scan: Option<Snapshot>,
-    results: HashMap<Key, Option<Ready>>,
+struct Entries {
+    /// `None` marks a large result that has been made once.
+    results: HashMap<Key, Option<Bytes>>,
     bytes: usize,
 }
 
 impl Cache {
-    fn of(&self, snapshot: &Snapshot) -> MutexGuard<'_, Contents> {
-        let mut contents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !contents.scan.as_ref().is_some_and(|scan| scan.has_same_uris(snapshot)) {
-            *contents = Contents { scan: Some(snapshot.clone()), ..Contents::default() };
-        }
-        contents
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self { capacity, entries: Mutex::default() }
     }
 
-    pub(crate) fn get(&self, snapshot: &Snapshot, key: &Key) -> Option<Ready> {
-        self.of(snapshot).results.get(key)?.clone()
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Starts afresh when full: what is wanted often is soon back.
-    pub(crate) fn put(&self, snapshot: &Snapshot, key: Key, result: Ready) {
-        if result.json.len() > CAPACITY / 3 {
+    pub(crate) fn get(&self, key: &Key) -> Option<Bytes> {
+        self.entries().results.get(key)?.clone()
+    }
+
+    /// Empties the cache when it is full, since what is wanted often is soon back.
+    pub(crate) fn put(&self, key: Key, result: &Bytes) {
+        if result.len() + key.variant.len() > self.capacity / 3 {
             return;
         }
-        let mut contents = self.of(snapshot);
-        let is_kept = result.json.len() < LARGE || contents.results.contains_key(&key);
-        let result = is_kept.then_some(result);
-        let size = 100 + key.1.len() + result.as_ref().map_or(0, |result| result.json.len());
-        if contents.bytes + size > CAPACITY {
-            (contents.results, contents.bytes) = Default::default();
+        let mut entries = self.entries();
+        let is_kept = result.len() < LARGE || entries.results.contains_key(&key);
+        let result = is_kept.then(|| result.clone());
+        let size = OVERHEAD + key.variant.len() + result.as_ref().map_or(0, Bytes::len);
+        if entries.bytes + size > self.capacity {
+            *entries = Entries::default();
         }
-        contents.bytes += size;
-        contents.results.insert(key, result);
+        entries.bytes += size;
+        entries.results.insert(key, result);
+    }
+
+    /// For a result that is quick to make.
+    pub(crate) fn get_or_put(&self, key: Key, make: impl FnOnce() -> Bytes) -> Bytes {
+        self.get(&key).unwrap_or_else(|| {
+            let result = make();
+            self.put(key, &result);
+            result
+        })
     }
 }
 
@@ -74,13 +90,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_large_result_is_kept_the_second_time_and_none_outlives_its_scan() {
-        let (cache, scan, key) = (Cache::default(), Snapshot::default(), ("page", String::new()));
-        let result = Bytes::from(vec![0; LARGE]);
-        cache.put(&scan, key.clone(), result.clone().into());
-        assert!(cache.get(&scan, &key).is_none());
-        cache.put(&scan, key.clone(), result.clone().into());
-        assert!(cache.get(&scan, &key).unwrap().json == result);
-        assert!(cache.get(&Snapshot::default(), &key).is_none());
+    fn a_large_result_is_kept_the_second_time_and_until_the_cache_is_full() {
+        let key = |variant| Key::of_snapshot("page", &Snapshot::default(), variant);
+        let (cache, result) = (Cache::new(3 * LARGE + 100), Bytes::from(vec![0; LARGE]));
+        cache.put(key("a"), &result);
+        assert!(cache.get(&key("a")).is_none());
+        cache.put(key("a"), &result);
+        assert!(cache.get(&key("a")).unwrap() == result);
+        for variant in ["b", "b", "c", "c"] {
+            cache.put(key(variant), &result);
+        }
+        assert!(cache.get(&key("a")).is_none() && cache.get(&key("c")).is_some());
     }
 }

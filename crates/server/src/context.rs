@@ -1,54 +1,66 @@
-//! What a handler works with.
+//! What a handler works with. Only its view leads to skills.
+
+use std::sync::Arc;
 
 use bytes::Bytes;
-use percent_encoding::percent_decode_str;
-use serde_json::json;
-use skillwire_protocol::text::shorten;
+use skillwire_protocol::{
+    Dialect, jsonrpc::ErrorObject, lifecycle::Implementation, mcp::CacheScope,
+};
 
 use crate::{
-    Caller, Server,
-    peer::{Peer, Subscriptions},
-    rpc::{Answer, Error, Freshness},
-    server::Settings,
+    client::ClientProfile,
+    rpc::reply::{EncodedResult, Freshness},
+    tools::{custom::Tool, toolset::Toolset},
+    view::View,
 };
+
+pub(crate) type HandlerResult = Result<EncodedResult, ErrorObject>;
 
 #[derive(Clone)]
 pub(crate) struct Context {
-    pub(crate) server: Server,
-    pub(crate) peer: Peer,
-    pub(crate) caller: Caller,
-    pub(crate) subscriptions: Option<Subscriptions>,
+    pub(crate) view: View,
+    pub(crate) client: ClientProfile,
+    pub(crate) settings: Arc<Settings>,
 }
 
-/// The key that a `skill://` URI stands for. It is only ever looked up, never opened, so any
-/// spelling will do: a template's expansion, for one, encodes the `/` of a nested skill.
-pub(crate) fn path_of(uri: &str) -> Option<std::borrow::Cow<'_, str>> {
-    percent_decode_str(uri.strip_prefix("skill://")?).decode_utf8().ok()
+/// What the server offers. It is the same for every caller.
+pub(crate) struct Settings {
+    pub(crate) info: Implementation,
+    pub(crate) instructions: Option<String>,
+    pub(crate) only_dialect: Option<Dialect>,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) toolset: Option<Box<dyn Toolset>>,
+    /// Private if what one caller is shown may not be for another.
+    pub(crate) cache_scope: CacheScope,
 }
 
-pub(crate) fn not_served(what: &str, uri: &str) -> Error {
-    let uri = shorten(uri, 1000);
-    Error::params(format!("no {what} is served at {uri}")).with(json!({"uri": uri}))
+impl Settings {
+    pub(crate) fn serves(&self, dialect: Dialect) -> bool {
+        self.only_dialect.is_none_or(|only| only == dialect)
+    }
+
+    pub(crate) fn has_tools(&self) -> bool {
+        self.toolset.is_some() || !self.tools.is_empty()
+    }
+
+    /// The toolset, if its list of tools changes with the skills.
+    pub(crate) fn per_skill_toolset(&self) -> Option<&dyn Toolset> {
+        self.toolset.as_deref().filter(|toolset| toolset.has_tool_per_skill())
+    }
 }
 
 impl Context {
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.server.0.settings
+    /// The dialect of this client's entries. `None` is both in one object, which suits the official
+    /// SDKs, since they declare nothing and ignore extra keys.
+    pub(crate) fn dialect(&self) -> Option<Dialect> {
+        self.settings.only_dialect.or(self.client.dialect)
     }
 
-    pub(crate) fn content(&self, json: Bytes) -> Answer {
-        Answer { json, freshness: Freshness::Content { is_private: self.settings().is_personal() } }
+    pub(crate) fn content(&self, json: Bytes) -> HandlerResult {
+        Ok(EncodedResult { json, freshness: Freshness::Content(self.settings.cache_scope) })
     }
 
-    pub(crate) fn listing(&self, json: Bytes) -> Answer {
-        Answer { json, freshness: Freshness::Listing { is_private: self.settings().is_personal() } }
+    pub(crate) fn listing(&self, json: Bytes) -> HandlerResult {
+        Ok(EncodedResult { json, freshness: Freshness::Listing(self.settings.cache_scope) })
     }
-}
-
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|_| Error::internal("the server failed on this request"))
 }

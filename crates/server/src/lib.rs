@@ -25,42 +25,50 @@
 
 #[cfg(feature = "http")]
 mod access;
+#[cfg(feature = "http")]
+mod authenticator;
+mod blocking;
+mod budget;
 mod builder;
 mod cache;
 mod caller;
 mod changes;
+mod client;
 mod context;
+mod error;
+mod event;
+mod limits;
 mod listen;
 mod listing;
+mod load;
 mod methods;
 #[cfg(feature = "http")]
 mod metrics;
-mod observe;
 mod page;
-mod peer;
 mod provider;
 mod read;
-mod room;
 mod rpc;
 mod server;
+mod skillz;
+mod table;
 mod tools;
 mod transport;
+mod uri;
 mod view;
 
-pub use builder::{BuildError, Builder};
+pub use builder::{Builder, SkillTools};
 pub use caller::Caller;
 pub use changes::{Changed, Changes};
+pub use error::{AccessError, BoxError, BuildError};
 /// The version of jsonrpsee that [`Builder::methods`] takes.
 pub use jsonrpsee;
-pub use observe::Load;
+pub use limits::Limits;
+pub use load::Load;
 pub use provider::{Announcer, Provider, ProviderPage};
 pub use server::Server;
 pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill, embed};
 pub use skillwire_protocol::Dialect;
-pub use tools::{SkillTools, Tool};
-pub use transport::CallError;
+pub use tools::custom::Tool;
+pub use transport::call::CallError;
 #[cfg(feature = "http")]
 pub use transport::http;
-
-/// Any error of a [`Tool`] or a [`Provider`]. `?` makes one, and so does `"text".into()`.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -1,148 +1,130 @@
 //! Tells one client what has changed among the skills that it can see.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use serde_json::value::to_raw_value;
 use skillwire_protocol::{
     Dialect,
-    mcp::{Era, meta},
-    proposal,
+    jsonrpc::{self, Id, Message, Response},
+    lifecycle::{Empty, ResultFields, WithMeta},
+    method::{
+        Acknowledged, Notification, ResourceUpdated, ResourcesChanged, SkillsChanged, ToolsChanged,
+    },
+    resource::UriParams,
+    subscription::{ListenParams, NotificationFilter, SubscriptionMeta},
 };
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::{
-    Caller, Changes, Server, SkillTools,
-    context::Context,
-    methods::skills::shape,
-    peer::{Peer, Session},
-    rpc::{Frame, Id},
-};
-
-/// How many URIs one client may follow, and how long each may be.
-pub(crate) const MAX_URIS: usize = 1024;
-pub(crate) const MAX_URI_BYTES: usize = 4096;
-/// Bytes that the URIs of all modern subscriptions may take up together.
-pub(crate) const MAX_FOLLOWED: usize = 16 << 20;
-
-/// A change that does not come from the catalog.
-#[derive(Clone)]
-pub(crate) enum Change {
-    /// To who may see what.
-    #[cfg(feature = "http")]
-    Rules,
-    /// To the skills of the provider at this prefix, for these callers to know.
-    Provided(Arc<str>, Arc<dyn Fn(&Caller) -> bool + Send + Sync>),
-}
-
-#[derive(Deserialize)]
-pub(crate) struct ListenParams {
-    notifications: Interest,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Interest {
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    skills_list_changed: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    resources_list_changed: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    tools_list_changed: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    resource_subscriptions: Vec<String>,
-}
+use crate::{changes::Changes, client::FollowedUris, context::Context, rpc::reply::EncodedMessage};
 
 pub(crate) struct Listener {
-    context: Context,
     /// Of the `subscriptions/listen` request. The legacy era has none.
     id: Option<Id>,
-    interest: Interest,
+    filter: NotificationFilter,
+    followed_uris: Option<FollowedUris>,
     changes: Changes,
-    /// Its part of [`MAX_FOLLOWED`].
-    _share: Option<OwnedSemaphorePermit>,
+    /// Its part of the memory that all subscriptions share.
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Listener {
-    /// A modern client gets what it asks for, of what there is.
-    pub(crate) fn modern(mut context: Context, id: Id, params: ListenParams) -> Self {
-        let mut interest = params.notifications;
-        interest.skills_list_changed &= context.settings().serves(Dialect::Proposal);
-        interest.resource_subscriptions.retain(|uri| uri.len() <= MAX_URI_BYTES);
-        interest.resource_subscriptions.truncate(MAX_URIS);
-        // Each is held twice. With no room the client follows none, as its acknowledgement says.
-        let size = interest.resource_subscriptions.iter().map(|uri| 2 * (uri.len() + 64) as u32);
-        let _share = context.server.0.followed.clone().try_acquire_many_owned(size.sum()).ok();
-        interest.resource_subscriptions.retain(|_| _share.is_some());
-        interest.resource_subscriptions.shrink_to_fit();
-        let uris: HashSet<_> = interest.resource_subscriptions.iter().cloned().collect();
-        context.subscriptions = Some(Arc::new(Mutex::new(uris)));
-        Self { _share, ..Self::new(context, Some(id), interest) }
+    /// A modern client gets what it asks for, as far as the server has it and the limits allow.
+    pub(crate) fn modern(
+        mut context: Context,
+        id: Id,
+        params: ListenParams,
+        budget: &Arc<Semaphore>,
+    ) -> Self {
+        let mut filter = params.notifications;
+        filter.skills_list_changed &= context.settings.serves(Dialect::Proposal);
+        let uris = &mut filter.resource_subscriptions;
+        uris.retain(|uri| uri.len() <= context.view.limits().followed_uri_bytes);
+        uris.truncate(context.view.limits().followed_uris);
+        // Each is held twice: in the filter, and in the set.
+        let bytes: usize = uris.iter().map(|uri| 2 * (uri.len() + 64)).sum();
+        let permit = budget.clone().try_acquire_many_owned(bytes.try_into().unwrap_or(u32::MAX));
+        if permit.is_err() {
+            // The acknowledgement tells the client that it follows none.
+            uris.clear();
+        }
+        uris.shrink_to_fit();
+        context.client.followed_uris = Some(Arc::new(Mutex::new(uris.iter().cloned().collect())));
+        Self { id: Some(id), _permit: permit.ok(), ..Self::new(context, filter) }
     }
 
     /// A legacy client gets all that it can understand.
-    pub(crate) fn legacy(server: &Server, session: &Session, caller: Caller) -> Self {
-        let Session { declared, subscriptions } = session.clone();
-        let peer = Peer { era: Era::Legacy, declared };
-        let context = Context { server: server.clone(), peer, caller, subscriptions };
-        let skills_list_changed = shape(&context) != Some(Dialect::Extension);
-        let interest = Interest {
-            skills_list_changed,
+    pub(crate) fn legacy(context: Context) -> Self {
+        let filter = NotificationFilter {
+            skills_list_changed: context.dialect() != Some(Dialect::Extension),
             resources_list_changed: true,
             tools_list_changed: true,
-            ..Interest::default()
+            resource_subscriptions: Vec::new(),
         };
-        Self::new(context, None, interest)
+        Self::new(context, filter)
     }
 
-    fn new(context: Context, id: Option<Id>, mut interest: Interest) -> Self {
-        interest.tools_list_changed &= context.settings().skill_tools == SkillTools::PerSkill;
-        Self { changes: Changes::new(context.clone()), context, id, interest, _share: None }
+    fn new(context: Context, mut filter: NotificationFilter) -> Self {
+        filter.tools_list_changed &= context.settings.per_skill_toolset().is_some();
+        let followed_uris = context.client.followed_uris;
+        Self { id: None, filter, followed_uris, changes: Changes::new(context.view), _permit: None }
     }
 
-    /// What must come first on a modern subscription.
-    pub(crate) fn acknowledgement(&self) -> Option<Frame> {
-        let params = json!({"notifications": self.interest});
-        self.id
-            .is_some()
-            .then(|| self.notification("notifications/subscriptions/acknowledged", params))
+    /// All the messages of the subscription, which ends when `closing` completes.
+    pub(crate) fn into_stream(
+        self,
+        closing: impl Future<Output = ()> + Send + 'static,
+    ) -> BoxStream<'static, EncodedMessage> {
+        let (first, last) = (self.acknowledgement(), self.final_result());
+        let changes = stream::unfold(self, async |mut listener| {
+            Some((stream::iter(listener.next().await), listener))
+        });
+        let changes = changes.take_until(closing).flatten();
+        stream::iter(first).chain(changes).chain(stream::iter(last)).boxed()
     }
 
-    /// What says that a modern subscription ends on purpose.
-    pub(crate) fn farewell(&self) -> Option<Frame> {
-        let id = self.id.as_ref()?;
-        let result = json!({"resultType": "complete", "_meta": {meta::SUBSCRIPTION_ID: id}});
-        Some(Frame::whole(&json!({"jsonrpc": "2.0", "id": id, "result": result})))
+    /// The message that must come first on a modern subscription.
+    fn acknowledgement(&self) -> Option<EncodedMessage> {
+        self.id.as_ref()?;
+        Some(self.notification::<Acknowledged>(ListenParams { notifications: self.filter.clone() }))
+    }
+
+    /// The result that says that a modern subscription ends on purpose.
+    fn final_result(&self) -> Option<EncodedMessage> {
+        let result = ResultFields::complete(SubscriptionMeta { id: self.id.clone()? });
+        let outcome = Ok(to_raw_value(&result).expect("our types are JSON"));
+        Some(EncodedMessage::new(&Message::Response(Response { id: self.id.clone(), outcome })))
     }
 
     /// Waits for a change, and says that the listings are stale, and which of the followed files
-    /// are. Safe to cancel.
-    pub(crate) async fn next(&mut self) -> Vec<Frame> {
+    /// are.
+    async fn next(&mut self) -> Vec<EncodedMessage> {
         let changed = self.changes.next().await;
-        let lists = [
-            (self.interest.skills_list_changed, proposal::LIST_CHANGED),
-            (self.interest.resources_list_changed, "notifications/resources/list_changed"),
-            (self.interest.tools_list_changed, "notifications/tools/list_changed"),
-        ];
-        let wanted = lists.into_iter().filter(|(is_wanted, _)| *is_wanted);
-        let mut frames: Vec<_> =
-            wanted.map(|(_, method)| self.notification(method, json!({}))).collect();
-        if let Some(Ok(uris)) = self.context.subscriptions.as_ref().map(|uris| uris.lock()) {
-            let updated = uris.iter().filter(|uri| changed.affects(uri));
-            frames.extend(updated.map(|uri| {
-                self.notification("notifications/resources/updated", json!({"uri": uri}))
-            }));
+        let mut messages = Vec::new();
+        if self.filter.skills_list_changed {
+            messages.push(self.notification::<SkillsChanged>(Empty));
         }
-        frames
+        if self.filter.resources_list_changed {
+            messages.push(self.notification::<ResourcesChanged>(Empty));
+        }
+        if self.filter.tools_list_changed {
+            messages.push(self.notification::<ToolsChanged>(Empty));
+        }
+        if let Some(Ok(uris)) = self.followed_uris.as_ref().map(|uris| uris.lock()) {
+            for uri in uris.iter().filter(|uri| changed.affects(uri)) {
+                messages.push(self.notification::<ResourceUpdated>(UriParams { uri: uri.clone() }));
+            }
+        }
+        messages
     }
 
-    fn notification(&self, method: &str, mut params: Value) -> Frame {
-        if let Some(id) = &self.id {
-            params["_meta"] = json!({meta::SUBSCRIPTION_ID: id});
-        }
-        Frame::whole(&json!({"jsonrpc": "2.0", "method": method, "params": params}))
+    fn notification<N: Notification>(&self, params: N::Params) -> EncodedMessage {
+        let meta = self.id.clone().map(|id| SubscriptionMeta { id });
+        let params = Some(to_raw_value(&WithMeta { params, meta }).expect("our types are JSON"));
+        let notification = jsonrpc::Notification { method: N::NAME.into(), params };
+        EncodedMessage::new(&Message::Notification(notification))
     }
 }

@@ -1,111 +1,106 @@
-//! Listings with some items for each skill: the catalog's first, and then each provider's.
+//! Listings that have some items for each skill of a view.
 
 use bytes::Bytes;
 use skillwire_catalog::{Skill, Snapshot};
+use skillwire_protocol::jsonrpc::ErrorObject;
 
 use crate::{
-    context::{Context, blocking},
+    blocking,
+    budget::Reservation,
+    cache::Key,
     page::{self, Page},
-    rpc::Error,
-    view::for_model,
+    view::View,
 };
 
-/// A key in a provider's part of a listing is `\nPREFIX` or `\nPREFIX\nCURSOR`. No path looks so.
-const PROVIDED: char = '\n';
-/// The most pages that providers are asked for, to fill one of ours.
-const MOST_CALLS: usize = 1000;
-
-#[derive(Clone, Copy)]
 pub(crate) struct Listing {
-    /// Its name in the cache.
+    /// Its name in the cache. No two ways of writing the items may share one.
     pub(crate) kind: &'static str,
+    /// The field of the result that holds the items.
     pub(crate) field: &'static str,
-    pub(crate) size: usize,
+    pub(crate) page_bytes: usize,
+    /// Leaves out the skills that a model is not to choose.
     pub(crate) is_for_model: bool,
-    pub(crate) has_provided: bool,
+    /// Ends with the catalog's skills.
+    pub(crate) is_catalog_only: bool,
 }
 
 impl Listing {
-    /// One for a host, with every skill that the caller may see.
-    pub(crate) fn full(kind: &'static str, field: &'static str) -> Self {
-        Self { kind, field, size: page::FULL, is_for_model: false, has_provided: true }
+    /// A listing for a host, with every skill that the caller may see.
+    pub(crate) fn new(view: &View, kind: &'static str, field: &'static str) -> Self {
+        let page_bytes = view.limits().page_bytes;
+        Self { kind, field, page_bytes, is_for_model: false, is_catalog_only: false }
     }
 
-    fn narrow(&self, snapshot: Snapshot) -> Snapshot {
-        if self.is_for_model { for_model(snapshot) } else { snapshot }
-    }
-}
-
-impl Context {
-    /// The page of `listing` at `cursor`. `writer` makes what pushes the items of each skill of a
-    /// snapshot, and may push some of its own first.
+    /// The page at `cursor`.
+    ///
+    /// `writer` is called for each snapshot that is not in the cache. It may push some items of its
+    /// own, and returns what pushes the items of one skill.
     pub(crate) async fn page<W: FnMut(&mut Page, &Skill)>(
-        &self,
-        listing: Listing,
+        self,
+        view: &View,
         cursor: Option<&str>,
-        writer: impl Fn(&mut Page, Snapshot) -> W + Clone + Send + 'static,
-    ) -> Result<Bytes, Error> {
-        let (last, own) = (page::last_key(cursor)?, self.skills().await);
-        let cache = Some(&self.server.0.cache).filter(|_| !self.settings().is_personal());
-        let key = (listing.kind, last.clone());
-        if let Some(page) = cache.and_then(|cache| cache.get(&own, &key)) {
-            return Ok(page.json);
+        writer: impl Fn(&mut Page, Snapshot) -> W + Clone + Send + Sync + 'static,
+    ) -> Result<Bytes, ErrorObject> {
+        let last_key = page::last_key(cursor)?;
+        let catalog = view.skills().await;
+        let mut reservation = Reservation::default();
+        let mut page = Page::new(self.field);
+        let mut position = Some(last_key.clone());
+        if self.is_catalog_only || !View::is_after_catalog(&last_key) {
+            let part =
+                self.part(view, &catalog, Some(&last_key), &writer, &mut reservation).await?;
+            position = view.after_catalog();
+            if position.is_none() || self.is_catalog_only || page::has_next(&part) {
+                return Ok(reservation.attach(part));
+            }
+            view.reply_budget().reserve(&mut reservation, self.page_bytes).await;
+            page.append(&part);
         }
-        let room = self.server.0.room.take(listing.size).await;
-        let (mut page, mut next) = (Page::new(listing.field), None);
-        if !last.starts_with(PROVIDED) {
-            let (skills, writer, last) =
-                (listing.narrow(own.clone()), writer.clone(), last.clone());
-            let fill = move || {
-                let write = writer(&mut page, skills.clone());
-                let rest = skills.skills_from(&last).filter(|skill| skill.path() != last);
-                let next = page.fill(listing.size, rest.map(|skill| (skill.path(), skill)), write);
-                (page, next)
-            };
-            (page, next) = blocking(fill).await?;
+
+        // The rest come in batches that cannot be split, so half of the page is left for the last.
+        view.reply_budget().reserve(&mut reservation, self.page_bytes).await;
+        for _ in 0..view.limits().provider_calls {
+            let Some(here) = &position else { break };
+            if !page.is_empty() && page.size() > self.page_bytes / 2 {
+                break;
+            }
+            let (batch, next) = view.more_skills(here, &catalog).await?;
+            page.append(&self.part(view, &batch, None, &writer, &mut reservation).await?);
+            position = next;
         }
-        if next.is_none() && listing.has_provided {
-            let add = move |page: &mut Page, skills: Snapshot| {
-                let mut write = writer(page, skills.clone());
-                skills.skills().for_each(|skill| write(page, skill));
-            };
-            next = self.add_provided(&mut page, listing, &last, &own, add).await?;
-        }
-        let page = page.finish(next);
-        if let Some(cache) = cache {
-            cache.put(&own, key, page.clone().into());
-        }
-        Ok(room.hold(page))
+        Ok(reservation.attach(page.finish(position)))
     }
 
-    /// Adds providers' pages, each whole. If there are more, gives the key to go on from.
-    async fn add_provided(
+    /// The items of one snapshot: a page of those after `last_key`, or all if there is no key.
+    async fn part<W: FnMut(&mut Page, &Skill)>(
         &self,
-        page: &mut Page,
-        listing: Listing,
-        last: &str,
-        own: &Snapshot,
-        add: impl Fn(&mut Page, Snapshot),
-    ) -> Result<Option<String>, Error> {
-        let (mut mounts, mut cursor) = (&self.settings().mounts[..], None);
-        if let Some(position) = last.strip_prefix(PROVIDED) {
-            let mut parts = position.splitn(2, PROVIDED);
-            let prefix = parts.next();
-            let at = mounts.iter().position(|mount| Some(&*mount.prefix) == prefix);
-            (mounts, cursor) =
-                (&mounts[at.ok_or_else(page::foreign_cursor)?..], parts.next().map(str::to_owned));
+        view: &View,
+        snapshot: &Snapshot,
+        last_key: Option<&str>,
+        writer: &(impl Fn(&mut Page, Snapshot) -> W + Clone + Send + Sync + 'static),
+        reservation: &mut Reservation,
+    ) -> Result<Bytes, ErrorObject> {
+        let variant = last_key.map_or(String::new(), |key| format!("after {key}"));
+        if let Some(part) = view.cache().get(&Key::of_snapshot(self.kind, snapshot, &variant)) {
+            return Ok(part);
         }
-        let mut calls = 0;
-        while let [mount, others @ ..] = mounts {
-            if page.size() > listing.size / 2 || calls == MOST_CALLS {
-                let parts = ["", &mount.prefix].into_iter().chain(cursor.as_deref());
-                return Ok(Some(parts.collect::<Vec<_>>().join(&PROVIDED.to_string())));
-            }
-            let skills;
-            (skills, cursor) = mount.list(&self.caller, cursor.as_deref()).await?;
-            add(page, listing.narrow(self.provided(skills, own)));
-            (mounts, calls) = (if cursor.is_some() { mounts } else { others }, calls + 1);
-        }
-        Ok(None)
+        view.reply_budget().reserve(reservation, self.page_bytes).await;
+        let Self { kind, field, page_bytes, is_for_model, .. } = *self;
+        let size = if last_key.is_some() { page_bytes } else { usize::MAX };
+        let last_key = last_key.unwrap_or_default().to_owned();
+        let (view, snapshot, writer) = (view.clone(), snapshot.clone(), writer.clone());
+        blocking::run(move || {
+            let snapshot = view.freeze(&snapshot);
+            let key = Key::of_snapshot(kind, &snapshot, &variant);
+            let snapshot = if is_for_model { snapshot.for_model() } else { snapshot };
+            let mut page = Page::new(field);
+            let write = writer(&mut page, snapshot.clone());
+            let rest = snapshot.skills_from(&last_key).filter(|skill| skill.path() != last_key);
+            let next = page.fill(size, rest.map(|skill| (skill.path(), skill)), write);
+            let part = page.finish(next);
+            view.cache().put(key, &part);
+            part
+        })
+        .await
     }
 }

@@ -16,10 +16,8 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-use skillwire_catalog::{Catalog, Skill, Snapshot};
+use skillwire_catalog::{Skill, Snapshot};
 
-/// Each is a time series.
-const MOST_SKILLS: usize = 100_000;
 /// Stands for each method that is not in the table, so that a client cannot make up series.
 const UNKNOWN: &str = "unknown";
 
@@ -31,6 +29,15 @@ pub(crate) struct Metrics {
     by_method: HashMap<&'static str, Series>,
     /// By path.
     loads: Mutex<HashMap<Box<str>, u64>>,
+    max_skills: usize,
+}
+
+/// Counts of the whole catalog, which name no skill.
+pub(crate) struct Totals {
+    pub(crate) reloads: u64,
+    pub(crate) served: usize,
+    pub(crate) repaired: usize,
+    pub(crate) skipped: usize,
 }
 
 /// One method's part of `requests` and `latency`.
@@ -41,7 +48,7 @@ struct Series {
 }
 
 impl Metrics {
-    pub(crate) fn new(methods: impl Iterator<Item = &'static str>) -> Self {
+    pub(crate) fn new(methods: impl Iterator<Item = &'static str>, max_skills: usize) -> Self {
         let requests = Family::<_, Counter>::default();
         let latency = Family::<_, Histogram, fn() -> Histogram>::new_with_constructor(|| {
             Histogram::new(exponential_buckets(1e-4, 4.0, 9))
@@ -53,7 +60,7 @@ impl Metrics {
             (method, Series { ok: counter("ok"), errors: counter("error"), latency })
         };
         let by_method = methods.chain([UNKNOWN]).map(series).collect();
-        Self { requests, latency, by_method, loads: Mutex::default() }
+        Self { requests, latency, by_method, loads: Mutex::default(), max_skills }
     }
 
     pub(crate) fn request(&self, method: &str, is_error: bool, took: Duration) {
@@ -66,13 +73,13 @@ impl Metrics {
         let mut loads = self.loads.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(count) = loads.get_mut(skill.path()) {
             *count += 1;
-        } else if loads.len() < MOST_SKILLS {
+        } else if loads.len() < self.max_skills {
             loads.insert(skill.path().into(), 1);
         }
     }
 
     /// In the OpenMetrics text format. It names only skills of `visible`.
-    pub(crate) fn encode(&self, catalog: &Catalog, visible: &Snapshot) -> String {
+    pub(crate) fn encode(&self, totals: Totals, visible: &Snapshot) -> String {
         let loads = Family::<[(&str, String); 1], Counter>::default();
         for (path, count) in self.loads.lock().unwrap_or_else(PoisonError::into_inner).iter() {
             if visible.get(path).is_some() {
@@ -80,7 +87,6 @@ impl Metrics {
                 loads.get_or_create(&[("skill", path.replace('"', "\\\""))]).inc_by(*count);
             }
         }
-        let all = catalog.current().unwrap_or_default();
         let gauge = |number: usize| ConstGauge::new(number as i64);
         let mut registry = Registry::with_prefix("skillwire");
         registry.register("requests", "Requests answered", self.requests.clone());
@@ -89,15 +95,15 @@ impl Metrics {
         registry.register(
             "reloads",
             "Changes to the catalog since its first scan",
-            ConstCounter::new(catalog.reloads()),
+            ConstCounter::new(totals.reloads),
         );
-        registry.register("skills_served", "Skills in the catalog", gauge(all.skills().count()));
+        registry.register("skills_served", "Skills in the catalog", gauge(totals.served));
         registry.register(
             "skills_repaired",
             "Skills served otherwise than written",
-            gauge(all.repaired()),
+            gauge(totals.repaired),
         );
-        registry.register("skills_skipped", "Skills that cannot be served", gauge(all.skipped()));
+        registry.register("skills_skipped", "Skills that cannot be served", gauge(totals.skipped));
         let mut text = String::new();
         encode(&mut text, &registry).expect("a string takes any text");
         text

@@ -8,9 +8,10 @@ use std::{
 
 use futures_util::{FutureExt, future::BoxFuture};
 use skillwire_catalog::{Draft, Skill};
+use skillwire_protocol::jsonrpc::ErrorObject;
 use tokio::sync::broadcast;
 
-use crate::{BoxError, Caller, listen::Change, rpc::Error};
+use crate::{caller::Caller, error::BoxError, event::Event};
 
 /// A source of skills that is asked anew for each request, such as a database.
 ///
@@ -94,10 +95,10 @@ impl ProviderPage {
 /// Make one by `Announcer::default()`, give it in [`Provider::announcer`], and hand clones to
 /// whatever edits the skills.
 #[derive(Clone, Default)]
-pub struct Announcer(Arc<Mutex<Vec<Outlet>>>);
+pub struct Announcer(Arc<Mutex<Vec<Subscriber>>>);
 
 /// A prefix at which the provider is served, and the way to that server's listeners.
-type Outlet = (Arc<str>, broadcast::WeakSender<Change>);
+type Subscriber = (Arc<str>, broadcast::WeakSender<Event>);
 
 impl Announcer {
     /// Tells every client that is listening.
@@ -108,15 +109,16 @@ impl Announcer {
     /// Tells only the callers that `audience` accepts, so that the others learn nothing.
     pub fn announce_to(&self, audience: impl Fn(&Caller) -> bool + Send + Sync + 'static) {
         let audience = Arc::new(audience);
-        self.outlets().retain(|(prefix, server)| {
+        self.subscribers().retain(|(prefix, server)| {
             let Some(server) = server.upgrade() else { return false };
             // This fails only if nobody listens.
-            let _ = server.send(Change::Provided(prefix.clone(), audience.clone()));
+            let _ = server
+                .send(Event::Announced { prefix: prefix.clone(), audience: audience.clone() });
             true
         });
     }
 
-    fn outlets(&self) -> MutexGuard<'_, Vec<Outlet>> {
+    fn subscribers(&self) -> MutexGuard<'_, Vec<Subscriber>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -129,14 +131,14 @@ impl fmt::Debug for Announcer {
 
 type Pending<'a, T> = BoxFuture<'a, Result<T, BoxError>>;
 
-/// [`Provider`] as an object.
-trait Boxed: Send + Sync {
+/// [`Provider`] in a form that can be boxed.
+trait DynProvider: Send + Sync {
     fn list<'a>(&'a self, caller: &'a Caller, cursor: Option<&'a str>)
     -> Pending<'a, ProviderPage>;
     fn get<'a>(&'a self, caller: &'a Caller, name: &'a str) -> Pending<'a, Option<Draft>>;
 }
 
-impl<P: Provider> Boxed for P {
+impl<P: Provider> DynProvider for P {
     fn list<'a>(
         &'a self,
         caller: &'a Caller,
@@ -151,19 +153,19 @@ impl<P: Provider> Boxed for P {
 }
 
 /// A provider at its prefix.
-pub(crate) struct Mount {
+pub(crate) struct PrefixedProvider {
     pub(crate) prefix: Arc<str>,
-    provider: Box<dyn Boxed>,
+    provider: Box<dyn DynProvider>,
 }
 
-impl Mount {
+impl PrefixedProvider {
     pub(crate) fn new(
         prefix: Arc<str>,
         provider: impl Provider,
-        changes: broadcast::Sender<Change>,
+        events: broadcast::Sender<Event>,
     ) -> Self {
         if let Some(announcer) = provider.announcer() {
-            announcer.outlets().push((prefix.clone(), changes.downgrade()));
+            announcer.subscribers().push((prefix.clone(), events.downgrade()));
         }
         Self { prefix, provider: Box::new(provider) }
     }
@@ -173,30 +175,34 @@ impl Mount {
         &self,
         caller: &Caller,
         cursor: Option<&str>,
-    ) -> Result<(Vec<Skill>, Option<String>), Error> {
+    ) -> Result<(Vec<Skill>, Option<String>), ErrorObject> {
         let ProviderPage { skills, next } =
-            self.guarded(self.provider.list(caller, cursor)).await?;
+            self.catch_failure(self.provider.list(caller, cursor)).await?;
         if next.is_some() && next.as_deref() == cursor {
             return Err(self.failure("it gave the cursor that it was asked with"));
         }
-        Ok((skills.into_iter().filter_map(|draft| self.checked(draft).ok()).collect(), next))
+        Ok((skills.into_iter().filter_map(|draft| self.build(draft).ok()).collect(), next))
     }
 
-    pub(crate) async fn get(&self, caller: &Caller, name: &str) -> Result<Option<Skill>, Error> {
+    pub(crate) async fn get(
+        &self,
+        caller: &Caller,
+        name: &str,
+    ) -> Result<Option<Skill>, ErrorObject> {
         if !skillwire_protocol::extension::is_legal_name(name) {
             return Ok(None);
         }
-        let draft = self.guarded(self.provider.get(caller, name)).await?;
-        draft.map(|draft| self.checked(draft)).transpose()
+        let draft = self.catch_failure(self.provider.get(caller, name)).await?;
+        draft.map(|draft| self.build(draft)).transpose()
     }
 
-    async fn guarded<T>(&self, work: Pending<'_, T>) -> Result<T, Error> {
+    async fn catch_failure<T>(&self, work: Pending<'_, T>) -> Result<T, ErrorObject> {
         let outcome = AssertUnwindSafe(work).catch_unwind().await;
         outcome.map_err(|_| self.failure("it panicked"))?.map_err(|error| self.failure(error))
     }
 
     /// A skill is asked for by the last segment of its URI, so that must be the provider's name for it.
-    fn checked(&self, draft: Draft) -> Result<Skill, Error> {
+    fn build(&self, draft: Draft) -> Result<Skill, ErrorObject> {
         let skill = draft.prefix(&self.prefix).build().map_err(|fault| self.failure(fault))?;
         let name = skill.written_name();
         if skill.path() != format!("{}/{name}", self.prefix) {
@@ -207,10 +213,10 @@ impl Mount {
         Ok(skill)
     }
 
-    fn failure(&self, cause: impl fmt::Display) -> Error {
+    fn failure(&self, cause: impl fmt::Display) -> ErrorObject {
         tracing::error!("the provider of `{}` failed: {cause}", self.prefix);
-        Error::internal(format!(
-            "the skills of `{}` are not to be had; the server's log says why",
+        ErrorObject::internal(format!(
+            "the skills of `{}` are unavailable; the server's log says why",
             self.prefix
         ))
     }

@@ -2,151 +2,153 @@
 
 use bytes::Bytes;
 use skillwire_catalog::{File, ReadError, Skill, Snapshot};
-use skillwire_protocol::{SKILL_FILE, text::shorten};
+use skillwire_protocol::{
+    SKILL_FILE,
+    jsonrpc::ErrorObject,
+    resource::{Contents, ReadResult, Resource},
+    text::shorten,
+};
 use tracing::{Instrument, Span};
 
-use crate::{
-    Load,
-    cache::{Key, Ready},
-    context::{Context, not_served, path_of},
-    room,
-    rpc::Error,
-    tools,
-    view::for_model,
-};
+use crate::{blocking, budget::Reservation, cache::Key, rpc::encode::encode, view::View};
 
-/// The ways in which a request names a file.
-#[derive(Clone, Copy)]
-pub(crate) enum Address<'a> {
-    /// The `SKILL.md` of the skill of this name.
-    Name(&'a str),
-    Uri(&'a str),
-    /// A skill's name and a path in it, from a model.
-    Tool(&'a str, &'a str),
-    /// The same, by the name of the skill's own tool.
-    Slug(&'a str, &'a str),
-}
+/// How often a file that has changed since the scan is looked up again.
+const ATTEMPTS: usize = 8;
 
 /// A file, with its skill and the snapshot that has it.
-#[derive(Clone)]
-pub(crate) struct Found {
+pub(crate) struct SkillFile {
     pub(crate) snapshot: Snapshot,
     pub(crate) skill: Skill,
-    pub(crate) file: File,
+    /// Its position among the skill's files.
+    index: usize,
 }
 
-impl Found {
-    pub(crate) fn listed_name(&self) -> &str {
-        self.snapshot.listed_name(&self.skill)
+impl SkillFile {
+    /// The file at `path` in one of the skills of `snapshot`.
+    pub(crate) fn new(snapshot: Snapshot, skill: Skill, path: &str) -> Result<Self, ErrorObject> {
+        if let Ok(index) = skill.files().binary_search_by_key(&path, File::path) {
+            return Ok(Self { snapshot, skill, index });
+        }
+        let files: Vec<_> = skill.files().iter().take(30).map(File::path).collect();
+        let why =
+            format!("the skill has no file `{}`; it has {}", shorten(path, 200), files.join(", "));
+        Err(ErrorObject::invalid_params(why))
+    }
+
+    /// The file at `path` in the skill that has this name, path or URI.
+    pub(crate) fn by_name(snapshot: Snapshot, name: &str, path: &str) -> Result<Self, ErrorObject> {
+        let skill = snapshot.find(name).map_err(ErrorObject::invalid_params)?.clone();
+        Self::new(snapshot, skill, path)
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.skill.files()[self.index]
+    }
+
+    /// Reads the file for the wire, blocking.
+    pub(crate) fn contents(&self, uri: &str) -> Result<Contents, ReadError> {
+        let bytes = self.file().read()?;
+        let media_type = self.file().media_type().unwrap_or_else(|| match str::from_utf8(&bytes) {
+            Ok(_) => "text/plain",
+            Err(_) => "application/octet-stream",
+        });
+        Ok(Contents::new(uri, media_type, bytes))
     }
 }
 
-fn file_of<'a>(skill: &'a Skill, path: &str) -> Result<(&'a Skill, &'a File), Error> {
-    skill.file(path).map(|file| (skill, file)).ok_or_else(|| {
-        let files: Vec<_> = skill.files().iter().take(30).map(File::path).collect();
-        let (path, files) = (shorten(path, 200), files.join(", "));
-        Error::params(format!("the skill has no file `{path}`; it has {files}"))
+/// How a file is listed. A `SKILL.md` has the name and description of its frontmatter.
+pub(crate) fn describe_file(skill: &Skill, file: &File) -> Resource {
+    let mut resource = Resource {
+        uri: skill.uri_of(file).to_string(),
+        name: file.path().rsplit('/').next().unwrap_or_default().into(),
+        description: None,
+        mime_type: file.media_type().map(Into::into),
+        size: (!skill.is_dynamic()).then(|| file.size()),
+    };
+    if file.path() == SKILL_FILE {
+        resource.name = skill.name().into();
+        resource.description = skill.frontmatter()["description"].as_str().map(Into::into);
+    }
+    resource
+}
+
+/// Has `locate` find a file, and `render` make a result of it off the async threads.
+///
+/// If the file has changed since the scan, its skill is scanned again first, so that the result
+/// agrees with the entry that a client would now be given. `key` names the result in the cache.
+pub(crate) async fn read<Located, Render>(
+    view: &View,
+    locate: impl Fn() -> Located,
+    key: impl Fn(&SkillFile) -> Option<Key>,
+    render: Render,
+) -> Result<Bytes, ErrorObject>
+where
+    Located: Future<Output = Result<SkillFile, ErrorObject>>,
+    Render: Fn(&SkillFile) -> Result<Bytes, ReadError> + Clone + Send + 'static,
+{
+    for _ in 0..ATTEMPTS {
+        let found = locate().await?;
+        let size = found.file().size();
+        let loaded = (found.file().path() == SKILL_FILE).then(|| found.skill.clone());
+        let span = loaded.as_ref().map_or_else(Span::none, |skill| load_span(view, skill));
+        // Without a watch, only a read from disk would ever notice a change.
+        let key = if view.is_watching() { key(&found) } else { None };
+        let mut reservation = Reservation::default();
+        view.reply_budget().reserve(&mut reservation, size as usize).await;
+
+        let result = match key.as_ref().and_then(|key| view.cache().get(key)) {
+            Some(result) => result,
+            None => {
+                let (owner, render) = (view.clone(), render.clone());
+                let work = move || render(&found).inspect_err(|_| owner.refresh(&found.skill));
+                let work = Box::pin(blocking::run_on_file(size, work).instrument(span.clone()));
+                let Ok(result) = work.await? else { continue };
+                if let Some(key) = key {
+                    view.cache().put(key, &result);
+                }
+                result
+            }
+        };
+        if let Some(skill) = &loaded {
+            record_load(view, skill, &span);
+        }
+        return Ok(reservation.attach(result));
+    }
+    Err(ErrorObject::internal("the file keeps changing as it is read; try again"))
+}
+
+/// The result of `resources/read` for `uri`, which `locate` resolves.
+pub(crate) fn read_resource<Located: Future<Output = Result<SkillFile, ErrorObject>>>(
+    view: &View,
+    uri: &str,
+    locate: impl Fn() -> Located,
+) -> impl Future<Output = Result<Bytes, ErrorObject>> {
+    let key = |found: &SkillFile| Some(Key::of_skill("file", &found.skill, uri));
+    let uri = uri.to_owned();
+    read(view, locate, key, move |found: &SkillFile| {
+        Ok(encode(&ReadResult { contents: vec![found.contents(&uri)?] }))
     })
 }
 
-impl Context {
-    async fn locate(&self, address: Address<'_>) -> Result<Found, Error> {
-        let (Address::Name(text)
-        | Address::Uri(text)
-        | Address::Tool(text, _)
-        | Address::Slug(text, _)) = address;
-        let decoded = path_of(text);
-        let place = decoded.as_deref().unwrap_or(text);
-        let snapshot = match address {
-            Address::Name(_) | Address::Uri(_) => self.skills_at(place).await?,
-            Address::Tool(..) => for_model(self.skills_at(place).await?),
-            Address::Slug(..) => for_model(self.skills().await),
-        };
-        let named = |name| snapshot.find(name).map_err(Error::params);
-        let (skill, file) = match address {
-            Address::Name(name) => file_of(named(name)?, SKILL_FILE)?,
-            Address::Tool(name, path) => file_of(named(name)?, path)?,
-            Address::Slug(slug, path) => {
-                file_of(tools::find_by_slug(&snapshot, self.settings(), slug)?, path)?
-            }
-            Address::Uri(uri) => {
-                let found = decoded.as_deref().and_then(|path| snapshot.file(path));
-                found.ok_or_else(|| not_served("file", uri))?
-            }
-        };
-        Ok(Found { skill: skill.clone(), file: file.clone(), snapshot })
-    }
+fn load_span(view: &View, skill: &Skill) -> Span {
+    tracing::info_span!(
+        target: "skillwire::load",
+        "load",
+        skill = skill.path(),
+        version = skill.version(),
+        caller = view.caller().name(),
+    )
+}
 
-    /// Finds a file and has `render` make a result of it, off the async threads.
-    ///
-    /// If the file has changed since the scan, its skill is scanned again first, so that the result
-    /// agrees with the entry that a client would now be given. `key` names the result in the cache.
-    pub(crate) async fn read(
-        &self,
-        address: Address<'_>,
-        key: impl Fn(&Found) -> Option<Key>,
-        render: impl Fn(&Found) -> Result<Bytes, ReadError> + Clone + Send + 'static,
-    ) -> Result<Bytes, Error> {
-        const ATTEMPTS: usize = 8;
-        let (catalog, cache) = (self.server.catalog(), &self.server.0.cache);
-        for _ in 0..ATTEMPTS {
-            let found = self.locate(address).await?;
-            let Found { snapshot, skill, file } = &found;
-            let loads = Some(skill).filter(|_| file.path() == SKILL_FILE);
-            let span = loads.map_or_else(Span::none, |skill| self.load_span(skill));
-            // Without a watch, only a read from disk would ever notice a change.
-            let key = key(&found)
-                .filter(|_| catalog.is_watching() && self.settings().mount(skill.path()).is_none());
-            let room = self.server.0.room.take(file.size() as usize).await;
-            let mut result =
-                key.as_ref().and_then(|key| cache.get(snapshot, key)).map(|it| it.json);
-            if result.is_none() {
-                let (catalog, render, found) = (catalog.clone(), render.clone(), found.clone());
-                let work =
-                    move || render(&found).inspect_err(|_| catalog.refresh(&found.skill)).ok();
-                result = room::render(file.size(), work).instrument(span.clone()).await?;
-                if let Some((key, json)) = key.zip(result.clone()) {
-                    cache.put(snapshot, key, Ready { json, loads: loads.cloned() });
-                }
-            }
-            let Some(result) = result else { continue };
-            loads.inspect(|skill| self.record_load(skill, &span));
-            return Ok(room.hold(result));
-        }
-        Err(Error::internal("the file keeps changing as it is read; try again"))
-    }
-
-    /// What [`Self::read`] has kept under `key`, if it needs no check of the caller and no room.
-    pub(crate) fn read_ready(&self, key: &Key) -> Option<Bytes> {
-        let Ready { json, loads } = self.server.0.cache.get(&self.skills_of_all()?, key)?;
-        (json.len() <= room::SMALL).then(|| {
-            loads.inspect(|skill| self.record_load(skill, &self.load_span(skill)));
-            json
-        })
-    }
-
-    fn load_span(&self, skill: &Skill) -> Span {
-        tracing::info_span!(
-            target: "skillwire::load",
-            "load",
-            skill = skill.path(),
-            version = skill.version(),
-            caller = self.caller.name(),
-        )
-    }
-
-    fn record_load(&self, skill: &Skill, span: &Span) {
-        #[cfg(feature = "http")]
-        self.server.0.metrics.load(skill);
-        tracing::info!(
-            target: "skillwire::load",
-            parent: span,
-            skill = skill.path(),
-            version = skill.version(),
-            digest = skill.file(SKILL_FILE).map(|file| tracing::field::display(file.digest())),
-            caller = self.caller.name(),
-            "loaded",
-        );
-        self.settings().on_load.iter().for_each(|hook| hook(Load { skill, caller: &self.caller }));
-    }
+fn record_load(view: &View, skill: &Skill, span: &Span) {
+    tracing::info!(
+        target: "skillwire::load",
+        parent: span,
+        skill = skill.path(),
+        version = skill.version(),
+        digest = skill.file(SKILL_FILE).map(|file| tracing::field::display(file.digest())),
+        caller = view.caller().name(),
+        "loaded",
+    );
+    view.call_load_hooks(skill);
 }

@@ -1,23 +1,30 @@
-//! The server, and the way of one request through it.
+//! The server, and the one way of a request through it.
 
 use std::sync::Arc;
 
 use jsonrpsee::Methods;
-use serde_json::Value;
-use skillwire_catalog::{Catalog, Skill, Snapshot};
-use skillwire_protocol::{Dialect, mcp::Era};
-use tokio::sync::{Semaphore, broadcast};
+use skillwire_catalog::Catalog;
+use skillwire_protocol::{
+    jsonrpc::ErrorObject,
+    mcp::Era,
+    method::{Listen, Method},
+};
+use tokio::sync::Semaphore;
 
 use crate::{
-    Builder, Caller, Load, SkillTools, Tool,
-    cache::Cache,
-    context::Context,
-    listen::{Change, Listener},
+    caller::Caller,
+    changes::Changes,
+    client::ClientProfile,
+    context::{Context, Settings},
+    limits::Limits,
+    listen::Listener,
     methods,
-    peer::{Peer, Session},
-    provider::Mount,
-    room::Room,
-    rpc::{self, Error, Frame, Request, Stamp},
+    rpc::{
+        reply::{EncodedMessage, ResultTrailers},
+        request::Request,
+    },
+    table,
+    view::Library,
 };
 
 /// An MCP server. Cheap to clone, and one can serve any number of connections.
@@ -25,154 +32,118 @@ use crate::{
 pub struct Server(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) settings: Settings,
-    /// Its name and version.
-    pub(crate) info: Value,
-    pub(crate) stamp: Stamp,
-    pub(crate) table: Methods,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) limits: Limits,
+    pub(crate) library: Arc<Library>,
+    /// For the server's owner and its probes. No handler can reach it.
     pub(crate) catalog: Catalog,
-    pub(crate) cache: Cache,
-    pub(crate) room: Room,
-    /// Bytes that subscriptions may still take up.
-    pub(crate) followed: Arc<Semaphore>,
+    /// The first segments of the paths that the providers serve.
+    pub(crate) prefixes: Vec<Arc<str>>,
+    pub(crate) table: Methods,
+    pub(crate) trailers: ResultTrailers,
+    /// Bytes that the URIs of subscriptions may still take up.
+    pub(crate) followed_budget: Arc<Semaphore>,
     #[cfg(feature = "http")]
-    pub(crate) metrics: crate::metrics::Metrics,
-    /// Changes that do not come from the catalog.
-    pub(crate) changes: broadcast::Sender<Change>,
-}
-
-/// Restricts a snapshot to what a caller may see.
-type Rule = Box<dyn Fn(Snapshot, &Caller) -> Snapshot + Send + Sync>;
-type LoadHook = Box<dyn Fn(Load<'_>) + Send + Sync>;
-
-#[derive(Default)]
-pub(crate) struct Settings {
-    pub(crate) instructions: Option<String>,
-    pub(crate) only: Option<Dialect>,
-    pub(crate) skill_tools: SkillTools,
-    pub(crate) tools: Vec<Tool>,
-    pub(crate) mounts: Vec<Mount>,
-    pub(crate) rules: Vec<Rule>,
+    pub(crate) authenticator: Option<Box<dyn crate::authenticator::DynAuthenticator>>,
     #[cfg(feature = "http")]
-    pub(crate) authenticator: Option<Box<dyn crate::http::identity::Boxed>>,
-    pub(crate) on_load: Vec<LoadHook>,
-}
-
-impl Settings {
-    pub(crate) fn serves(&self, dialect: Dialect) -> bool {
-        self.only.is_none_or(|only| only == dialect)
-    }
-
-    /// Whether what one caller is shown may not be for another.
-    pub(crate) fn is_personal(&self) -> bool {
-        #[cfg(feature = "http")]
-        if self.authenticator.is_some() {
-            return true;
-        }
-        !self.rules.is_empty() || !self.mounts.is_empty()
-    }
-
-    /// The provider that `path` lies under, and the rest of the path.
-    pub(crate) fn mount<'p>(&self, path: &'p str) -> Option<(&Mount, &'p str)> {
-        let (first, rest) = path.split_once('/').unwrap_or((path, ""));
-        Some((self.mounts.iter().find(|mount| *mount.prefix == *first)?, rest))
-    }
-
-    pub(crate) fn has_tools(&self) -> bool {
-        self.skill_tools != SkillTools::None || !self.tools.is_empty()
-    }
+    pub(crate) metrics: Arc<crate::metrics::Metrics>,
 }
 
 /// What a transport is to do about a request.
 pub(crate) enum Outcome {
     /// Send this. It comes with its error code, if it is an error.
-    Reply(Frame, #[cfg_attr(not(feature = "http"), expect(dead_code))] Option<i32>),
+    Reply(EncodedMessage, #[cfg_attr(not(feature = "http"), expect(dead_code))] Option<i32>),
     /// Send what this gives, until the client cancels.
     Listen(Box<Listener>),
 }
 
 impl Server {
-    /// Starts to set up a server.
-    pub fn builder() -> Builder {
-        Builder::new(Catalog::builder())
-    }
-
     /// The catalog that it serves.
     pub fn catalog(&self) -> &Catalog {
         &self.0.catalog
     }
 
-    /// Each skill that [`SkillTools::PerSkill`] offers, with the name of its tool.
-    #[doc(hidden)]
-    pub async fn skill_tool_names(&self) -> Vec<(Skill, String)> {
-        let snapshot = self.catalog().snapshot().await;
-        let slugs = crate::tools::skillz::Slugs::of(&snapshot, &self.0.settings);
-        snapshot
-            .skills()
-            .filter_map(|skill| Some((skill.clone(), slugs.get(skill)?.to_owned())))
-            .collect()
+    /// The limits that it keeps to.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
     }
 
-    /// Answers one request. `session` is what an earlier `initialize` settled.
-    pub(crate) async fn handle(
+    /// Starts to follow what `caller` can see. The transports do this for their own clients; it is
+    /// for a server that stands inside another, and answers by [`Self::call`].
+    pub fn changes(&self, caller: Caller) -> Changes {
+        Changes::new(self.0.library.view(caller))
+    }
+
+    pub(crate) fn context(&self, client: ClientProfile, caller: Caller) -> Context {
+        Context { view: self.0.library.view(caller), client, settings: self.0.settings.clone() }
+    }
+
+    /// Answers one request, from any transport. `client` is the profile for this request.
+    pub(crate) async fn dispatch(
         &self,
         request: Request,
-        session: &Session,
+        client: Result<ClientProfile, ErrorObject>,
         caller: Caller,
     ) -> Outcome {
-        let peer = match Peer::of(&request, session) {
-            Ok(peer) => peer,
-            Err(error) => {
-                return Outcome::Reply(Frame::error(Some(&request.id), &error), Some(error.code));
-            }
+        let refuse = |id, error: ErrorObject| {
+            let code = error.code;
+            Outcome::Reply(EncodedMessage::error(Some(id), error), Some(code))
         };
-        let Request { id, method, params, subject, .. } = request;
-        let context = Context {
-            server: self.clone(),
-            peer,
-            caller,
-            subscriptions: session.subscriptions.clone(),
+        let context = match client {
+            Ok(client) => self.context(client, caller),
+            Err(error) => return refuse(&request.id, error),
         };
-        let found = self
-            .0
-            .table
-            .method_with_name(&method)
-            .filter(|_| methods::exists_in(&method, peer.era));
+        let (era, client_info) = (context.client.era, context.client.info.clone());
         #[cfg(feature = "http")]
         let started = std::time::Instant::now();
-        // Most requests ask for a file that was read before, and are spared the table.
-        let ready = subject
-            .filter(|_| method == methods::READ)
-            .and_then(|uri| methods::resources::read_again(&context, uri));
-        let result = match (ready, found) {
-            (Some(answer), _) => Ok(answer),
-            (_, Some((_, callback))) => rpc::call(callback, params, context).await,
-            _ if method == methods::LISTEN && peer.era == Era::Modern => {
-                match rpc::parse(params.as_deref())
-                    .map(|params| Listener::modern(context, id.clone(), params))
-                {
-                    Ok(listener) => return Outcome::Listen(listener.into()),
-                    Err(error) => Err(error),
+        let result = if request.method == Listen::NAME && era == Era::Modern {
+            // Its answer is a stream, which the table cannot carry.
+            match request.params() {
+                Ok(params) => {
+                    let budget = &self.0.followed_budget;
+                    let listener = Listener::modern(context, request.id.clone(), params, budget);
+                    return Outcome::Listen(listener.into());
                 }
+                Err(error) => Err(error),
             }
-            _ => Err(Error::no_method(&method)),
+        } else if let Some(callback) = self.0.table.method(&request.method)
+            && methods::exists_in(&request.method, era)
+        {
+            table::call(callback, request.params, context).await
+        } else {
+            Err(ErrorObject::method_not_found(&request.method))
         };
         #[cfg(feature = "http")]
-        self.0.metrics.request(&method, result.is_err(), started.elapsed());
-        tracing::debug!(method = ?method, error = result.as_ref().err().map(|error| error.code), "request");
+        self.0.metrics.request(&request.method, result.is_err(), started.elapsed());
+        tracing::debug!(
+            method = ?request.method,
+            error = result.as_ref().err().map(|error| error.code),
+            client = client_info.as_ref().map(|info| tracing::field::debug(&info.name)),
+            "request",
+        );
         match result {
-            Ok(answer) => Outcome::Reply(Frame::result(&id, answer, peer.era, &self.0.stamp), None),
-            Err(error) => Outcome::Reply(Frame::error(Some(&id), &error), Some(error.code)),
+            Ok(result) => {
+                let reply = EncodedMessage::result(&request.id, result, era, &self.0.trailers);
+                Outcome::Reply(reply, None)
+            }
+            Err(error) => refuse(&request.id, error),
         }
     }
 
-    /// Answers a request where there is no way to stream a subscription, as in a batch.
-    pub(crate) async fn reply(&self, request: Request, session: &Session, caller: Caller) -> Frame {
-        let id = request.id.clone();
-        match self.handle(request, session, caller).await {
+    /// Answers a request where there is no way to stream a subscription, as in a batch. `session`
+    /// is what an earlier `initialize` settled.
+    pub(crate) async fn reply(
+        &self,
+        request: Request,
+        session: &ClientProfile,
+        caller: Caller,
+    ) -> EncodedMessage {
+        let (id, client) = (request.id.clone(), session.for_request(&request));
+        match self.dispatch(request, client, caller).await {
             Outcome::Reply(reply, _) => reply,
             Outcome::Listen(_) => {
-                Frame::error(Some(&id), &Error::request("a subscription needs a connection"))
+                let error = ErrorObject::invalid_request("a subscription needs a connection");
+                EncodedMessage::error(Some(&id), error)
             }
         }
     }
@@ -180,6 +151,6 @@ impl Server {
 
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Server").field("info", &self.0.info).finish_non_exhaustive()
+        f.debug_struct("Server").field("info", &self.0.settings.info).finish_non_exhaustive()
     }
 }

@@ -1,77 +1,220 @@
-//! The skills that exist for one caller. Every path to a skill starts here.
+//! The skills that exist for one caller. Every way to a skill starts here.
+//!
+//! Access rules are enforced in this file and nowhere else. The catalog and the providers are
+//! private to it, and each snapshot that leaves it has been through [`View::restrict`].
 
-use skillwire_catalog::{Skill, Snapshot};
+use std::sync::Arc;
 
-use crate::{Caller, context::Context, rpc::Error, server::Settings};
+use skillwire_catalog::{Catalog, Skill, Snapshot};
+use skillwire_protocol::jsonrpc::ErrorObject;
+use tokio::sync::broadcast;
 
-/// How many skills of each provider are searched, completed and put into `instructions`.
-const SAMPLE: usize = 1000;
+use crate::{
+    budget::ReplyBudget,
+    cache::Cache,
+    caller::Caller,
+    event::Event,
+    limits::Limits,
+    load::{Load, LoadHook},
+    page,
+    provider::PrefixedProvider,
+};
 
-impl Settings {
-    /// The part of a snapshot that `caller` may see. Access is enforced here and nowhere else.
-    pub(crate) fn view(&self, snapshot: Snapshot, caller: &Caller) -> Snapshot {
-        self.rules.iter().fold(snapshot, |snapshot, rule| rule(snapshot, caller))
+/// A position among the providers' skills is `\nPREFIX` or `\nPREFIX\nCURSOR`. No path looks so.
+const SEPARATOR: char = '\n';
+
+/// Restricts a snapshot to what a caller may see.
+pub(crate) type Rule = Box<dyn Fn(Snapshot, Origin, &Caller) -> Snapshot + Send + Sync>;
+
+/// Where a snapshot comes from, which tells a rule whether its result is worth keeping.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    Catalog,
+    ThisRequest,
+}
+
+/// The skills of all callers. The only thing to do with it is to make a [`View`].
+pub(crate) struct Library {
+    catalog: Catalog,
+    providers: Vec<PrefixedProvider>,
+    rules: Vec<Rule>,
+    events: broadcast::Sender<Event>,
+    load_hooks: Vec<LoadHook>,
+    limits: Limits,
+    cache: Cache,
+    reply_budget: ReplyBudget,
+}
+
+impl Library {
+    pub(crate) fn new(
+        catalog: Catalog,
+        providers: Vec<PrefixedProvider>,
+        rules: Vec<Rule>,
+        events: broadcast::Sender<Event>,
+        load_hooks: Vec<LoadHook>,
+        limits: Limits,
+    ) -> Arc<Self> {
+        let cache = Cache::new(limits.cache_bytes);
+        let reply_budget = ReplyBudget::new(limits.reply_bytes);
+        Arc::new(Self {
+            catalog,
+            providers,
+            rules,
+            events,
+            load_hooks,
+            limits,
+            cache,
+            reply_budget,
+        })
+    }
+
+    pub(crate) fn view(self: &Arc<Self>, caller: Caller) -> View {
+        View { library: self.clone(), caller }
     }
 }
 
-impl Context {
-    pub(crate) fn view(&self, snapshot: Snapshot) -> Snapshot {
-        self.settings().view(snapshot, &self.caller)
+/// The skills of the catalog and of the providers, as far as one caller may see them.
+#[derive(Clone)]
+pub(crate) struct View {
+    library: Arc<Library>,
+    caller: Caller,
+}
+
+impl View {
+    fn restrict(&self, snapshot: Snapshot, origin: Origin) -> Snapshot {
+        let rules = self.library.rules.iter();
+        rules.fold(snapshot, |snapshot, rule| rule(snapshot, origin, &self.caller))
     }
 
     /// The catalog's skills, once the first scan has ended.
     pub(crate) async fn skills(&self) -> Snapshot {
-        self.view(self.server.catalog().snapshot().await)
+        self.restrict(self.library.catalog.snapshot().await, Origin::Catalog)
     }
 
-    /// The catalog's skills, if they have been scanned and every caller may see them all.
-    pub(crate) fn skills_of_all(&self) -> Option<Snapshot> {
-        self.server.catalog().current().filter(|_| self.settings().rules.is_empty())
+    /// The catalog's skills, or `None` while the first scan runs.
+    pub(crate) fn current_skills(&self) -> Option<Snapshot> {
+        Some(self.restrict(self.library.catalog.current()?, Origin::Catalog))
     }
 
     /// The skills among which `path` is to be looked up: the catalog's, or one from a provider.
-    pub(crate) async fn skills_at(&self, path: &str) -> Result<Snapshot, Error> {
-        let own = self.skills().await;
-        match self.settings().mount(path).filter(|_| own.enclosing(path).next().is_none()) {
-            None => Ok(own),
-            // Boxed, so that the far more common way above has a small future.
-            Some((_, "")) => Box::pin(self.skills_and_sample()).await,
-            Some((mount, rest)) => {
-                let name = rest.split('/').next().unwrap_or_default();
-                Ok(self.provided(Box::pin(mount.get(&self.caller, name)).await?, &own))
-            }
+    pub(crate) async fn skills_at(&self, path: &str) -> Result<Snapshot, ErrorObject> {
+        let catalog = self.skills().await;
+        let (prefix, rest) = path.split_once('/').unwrap_or((path, ""));
+        let provider = self.library.providers.iter().find(|it| *it.prefix == *prefix);
+        let Some(provider) = provider.filter(|_| catalog.enclosing(path).next().is_none()) else {
+            return Ok(catalog);
+        };
+        // These futures are boxed so that every request's future stays small.
+        if rest.is_empty() {
+            return Box::pin(self.skills_and_sample()).await;
         }
-    }
-
-    /// Those of a provider's skills that the caller may see. The catalog keeps a contested URI.
-    pub(crate) fn provided(
-        &self,
-        skills: impl IntoIterator<Item = Skill>,
-        own: &Snapshot,
-    ) -> Snapshot {
-        let is_free = |skill: &Skill| own.enclosing(skill.path()).next().is_none();
-        self.view(Snapshot::default().with(skills.into_iter().filter(is_free)))
+        let name = rest.split('/').next().unwrap_or_default();
+        Ok(self.admit(Box::pin(provider.get(&self.caller, name)).await?, &catalog))
     }
 
     /// The catalog's skills and the first of each provider's, for what cannot go page by page.
-    pub(crate) async fn skills_and_sample(&self) -> Result<Snapshot, Error> {
-        let (own, mut sample) = (self.skills().await, Vec::new());
-        for mount in &self.settings().mounts {
-            let (mut cursor, start) = (None, sample.len());
-            for _ in 0..SAMPLE {
-                let skills;
-                (skills, cursor) = mount.list(&self.caller, cursor.as_deref()).await?;
-                sample.extend(self.provided(skills, &own).skills().cloned());
-                if cursor.is_none() || sample.len() - start >= SAMPLE {
+    pub(crate) async fn skills_and_sample(&self) -> Result<Snapshot, ErrorObject> {
+        let catalog = self.skills().await;
+        let mut sample = Vec::new();
+        for provider in &self.library.providers {
+            let start = sample.len();
+            let mut cursor = None;
+            for _ in 0..self.limits().provider_calls {
+                let (skills, next) = provider.list(&self.caller, cursor.as_deref()).await?;
+                sample.extend(self.admit(skills, &catalog).skills().cloned());
+                cursor = next;
+                if cursor.is_none() || sample.len() - start >= self.limits().provider_sample {
                     break;
                 }
             }
         }
-        Ok(if sample.is_empty() { own } else { own.with(sample) })
+        Ok(if sample.is_empty() { catalog } else { catalog.with(sample) })
     }
-}
 
-/// The same skills, less those that a model is not to choose.
-pub(crate) fn for_model(snapshot: Snapshot) -> Snapshot {
-    snapshot.for_model()
+    /// The position at which a listing goes on after the catalog's skills, if there are more.
+    pub(crate) fn after_catalog(&self) -> Option<String> {
+        self.start_of_provider(0)
+    }
+
+    /// Whether the key of a cursor is such a position, and not a skill's path.
+    pub(crate) fn is_after_catalog(key: &str) -> bool {
+        key.starts_with(SEPARATOR)
+    }
+
+    /// The skills at a position after the catalog's, and the next position if there is one.
+    pub(crate) async fn more_skills(
+        &self,
+        position: &str,
+        catalog: &Snapshot,
+    ) -> Result<(Snapshot, Option<String>), ErrorObject> {
+        let mut parts = position.splitn(3, SEPARATOR).skip(1);
+        let (prefix, cursor) = (parts.next().unwrap_or_default(), parts.next());
+        let providers = &self.library.providers;
+        let index = providers.iter().position(|provider| *provider.prefix == *prefix);
+        let index = index.ok_or_else(page::foreign_cursor)?;
+        let (skills, cursor) = providers[index].list(&self.caller, cursor).await?;
+        let next = match cursor {
+            Some(cursor) => Some(format!("{SEPARATOR}{prefix}{SEPARATOR}{cursor}")),
+            None => self.start_of_provider(index + 1),
+        };
+        Ok((self.admit(skills, catalog), next))
+    }
+
+    fn start_of_provider(&self, index: usize) -> Option<String> {
+        Some(format!("{SEPARATOR}{}", self.library.providers.get(index)?.prefix))
+    }
+
+    /// Those of a provider's skills that the caller may see. The catalog keeps a contested URI.
+    fn admit(&self, skills: impl IntoIterator<Item = Skill>, catalog: &Snapshot) -> Snapshot {
+        let is_free = |skill: &Skill| catalog.enclosing(skill.path()).next().is_none();
+        let skills = Snapshot::default().with(skills.into_iter().filter(is_free));
+        self.restrict(skills, Origin::ThisRequest)
+    }
+
+    /// The same skills, with the rules asked for the last time.
+    ///
+    /// A snapshot asks its rules at each lookup, and a rule may change its mind. A listing must
+    /// hold just the skills that its key was made from, or other callers would be sent the rest.
+    pub(crate) fn freeze(&self, snapshot: &Snapshot) -> Snapshot {
+        if self.library.rules.is_empty() { snapshot.clone() } else { snapshot.with([]) }
+    }
+
+    /// Waits for a later scan than that of `seen`.
+    pub(crate) async fn rescanned(&self, seen: &Snapshot) {
+        self.library.catalog.changed(seen).await;
+    }
+
+    pub(crate) fn events(&self) -> broadcast::Receiver<Event> {
+        self.library.events.subscribe()
+    }
+
+    /// Whether edits on disk reach the snapshots by themselves.
+    pub(crate) fn is_watching(&self) -> bool {
+        self.library.catalog.is_watching()
+    }
+
+    /// Scans one skill again, blocking.
+    pub(crate) fn refresh(&self, skill: &Skill) {
+        self.library.catalog.refresh(skill);
+    }
+
+    pub(crate) fn call_load_hooks(&self, skill: &Skill) {
+        self.library.load_hooks.iter().for_each(|hook| hook(Load { skill, caller: &self.caller }));
+    }
+
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.library.limits
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.library.cache
+    }
+
+    pub(crate) fn reply_budget(&self) -> &ReplyBudget {
+        &self.library.reply_budget
+    }
 }

@@ -6,6 +6,8 @@ use globset::{GlobBuilder, GlobSet};
 use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::SKILL_FILE;
 
+use crate::error::AccessError;
+
 pub(super) struct Grant {
     pub(super) name: Arc<str>,
     globs: Arc<Globs>,
@@ -17,8 +19,8 @@ struct Globs {
 }
 
 impl Grant {
-    pub(super) fn new(name: &str, allow: &[String], deny: &[String]) -> Result<Self, String> {
-        let globs = Arc::new(Globs { allow: compile(allow)?, deny: compile(deny)? });
+    pub(super) fn new(name: &str, allow: &[String], deny: &[String]) -> Result<Self, AccessError> {
+        let globs = Arc::new(Globs { allow: compile(name, allow)?, deny: compile(name, deny)? });
         Ok(Self { name: name.into(), globs })
     }
 
@@ -68,19 +70,21 @@ fn places(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
 }
 
-fn compile(patterns: &[String]) -> Result<GlobSet, String> {
+fn compile(caller: &str, patterns: &[String]) -> Result<GlobSet, AccessError> {
+    let malformed =
+        |error: globset::Error| AccessError::Glob { caller: caller.into(), source: error.into() };
     let mut set = GlobSet::builder();
     for pattern in patterns {
         if pattern.trim_start().starts_with('!') {
-            return Err(format!("`!` does not negate the glob {pattern:?}; put it under `deny`"));
+            return Err(AccessError::NegatedGlob { caller: caller.into(), glob: pattern.clone() });
         }
         let pattern = pattern.trim().trim_start_matches("./").trim_matches('/');
         // `billing/**` is meant to cover a skill at `billing` too.
         for pattern in [pattern].into_iter().chain(pattern.strip_suffix("/**")) {
             let glob =
                 GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
-            set.add(glob.map_err(|error| error.to_string())?);
+            set.add(glob.map_err(malformed)?);
         }
     }
-    set.build().map_err(|error| error.to_string())
+    set.build().map_err(malformed)
 }

@@ -18,9 +18,11 @@ use tokio::sync::broadcast;
 
 use self::{grant::Grant, rules::Rules};
 use crate::{
-    Caller,
-    http::{Authenticator, Denied, bearer_token},
-    listen::Change,
+    authenticator::{Authenticator, Denied, bearer_token},
+    caller::Caller,
+    error::{AccessError, BuildError},
+    event::Event,
+    view::Origin,
 };
 
 /// Reading the file also notices a link that is swapped, which is how Kubernetes updates a secret.
@@ -28,11 +30,11 @@ const POLL: Duration = Duration::from_millis(100);
 
 /// The rules that are in force.
 #[derive(Clone)]
-pub(crate) struct Access(Arc<RwLock<InForce>>);
+pub(crate) struct AccessFile(Arc<RwLock<InForce>>);
 
 struct InForce {
     rules: Rules,
-    /// What each token sees of the latest snapshot.
+    /// What each token sees of the latest snapshot. Keeping it also keeps its fingerprint.
     views: Mutex<HashMap<Digest, Snapshot>>,
 }
 
@@ -46,14 +48,14 @@ impl From<Rules> for InForce {
 /// loses its skills when its token is revoked.
 struct Token(Digest);
 
-impl Access {
+impl AccessFile {
     /// Reads the file, and follows it for as long as the server lives.
-    pub(crate) fn open(path: &Path, changes: broadcast::Sender<Change>) -> Result<Self, String> {
+    pub(crate) fn open(path: &Path, events: broadcast::Sender<Event>) -> Result<Self, BuildError> {
         let content = read(path);
         let first = parse(path, &content)?;
         let access = Self(Arc::new(RwLock::new(first.clone().into())));
         let (path, rules) = (path.to_owned(), Arc::downgrade(&access.0));
-        std::thread::spawn(move || follow(&path, content, first, &rules, &changes));
+        std::thread::spawn(move || follow(&path, content, first, &rules, &events));
         Ok(access)
     }
 
@@ -61,10 +63,13 @@ impl Access {
         self.0.read().unwrap_or_else(PoisonError::into_inner).rules.get(&token.0).cloned()
     }
 
-    pub(crate) fn restrict(&self, snapshot: Snapshot, caller: &Caller) -> Snapshot {
+    pub(crate) fn restrict(&self, snapshot: Snapshot, origin: Origin, caller: &Caller) -> Snapshot {
         let in_force = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let granted = caller.data().and_then(|Token(token)| in_force.rules.get_key_value(token));
         let Some((token, grant)) = granted else { return snapshot.restrict(|_| false) };
+        if origin == Origin::ThisRequest {
+            return grant.restrict(&snapshot);
+        }
         let mut views = in_force.views.lock().unwrap_or_else(PoisonError::into_inner);
         if views.values().next().is_some_and(|view| !view.is_same_scan(&snapshot)) {
             views.clear();
@@ -73,7 +78,7 @@ impl Access {
     }
 }
 
-impl Authenticator for Access {
+impl Authenticator for AccessFile {
     async fn authenticate(&self, request: &Parts) -> Result<Caller, Denied> {
         let token = Token(Digest::of(bearer_token(request).ok_or_else(Denied::unauthorized)?));
         let grant = self.grant(&token).ok_or_else(Denied::unauthorized)?;
@@ -82,15 +87,25 @@ impl Authenticator for Access {
 }
 
 /// The file's bytes, or why there are none.
-type Content = Result<Vec<u8>, (io::ErrorKind, String)>;
+#[derive(Clone)]
+struct Content(Result<Vec<u8>, Arc<io::Error>>);
 
-fn read(path: &Path) -> Content {
-    std::fs::read(path).map_err(|error| (error.kind(), error.to_string()))
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_ref().map_err(|it| it.kind()) == other.0.as_ref().map_err(|it| it.kind())
+    }
 }
 
-fn parse(path: &Path, content: &Content) -> Result<Rules, String> {
-    let rules = content.as_deref().map_err(|(_, cause)| cause.clone()).and_then(rules::parse);
-    rules.map_err(|cause| format!("the access file {}: {cause}", path.display()))
+fn read(path: &Path) -> Content {
+    Content(std::fs::read(path).map_err(Arc::new))
+}
+
+fn parse(path: &Path, content: &Content) -> Result<Rules, BuildError> {
+    let rules = match &content.0 {
+        Ok(bytes) => rules::parse(bytes),
+        Err(error) => Err(AccessError::Read(io::Error::new(error.kind(), error.clone()))),
+    };
+    rules.map_err(|source| BuildError::AccessFile { path: path.into(), source })
 }
 
 fn follow(
@@ -98,7 +113,7 @@ fn follow(
     mut known: Content,
     mut last_good: Rules,
     in_force: &Weak<RwLock<InForce>>,
-    changes: &broadcast::Sender<Change>,
+    events: &broadcast::Sender<Event>,
 ) {
     use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
     let mut before = known.clone();
@@ -111,7 +126,7 @@ fn follow(
             continue;
         }
         known = now;
-        let rules = match (parse(path, &known), &known) {
+        let rules = match (parse(path, &known), known.0.as_ref().map_err(|error| error.kind())) {
             (Ok(rules), _) => {
                 tracing::info!("the access file {} is reloaded", path.display());
                 last_good.clone_from(&rules);
@@ -119,9 +134,9 @@ fn follow(
             }
             (
                 Err(cause),
-                Ok(_) | Err((IsADirectory | NotADirectory | NotFound | PermissionDenied, _)),
+                Ok(_) | Err(IsADirectory | NotADirectory | NotFound | PermissionDenied),
             ) => {
-                let kept = rules::still_listed(&last_good, known.as_deref().unwrap_or_default());
+                let kept = rules::still_listed(&last_good, known.0.as_deref().unwrap_or_default());
                 let (kept_count, count) = (kept.len(), last_good.len());
                 tracing::error!(
                     "{cause}; the old rules stay for the {kept_count} of {count} callers whose hashes are still in it"
@@ -135,6 +150,6 @@ fn follow(
             }
         };
         *in_force.write().unwrap_or_else(PoisonError::into_inner) = rules.into();
-        let _ = changes.send(Change::Rules);
+        let _ = events.send(Event::RulesChanged);
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use serde::Deserialize;
 use skillwire_protocol::Digest;
 
-use super::grant::Grant;
+use crate::{access::grant::Grant, error::AccessError};
 
 /// By the digest of the token.
 pub(super) type Rules = HashMap<Digest, Arc<Grant>>;
@@ -35,38 +35,37 @@ struct Entry {
     deny: Vec<String>,
 }
 
-/// No error quotes a line, where someone may have put a token.
-pub(super) fn parse(bytes: &[u8]) -> Result<Rules, String> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Rules, AccessError> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed {
-        return Err("it is not UTF-8".into());
+        return Err(AccessError::Encoding);
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // A program that fails to write the file leaves it so.
     if text.trim().is_empty() {
-        return Err("it is empty; to let nobody in, write `version = 1`".into());
+        return Err(AccessError::Empty);
     }
+    // The parser's own error quotes the line, so it is not kept as the source.
     let explain = |error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        AccessError::Syntax {
+            line: before.matches('\n').count() + 1,
+            message: error.message().into(),
+        }
     };
     if let Versioned { version: Some(version @ (..=0 | 2..)) } =
         toml::from_str(&text).map_err(explain)?
     {
-        return Err(format!("this Skillwire reads format version 1, not {version}"));
+        return Err(AccessError::Version(version));
     }
     let mut rules = Rules::new();
     for Entry { name, token_sha256, allow, deny } in
         toml::from_str::<File>(&text).map_err(explain)?.caller
     {
-        let fault = |cause: &str| format!("caller {name:?}: {cause}");
         let digest = format!("sha256:{}", token_sha256.trim().to_ascii_lowercase()).parse();
-        let digest = digest.map_err(|_| {
-            fault("`token-sha256` must be the 64 hexadecimal digits of the token's SHA-256")
-        })?;
-        let grant = Grant::new(&name, &allow, &deny).map_err(|cause| fault(&cause))?;
+        let digest = digest.map_err(|_| AccessError::TokenHash(name.as_str().into()))?;
+        let grant = Grant::new(&name, &allow, &deny)?;
         if let Some(other) = rules.insert(digest, grant.into()) {
-            return Err(fault(&format!("{:?} has the same token", other.name)));
+            return Err(AccessError::SharedToken(name.into(), other.name.clone()));
         }
     }
     Ok(rules)

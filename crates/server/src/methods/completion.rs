@@ -1,61 +1,45 @@
 //! The templates of the `skill://` convention, and completion of their arguments.
 
-use std::collections::HashMap;
-
-use serde::Deserialize;
-use serde_json::json;
-use skillwire_protocol::mcp::PageParams;
+use skillwire_protocol::{
+    jsonrpc::ErrorObject,
+    mcp::PageParams,
+    resource::{Argument, CompleteParams, CompleteResult, Completion, Template, TemplatesResult},
+};
 
 use crate::{
-    context::Context,
+    context::{Context, HandlerResult},
     page,
-    rpc::{Answer, Error, json},
+    rpc::{encode::encode, reply::EncodedResult},
 };
 
 const SKILL: &str = "skill://{skill_name}/SKILL.md";
 const FILE: &str = "skill://{skill_name}/{+path}";
+/// The most suggestions that MCP allows in one result.
+const MAX_VALUES: usize = 100;
 
-pub(super) async fn templates(context: Context, params: PageParams) -> Result<Answer, Error> {
+pub(super) async fn templates(context: Context, params: PageParams) -> HandlerResult {
     page::last_key(params.cursor.as_deref())?;
-    Ok(context.listing(json(&json!({"resourceTemplates": [
-        {"uriTemplate": SKILL, "name": "skill", "description": "A skill's instructions", "mimeType": "text/markdown"},
-        {"uriTemplate": FILE, "name": "skill-file", "description": "A file of a skill"},
-    ]}))))
+    let template = |uri: &str, name: &str, description: &str, mime_type: Option<&str>| Template {
+        uri_template: uri.into(),
+        name: name.into(),
+        description: Some(description.into()),
+        mime_type: mime_type.map(Into::into),
+    };
+    let resource_templates = vec![
+        template(SKILL, "skill", "A skill's instructions", Some("text/markdown")),
+        template(FILE, "skill-file", "A file of a skill", None),
+    ];
+    context.listing(encode(&TemplatesResult { resource_templates }))
 }
 
-#[derive(Deserialize)]
-pub(super) struct Params {
-    #[serde(rename = "ref")]
-    reference: Reference,
-    argument: Argument,
-    context: Option<Known>,
-}
-
-#[derive(Deserialize)]
-struct Reference {
-    uri: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Argument {
-    name: String,
-    value: String,
-}
-
-#[derive(Deserialize)]
-struct Known {
-    #[serde(default)]
-    arguments: HashMap<String, String>,
-}
-
-pub(super) async fn complete(context: Context, params: Params) -> Result<Answer, Error> {
-    const MOST: usize = 100;
-    let Params { reference, argument: Argument { name, value: typed }, context: known } = params;
-    if !matches!(reference.uri.as_deref(), Some(SKILL | FILE)) {
-        return Err(Error::params(format!("only `{SKILL}` and `{FILE}` can be completed")));
+pub(super) async fn complete(context: Context, params: CompleteParams) -> HandlerResult {
+    if !matches!(params.reference.uri.as_deref(), Some(SKILL | FILE)) {
+        let why = format!("only `{SKILL}` and `{FILE}` can be completed");
+        return Err(ErrorObject::invalid_params(why));
     }
-    let snapshot = context.skills_and_sample().await?;
-    let values: Vec<&str> = match name.as_str() {
+    let Argument { name, value: typed } = params.argument;
+    let snapshot = context.view.skills_and_sample().await?;
+    let matches: Vec<&str> = match name.as_str() {
         "skill_name" => {
             let fitting = snapshot.skills().filter(|skill| {
                 skill.path().starts_with(&typed) || skill.name().starts_with(&typed)
@@ -63,14 +47,16 @@ pub(super) async fn complete(context: Context, params: Params) -> Result<Answer,
             fitting.map(|skill| skill.path()).collect()
         }
         "path" => {
-            let skill = known.and_then(|known| snapshot.get(known.arguments.get("skill_name")?));
+            let skill = params.context.and_then(|it| snapshot.get(it.arguments.get("skill_name")?));
             let paths = skill.into_iter().flat_map(|skill| skill.files()).map(|file| file.path());
             paths.filter(|path| path.starts_with(&typed)).collect()
         }
-        _ => return Err(Error::params("the arguments are `skill_name` and `path`")),
+        _ => return Err(ErrorObject::invalid_params("the arguments are `skill_name` and `path`")),
     };
-    let (total, values) = (values.len(), &values[..values.len().min(MOST)]);
-    Ok(Answer::uncached(
-        &json!({"completion": {"values": values, "total": total, "hasMore": total > MOST}}),
-    ))
+    let completion = Completion {
+        values: matches.iter().take(MAX_VALUES).map(|value| value.to_string()).collect(),
+        total: Some(matches.len()),
+        has_more: Some(matches.len() > MAX_VALUES),
+    };
+    Ok(EncodedResult::uncached(&CompleteResult { completion }))
 }

@@ -2,80 +2,113 @@
 
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
-use skillwire_protocol::{Dialect, extension, mcp::Era, proposal};
-
-use crate::{
-    SkillTools,
-    context::Context,
-    peer::{Initialize, supported_versions},
-    rpc::{Answer, Error, Freshness, json},
-    tools,
-    view::for_model,
+use skillwire_catalog::index::{Index, IndexLine};
+use skillwire_protocol::{
+    Dialect, extension,
+    lifecycle::{
+        DiscoverResult, Empty, Extensions, InitializeParams, InitializeResult, ListCapability,
+        ServerCapabilities,
+    },
+    mcp::{CacheScope, Era},
+    proposal,
 };
 
-pub(super) async fn initialize(mut context: Context, params: Initialize) -> Result<Answer, Error> {
-    context.peer.declared = params.capabilities.declared();
-    let result = json!({"protocolVersion": params.version(), "serverInfo": context.server.0.info});
-    Ok(Answer::uncached(&introduce(&context, result).await))
+use crate::{
+    client::{agreed_version, supported_versions},
+    context::{Context, HandlerResult},
+    rpc::{
+        encode::encode,
+        reply::{EncodedResult, Freshness},
+    },
+    tools::toolset::Toolset,
+    view::View,
+};
+
+/// Hosts cut instructions that are longer than this many characters.
+const INDEX_BUDGET: usize = 2000;
+/// How long the index waits for the first scan.
+const INDEX_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) async fn initialize(mut context: Context, params: InitializeParams) -> HandlerResult {
+    context.client.initialize(&params);
+    Ok(EncodedResult::uncached(&InitializeResult {
+        protocol_version: agreed_version(&params).into(),
+        server_info: Some(context.settings.info.clone()),
+        capabilities: capabilities(&context),
+        instructions: instructions(&context).await,
+    }))
 }
 
-pub(super) async fn discover(context: Context, _: IgnoredAny) -> Result<Answer, Error> {
-    let result = introduce(&context, json!({"supportedVersions": supported_versions()})).await;
-    // The instructions depend on what the client declared.
-    Ok(Answer { json: json(&result), freshness: Freshness::Listing { is_private: true } })
-}
-
-pub(super) async fn ping(_: Context, _: IgnoredAny) -> Result<Answer, Error> {
-    Ok(Answer::uncached(&json!({})))
-}
-
-async fn introduce(context: &Context, mut result: Value) -> Value {
-    result["capabilities"] = capabilities(context);
-    let parts = context.settings().instructions.clone().into_iter().chain(index(context).await);
-    let instructions = parts.collect::<Vec<_>>().join("\n\n");
-    if !instructions.is_empty() {
-        result["instructions"] = instructions.into();
-    }
-    result
-}
-
-fn capabilities(context: &Context) -> Value {
-    let settings = context.settings();
-    let can_subscribe = context.peer.era == Era::Modern || context.subscriptions.is_some();
-    let mut capabilities = json!({
-        "resources": {"listChanged": true, "subscribe": can_subscribe},
-        "completions": {},
+pub(super) async fn discover(context: Context, _: Empty) -> HandlerResult {
+    let json = encode(&DiscoverResult {
+        supported_versions: supported_versions(),
+        capabilities: capabilities(&context),
+        instructions: instructions(&context).await,
     });
-    if settings.serves(Dialect::Proposal) {
-        capabilities[proposal::CAPABILITY] = json!({"listChanged": true});
+    // The instructions depend on what the client declared.
+    Ok(EncodedResult { json, freshness: Freshness::Listing(CacheScope::Private) })
+}
+
+pub(super) async fn ping(_: Context, _: Empty) -> HandlerResult {
+    Ok(EncodedResult::uncached(&Empty))
+}
+
+fn capabilities(Context { settings, client, .. }: &Context) -> ServerCapabilities {
+    let mut proposal = proposal::Capability::default();
+    proposal.list_changed = Some(true);
+    let mut extension = extension::Capability::default();
+    extension.directory_read = Some(true);
+    let subscribe = Some(client.era == Era::Modern || client.followed_uris.is_some());
+    let tools_change = Some(settings.per_skill_toolset().is_some());
+    ServerCapabilities {
+        resources: Some(ListCapability { list_changed: Some(true), subscribe }),
+        completions: Some(Empty),
+        skills: settings.serves(Dialect::Proposal).then_some(proposal),
+        extensions: settings
+            .serves(Dialect::Extension)
+            .then_some(Extensions { skills: Some(extension) }),
+        tools: settings
+            .has_tools()
+            .then_some(ListCapability { list_changed: tools_change, subscribe: None }),
     }
-    if settings.serves(Dialect::Extension) {
-        capabilities["extensions"] = json!({extension::ID: {"directoryRead": true}});
+}
+
+async fn instructions(Context { view, settings, client }: &Context) -> Option<String> {
+    let mut parts = Vec::from_iter(settings.instructions.clone());
+    if let (Some(toolset), None) = (&settings.toolset, client.dialect) {
+        parts.push(index(view, &**toolset).await);
     }
-    if settings.has_tools() {
-        capabilities["tools"] =
-            json!({"listChanged": settings.skill_tools == SkillTools::PerSkill});
-    }
-    capabilities
+    parts.retain(|part| !part.is_empty());
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
 }
 
 /// A host with no skills support learns of them here: one that defers tools never shows what their
 /// descriptions say.
-async fn index(context: &Context) -> Option<String> {
-    const PATIENCE: Duration = Duration::from_secs(2);
-    let skill_tools = context.settings().skill_tools;
-    if context.peer.declared.is_some() || skill_tools == SkillTools::None {
-        return None;
-    }
+async fn index(view: &View, toolset: &dyn Toolset) -> String {
+    let introduction = format!(
+        "This server has skills: instructions for particular tasks. When a task fits one, first {}, and follow what it says.",
+        toolset.how_to_load()
+    );
     let skills = async {
-        match skill_tools {
-            SkillTools::PerSkill => Ok(context.skills().await),
-            _ => context.skills_and_sample().await,
+        if toolset.has_tool_per_skill() {
+            Ok(view.skills().await)
+        } else {
+            view.skills_and_sample().await
         }
     };
-    let snapshot =
-        tokio::time::timeout(PATIENCE, skills).await.ok().and_then(Result::ok).map(for_model);
-    Some(tools::instructions(context.settings(), snapshot.as_ref())).filter(|text| !text.is_empty())
+    let Ok(Ok(snapshot)) = tokio::time::timeout(INDEX_TIMEOUT, skills).await else {
+        return format!("{introduction} `list_skills` shows them.");
+    };
+    let snapshot = snapshot.for_model();
+    let tool_names = toolset.tool_names(&snapshot);
+    let lines = snapshot.skills().map(|skill| {
+        let name = tool_names.get(skill.path()).map(String::as_str);
+        IndexLine::new(
+            name.unwrap_or_else(|| snapshot.listed_name(skill)),
+            skill.description(),
+            None,
+        )
+    });
+    let lines: Vec<_> = lines.collect();
+    Index::new(&introduction, &lines, INDEX_BUDGET, "list_skills").text().to_owned()
 }

@@ -1,55 +1,49 @@
-//! The method table.
+//! The handler of each method.
 
 mod completion;
 mod directory;
 mod lifecycle;
-pub(crate) mod resources;
-pub(crate) mod skills;
+mod resources;
+mod skills;
+mod tools;
 
-use jsonrpsee::{Methods, RpcModule};
-use skillwire_protocol::{Dialect, GET, LIST, extension::DIRECTORY_READ, mcp::Era};
+use jsonrpsee::Methods;
+use skillwire_protocol::{
+    Dialect,
+    mcp::Era,
+    method::{self, Discover, Initialize, Method, Ping, Subscribe, Unsubscribe},
+};
 
-use crate::{rpc::handler, server::Settings, tools};
-
-/// Its answer is a stream, so the server deals with it apart from the table.
-pub(crate) const LISTEN: &str = "subscriptions/listen";
-pub(crate) const READ: &str = "resources/read";
+use crate::{context::Settings, table::register};
 
 pub(crate) fn table(settings: &Settings) -> Methods {
-    let mut methods = vec![
-        ("initialize", handler(lifecycle::initialize)),
-        ("server/discover", handler(lifecycle::discover)),
-        ("ping", handler(lifecycle::ping)),
-        (LIST, handler(skills::list)),
-        (GET, handler(skills::get)),
-        ("resources/list", handler(resources::list)),
-        (READ, handler(resources::read)),
-        ("resources/subscribe", handler(resources::subscribe)),
-        ("resources/unsubscribe", handler(resources::unsubscribe)),
-        ("resources/templates/list", handler(completion::templates)),
-        ("completion/complete", handler(completion::complete)),
-    ];
+    let mut table = Methods::new();
+    register::<Initialize, _>(&mut table, lifecycle::initialize);
+    register::<Discover, _>(&mut table, lifecycle::discover);
+    register::<Ping, _>(&mut table, lifecycle::ping);
+    register::<method::MergedList, _>(&mut table, skills::list);
+    register::<method::MergedGet, _>(&mut table, skills::get);
+    register::<method::ListResources, _>(&mut table, resources::list);
+    register::<method::ReadResource, _>(&mut table, resources::read);
+    register::<Subscribe, _>(&mut table, resources::subscribe);
+    register::<Unsubscribe, _>(&mut table, resources::unsubscribe);
+    register::<method::ListTemplates, _>(&mut table, completion::templates);
+    register::<method::Complete, _>(&mut table, completion::complete);
     if settings.serves(Dialect::Extension) {
-        methods.push((DIRECTORY_READ, handler(directory::read)));
+        register::<method::ReadDirectory, _>(&mut table, directory::read);
     }
     if settings.has_tools() {
-        methods
-            .extend([("tools/list", handler(tools::list)), ("tools/call", handler(tools::call))]);
+        register::<method::ListTools, _>(&mut table, tools::list);
+        register::<method::CallTool, _>(&mut table, tools::call);
     }
-    let mut table = RpcModule::new(());
-    for (name, callback) in methods {
-        table.verify_and_insert(name, callback).expect("each name is above once");
-    }
-    table.into()
+    table
 }
 
 /// The eras have the same methods, but for these.
 pub(crate) fn exists_in(method: &str, era: Era) -> bool {
     match method {
-        "initialize" | "ping" | "resources/subscribe" | "resources/unsubscribe" => {
-            era == Era::Legacy
-        }
-        "server/discover" => era == Era::Modern,
+        Initialize::NAME | Ping::NAME | Subscribe::NAME | Unsubscribe::NAME => era == Era::Legacy,
+        Discover::NAME => era == Era::Modern,
         _ => true,
     }
 }

@@ -1,67 +1,67 @@
 //! `skills/list` and `skills/get`. The dialects differ only here.
 
-use serde::{Deserialize, Serialize};
-use skillwire_protocol::{Dialect, SKILL_FILE, extension, mcp::PageParams, proposal};
-
-use crate::{
-    context::{Context, not_served, path_of},
-    listing::Listing,
-    page::Page,
-    read::{Address, Found},
-    rpc::{Answer, Error, Freshness, json},
+use bytes::Bytes;
+use skillwire_catalog::Skill;
+use skillwire_protocol::{
+    Dialect, SKILL_FILE, extension,
+    jsonrpc::ErrorObject,
+    mcp::{CacheScope, PageParams},
+    merged,
 };
 
-/// The dialect of this client's entries. `None` is both in one object, which suits the official
-/// SDKs, since they declare nothing and ignore extra keys.
-pub(crate) fn shape(context: &Context) -> Option<Dialect> {
-    context.settings().only.or(context.peer.declared)
-}
+use crate::{
+    cache::Key,
+    context::{Context, HandlerResult},
+    listing::Listing,
+    page::Page,
+    read::{SkillFile, read},
+    rpc::{
+        encode::encode,
+        reply::{EncodedResult, Freshness},
+    },
+    uri::{not_served, path_of},
+    view::View,
+};
 
-#[derive(Serialize)]
-struct Merged {
-    #[serde(flatten)]
-    proposal: proposal::Entry,
-    #[serde(flatten)]
-    extension: extension::Entry,
-}
-
-pub(super) async fn list(context: Context, params: PageParams) -> Result<Answer, Error> {
-    let shape = shape(&context);
-    let kind = match shape {
+pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult {
+    let dialect = context.dialect();
+    let kind = match dialect {
         Some(Dialect::Proposal) => "proposal page",
         Some(_) => "extension page",
         None => "merged page",
     };
-    let listing = Listing::full(kind, "skills");
-    let json = context.page(listing, params.cursor.as_deref(), move |_, snapshot| {
-        move |page: &mut Page, skill: &_| {
-            let proposal =
-                || skillwire_catalog::Skill::proposal_entry(skill, snapshot.listed_name(skill));
-            match shape {
+    let listing = Listing::new(&context.view, kind, "skills");
+    let page = listing.page(&context.view, params.cursor.as_deref(), move |_, snapshot| {
+        move |page: &mut Page, skill: &Skill| {
+            let proposal = || skill.proposal_entry(snapshot.listed_name(skill));
+            match dialect {
                 Some(Dialect::Proposal) => page.push(&proposal()),
                 Some(_) => page.push(&skill.extension_entry()),
-                None => {
-                    page.push(&Merged { proposal: proposal(), extension: skill.extension_entry() })
-                }
+                None => page.push(&merged::Entry {
+                    proposal: proposal(),
+                    extension: skill.extension_entry(),
+                }),
             }
         }
     });
-    let is_private = context.settings().only.is_none() || context.settings().is_personal();
-    Ok(Answer { json: json.await?, freshness: Freshness::Listing { is_private } })
+    // With both dialects, the entries depend on what the client declared.
+    let scope = match context.settings.only_dialect {
+        Some(_) => context.settings.cache_scope,
+        None => CacheScope::Private,
+    };
+    Ok(EncodedResult { json: page.await?, freshness: Freshness::Listing(scope) })
 }
 
-#[derive(Deserialize)]
-pub(super) struct GetParams {
-    name: Option<String>,
-    uri: Option<String>,
-}
-
-pub(super) async fn get(context: Context, params: GetParams) -> Result<Answer, Error> {
-    let settings = context.settings();
+pub(super) async fn get(context: Context, params: merged::GetParams) -> HandlerResult {
+    let Context { view, settings, .. } = &context;
     match (params.name, params.uri) {
-        (Some(name), None) if settings.serves(Dialect::Proposal) => by_name(&context, &name).await,
-        (None, Some(uri)) if settings.serves(Dialect::Extension) => by_uri(&context, &uri).await,
-        _ => Err(Error::params(match settings.only {
+        (Some(name), None) if settings.serves(Dialect::Proposal) => {
+            context.content(Box::pin(instructions(view, &name)).await?)
+        }
+        (None, Some(uri)) if settings.serves(Dialect::Extension) => {
+            context.content(entry(view, &uri).await?)
+        }
+        _ => Err(ErrorObject::invalid_params(match settings.only_dialect {
             None => "give either `name` or `uri`, and not both",
             Some(Dialect::Proposal) => {
                 "give `name` alone: this server speaks only the proposal dialect"
@@ -71,29 +71,26 @@ pub(super) async fn get(context: Context, params: GetParams) -> Result<Answer, E
     }
 }
 
-async fn by_name(context: &Context, name: &str) -> Result<Answer, Error> {
-    let key =
-        |found: &Found| Some(("content", [found.skill.path(), found.listed_name()].join("\n")));
-    let render = |found: &Found| Ok(json(&found.skill.proposal_result(found.listed_name())?));
-    Ok(context.content(context.read(Address::Name(name), key, render).await?))
+/// The proposal's result: the text of the skill of this name.
+async fn instructions(view: &View, name: &str) -> Result<Bytes, ErrorObject> {
+    let path = path_of(name).unwrap_or(name.into());
+    let locate = || async { SkillFile::by_name(view.skills_at(&path).await?, name, SKILL_FILE) };
+    let key = |SkillFile { snapshot, skill, .. }: &SkillFile| {
+        Some(Key::of_skill("instructions", skill, snapshot.listed_name(skill)))
+    };
+    read(view, locate, key, |SkillFile { snapshot, skill, .. }: &SkillFile| {
+        Ok(encode(&skill.proposal_result(snapshot.listed_name(skill))?))
+    })
+    .await
 }
 
-async fn by_uri(context: &Context, uri: &str) -> Result<Answer, Error> {
-    let path = path_of(uri).unwrap_or_default();
-    let path = path
-        .strip_suffix(SKILL_FILE)
-        .and_then(|folder| folder.strip_suffix('/'))
-        .unwrap_or_default();
-    let snapshot = context.skills_at(path).await?;
+/// The extension's result: the manifest of the skill at this URI.
+async fn entry(view: &View, uri: &str) -> Result<Bytes, ErrorObject> {
+    let file = path_of(uri).unwrap_or_default();
+    let path = file.strip_suffix(SKILL_FILE).and_then(|folder| folder.strip_suffix('/'));
+    let path = path.unwrap_or_default();
+    let snapshot = view.skills_at(path).await?;
     let skill = snapshot.get(path).ok_or_else(|| not_served("skill", uri))?;
-    let render = || json(&extension::GetResult::new(skill.extension_entry()));
-    if context.settings().mount(path).is_some() {
-        return Ok(context.content(render()));
-    }
-    let (cache, key) = (&context.server.0.cache, ("entry", path.to_owned()));
-    Ok(context.content(cache.get(&snapshot, &key).map(|it| it.json).unwrap_or_else(|| {
-        let result = render();
-        cache.put(&snapshot, key, result.clone().into());
-        result
-    })))
+    let render = || encode(&extension::GetResult::new(skill.extension_entry()));
+    Ok(view.cache().get_or_put(Key::of_skill("entry", skill, ""), render))
 }

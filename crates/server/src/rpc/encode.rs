@@ -6,14 +6,14 @@ use bytes::Bytes;
 use serde::Serialize;
 
 /// Compact JSON, which therefore has no line break.
-pub(crate) fn json(value: &impl Serialize) -> Bytes {
-    let mut short = Short { bytes: Vec::with_capacity(128), length: 0 };
-    serde_json::to_writer(&mut short, value).expect("our types are JSON");
-    if short.length == short.bytes.len() {
-        return short.bytes.into();
+pub(crate) fn encode(value: &impl Serialize) -> Bytes {
+    let mut first = Measuring { bytes: Vec::with_capacity(128), length: 0 };
+    serde_json::to_writer(&mut first, value).expect("our types are JSON");
+    if first.length == first.bytes.len() {
+        return first.bytes.into();
     }
     // A buffer that grew by doubling would for a moment take three times the memory.
-    let mut exact = Vec::with_capacity(short.length);
+    let mut exact = Vec::with_capacity(first.length);
     serde_json::to_writer(&mut exact, value).expect("our types are JSON");
     exact.into()
 }
@@ -40,12 +40,12 @@ impl<T: Serialize> fmt::Display for AsJson<T> {
 }
 
 /// Keeps what is written if that is within 1 MiB, and else only its length.
-struct Short {
+struct Measuring {
     bytes: Vec<u8>,
     length: usize,
 }
 
-impl io::Write for Short {
+impl io::Write for Measuring {
     #[inline]
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
         self.length += more.len();
@@ -68,7 +68,7 @@ mod tests {
     fn short_long_and_displayed_json_are_the_usual_text() {
         for times in [0, 1, 100_000] {
             let value = serde_json::json!({"茶": ["\"é\\\n\u{1}🍵".repeat(times), 1.5, null]});
-            assert_eq!(json(&value), value.to_string());
+            assert_eq!(encode(&value), value.to_string());
             assert_eq!(AsJson(&value).to_string(), value.to_string());
         }
     }

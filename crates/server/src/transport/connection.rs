@@ -8,36 +8,39 @@ use futures_util::{
     future::ready,
     stream::{self, BoxStream},
 };
-use serde::Deserialize;
 use serde_json::value::RawValue;
+use skillwire_protocol::{
+    jsonrpc::{self, ErrorObject, Id},
+    lifecycle::CancelledParams,
+    method::{Cancelled, Initialized, Listen, Method, Notification, Subscribe, Unsubscribe},
+};
 use tokio::{
     sync::{OwnedSemaphorePermit, RwLock, Semaphore, mpsc, oneshot, watch},
     task::JoinSet,
 };
 
 use crate::{
-    Caller, Server,
+    caller::Caller,
+    client::{ClientProfile, agreed_version, initialize_params},
     listen::Listener,
-    methods::LISTEN,
-    peer::{Initialize, Session},
-    rpc::{self, BATCH_VERSION, Batch, Error, Frame, Id, MAX_MESSAGE, Message, Payload, Request},
-    server::Outcome,
+    rpc::{
+        batch::{BATCH_VERSION, Batch, Payload, json_array},
+        reply::EncodedMessage,
+        request::{Incoming, Request, parse_params},
+    },
+    server::{Outcome, Server},
 };
-
-/// Past this many unanswered requests, the client's next one waits.
-const MAX_REQUESTS: usize = 32;
-const MAX_LISTENERS: usize = 32;
 
 /// One line or one event for the client.
 pub(super) enum Outgoing {
-    Message(Frame),
+    Message(EncodedMessage),
     /// The reply to a batch, which is made as it is read.
     Batch(BoxStream<'static, Bytes>),
 }
 
-impl From<Frame> for Outgoing {
-    fn from(frame: Frame) -> Self {
-        Self::Message(frame)
+impl From<EncodedMessage> for Outgoing {
+    fn from(message: EncodedMessage) -> Self {
+        Self::Message(message)
     }
 }
 
@@ -48,19 +51,20 @@ pub(super) type Permits = Vec<OwnedSemaphorePermit>;
 pub(super) struct Connection {
     server: Server,
     caller: Caller,
-    session: Session,
+    /// What `initialize` has said of the client.
+    session: ClientProfile,
     /// The version of MCP that `initialize` settled.
     version: Option<&'static str>,
     outbox: mpsc::Sender<Outgoing>,
     /// Requests share this, and a batch takes it alone. Nothing can be sent in the middle of a
-    /// batch's reply, so another reply could wait there holding the room that the batch needs.
-    turn: Arc<RwLock<()>>,
+    /// batch's reply, so another reply could wait there holding the reply budget that the batch needs.
+    batch_lock: Arc<RwLock<()>>,
     requests: JoinSet<()>,
     /// Bytes that the unanswered requests may still take up.
     budget: Arc<Semaphore>,
     listeners: JoinSet<()>,
     /// Cancels each open request or subscription.
-    by_id: HashMap<Id, oneshot::Sender<()>>,
+    cancellers: HashMap<Id, oneshot::Sender<()>>,
     is_initialized: bool,
     closing: watch::Sender<bool>,
 }
@@ -68,27 +72,30 @@ pub(super) struct Connection {
 impl Connection {
     /// Also gives the messages for the client, which end when the connection does.
     pub(super) fn new(server: Server, caller: Caller) -> (Self, mpsc::Receiver<Outgoing>) {
-        let (outbox, frames) = mpsc::channel(1);
+        let (outbox, messages) = mpsc::channel(1);
         let connection = Self {
+            budget: Semaphore::new(server.limits().message_bytes).into(),
             server,
             caller,
-            session: Session { declared: None, subscriptions: Some(Default::default()) },
+            session: ClientProfile {
+                followed_uris: Some(Arc::default()),
+                ..ClientProfile::UNKNOWN
+            },
             version: None,
             outbox,
-            turn: Arc::default(),
+            batch_lock: Arc::default(),
             requests: JoinSet::new(),
-            budget: Semaphore::new(MAX_MESSAGE).into(),
             listeners: JoinSet::new(),
-            by_id: HashMap::new(),
+            cancellers: HashMap::new(),
             is_initialized: false,
             closing: watch::Sender::new(false),
         };
-        (connection, frames)
+        (connection, messages)
     }
 
-    pub(super) async fn send(&self, frame: Frame) {
+    pub(super) async fn send(&self, message: EncodedMessage) {
         // If the client has gone, the transport is about to drop us.
-        let _ = self.outbox.send(frame.into()).await;
+        let _ = self.outbox.send(message.into()).await;
     }
 
     /// Completes once nobody reads the messages for the client.
@@ -100,13 +107,13 @@ impl Connection {
 
     pub(super) async fn receive(&mut self, payload: Payload, permits: Permits) {
         while self.requests.try_join_next().is_some() || self.listeners.try_join_next().is_some() {}
-        self.by_id.retain(|_, cancel| !cancel.is_closed());
+        self.cancellers.retain(|_, cancel| !cancel.is_closed());
         match payload {
-            Payload::Single(Message::Request(request)) => self.request(request, permits).await,
-            Payload::Single(Message::Notification { method, params }) => {
-                self.notification(&method, params.as_deref())
+            Payload::Single(Incoming::Request(request)) => self.request(request, permits).await,
+            Payload::Single(Incoming::Notification(notification)) => {
+                self.notification(&notification)
             }
-            Payload::Single(Message::Response) => {}
+            Payload::Single(Incoming::Response) => {}
             Payload::Batch(batch) if self.version == Some(BATCH_VERSION) => {
                 self.batch(batch, permits).await
             }
@@ -115,21 +122,22 @@ impl Connection {
     }
 
     async fn request(&mut self, request: Request, permits: Permits) {
-        let (id, opening) = (request.id.clone(), Initialize::of(&request));
-        if let Some(opening) = &opening {
-            self.session.declared = opening.capabilities.declared();
-            self.version = Some(opening.version());
+        let id = request.id.clone();
+        let initialize = initialize_params(&request);
+        if let Some(params) = &initialize {
+            self.session.initialize(params);
+            self.version = Some(agreed_version(params));
         }
+        let client = self.session.for_request(&request);
         // These take effect before the next message is read.
-        if opening.is_some() || changes_subscriptions(&request) {
-            return match self.server.handle(request, &self.session, self.caller.clone()).await {
-                Outcome::Reply(frame, _) => self.send(frame).await,
-                Outcome::Listen(_) if self.listeners.len() >= MAX_LISTENERS => {
-                    self.send(Frame::error(
-                        Some(&id),
-                        &Error::request("a connection may have 32 subscriptions"),
-                    ))
-                    .await;
+        if initialize.is_some() || changes_subscriptions(&request) {
+            let limit = self.server.limits().subscriptions;
+            return match self.server.dispatch(request, client, self.caller.clone()).await {
+                Outcome::Reply(message, _) => self.send(message).await,
+                Outcome::Listen(_) if self.listeners.len() >= limit => {
+                    let why = format!("a connection may have {limit} subscriptions");
+                    let error = ErrorObject::invalid_request(why);
+                    self.send(EncodedMessage::error(Some(&id), error)).await;
                 }
                 Outcome::Listen(listener) => {
                     let work = self.listen(*listener);
@@ -138,14 +146,13 @@ impl Connection {
                 }
             };
         }
-        let share = self.admit(request.size()).await;
-        let (server, session, caller) =
-            (self.server.clone(), self.session.clone(), self.caller.clone());
-        let (outbox, turn) = (self.outbox.clone(), self.turn.clone());
+        let permit = self.admit(request.size()).await;
+        let (server, caller) = (self.server.clone(), self.caller.clone());
+        let (outbox, batch_lock) = (self.outbox.clone(), self.batch_lock.clone());
         let work = self.cancellable(id, async move {
-            let _held = (share, permits, turn.read().await);
-            if let Outcome::Reply(frame, _) = server.handle(request, &session, caller).await {
-                let _ = outbox.send(frame.into()).await;
+            let _held = (permit, permits, batch_lock.read().await);
+            if let Outcome::Reply(message, _) = server.dispatch(request, client, caller).await {
+                let _ = outbox.send(message.into()).await;
             }
         });
         self.requests.spawn(work.map(drop));
@@ -156,7 +163,7 @@ impl Connection {
         let (size, mut replies) = (batch.size(), Vec::new());
         for member in batch.members() {
             match member {
-                Ok(Message::Request(request)) => {
+                Ok(Incoming::Request(request)) => {
                     let (id, is_immediate) = (request.id.clone(), changes_subscriptions(&request));
                     let (server, session, caller) =
                         (self.server.clone(), self.session.clone(), self.caller.clone());
@@ -169,24 +176,22 @@ impl Connection {
                         self.cancellable(id, reply).boxed()
                     });
                 }
-                Ok(Message::Notification { method, params }) => {
-                    self.notification(&method, params.as_deref())
-                }
-                Ok(Message::Response) => {}
+                Ok(Incoming::Notification(notification)) => self.notification(&notification),
+                Ok(Incoming::Response) => {}
                 Err(refusal) => replies.push(ready(Some(refusal)).boxed()),
             }
         }
         if replies.is_empty() {
             return;
         }
-        let share = self.admit(size).await;
-        let (outbox, turn) = (self.outbox.clone(), self.turn.clone());
+        let permit = self.admit(size).await;
+        let (outbox, batch_lock) = (self.outbox.clone(), self.batch_lock.clone());
         self.requests.spawn(async move {
-            let held = (share, permits, turn.write_owned().await);
+            let held = (permit, permits, batch_lock.write_owned().await);
             let replies = stream::unfold((replies.into_iter(), held), async |(mut rest, held)| {
                 Some((rest.next()?.await, (rest, held)))
             });
-            if let Some(array) = rpc::json_array(replies.filter_map(ready)).await {
+            if let Some(array) = json_array(replies.filter_map(ready)).await {
                 let _ = outbox.send(Outgoing::Batch(array)).await;
             }
         });
@@ -194,10 +199,11 @@ impl Connection {
 
     /// Waits until one more request of `size` bytes is within the connection's limits.
     async fn admit(&mut self, size: usize) -> Option<OwnedSemaphorePermit> {
-        if self.requests.len() >= MAX_REQUESTS {
+        if self.requests.len() >= self.server.limits().open_requests {
             self.requests.join_next().await;
         }
-        self.budget.clone().acquire_many_owned(size.min(MAX_MESSAGE) as u32).await.ok()
+        let size = size.min(self.server.limits().message_bytes);
+        self.budget.clone().acquire_many_owned(size as u32).await.ok()
     }
 
     /// `work`, which ends with `None` if the client cancels `id`.
@@ -207,7 +213,7 @@ impl Connection {
         work: F,
     ) -> impl Future<Output = Option<F::Output>> + use<F> {
         let (cancel, cancelled) = oneshot::channel();
-        self.by_id.insert(id, cancel);
+        self.cancellers.insert(id, cancel);
         let work = Box::pin(work);
         async move {
             tokio::select! {
@@ -218,43 +224,33 @@ impl Connection {
         }
     }
 
-    fn notification(&mut self, method: &str, params: Option<&str>) {
-        #[derive(Deserialize)]
-        struct Cancelled {
-            #[serde(rename = "requestId")]
-            id: Box<RawValue>,
-        }
-        match method {
-            "notifications/cancelled" => {
-                let id = rpc::parse(params).ok().and_then(|Cancelled { id }| Id::parse(&id));
-                if let Some(cancel) = id.and_then(|id| self.by_id.remove(&id)) {
+    fn notification(&mut self, notification: &jsonrpc::Notification) {
+        match notification.method.as_str() {
+            Cancelled::NAME => {
+                let params = parse_params(notification.params.as_deref().map(RawValue::get));
+                if let Ok(CancelledParams { request_id, .. }) = params
+                    && let Some(cancel) = self.cancellers.remove(&request_id)
+                {
                     let _ = cancel.send(());
                 }
             }
-            "notifications/initialized" if !std::mem::replace(&mut self.is_initialized, true) => {
-                let listener = Listener::legacy(&self.server, &self.session, self.caller.clone());
-                self.listeners.spawn(self.listen(listener));
+            Initialized::NAME if !self.is_initialized => {
+                self.is_initialized = true;
+                let context = self.server.context(self.session.clone(), self.caller.clone());
+                self.listeners.spawn(self.listen(Listener::legacy(context)));
             }
             _ => {}
         }
     }
 
-    fn listen(&self, mut listener: Listener) -> impl Future<Output = ()> + use<> {
+    /// Sends a subscription's messages until the connection closes.
+    fn listen(&self, listener: Listener) -> impl Future<Output = ()> + use<> {
         let (outbox, mut closing) = (self.outbox.clone(), self.closing.subscribe());
+        let mut messages = listener.into_stream(async move { _ = closing.changed().await });
         async move {
-            let (mut frames, mut is_open) = (Vec::from_iter(listener.acknowledgement()), true);
-            loop {
-                for frame in frames {
-                    is_open &= outbox.send(frame.into()).await.is_ok();
-                }
-                if !is_open {
-                    return;
-                }
-                (frames, is_open) = tokio::select! {
-                    frames = listener.next() => (frames, true),
-                    _ = closing.changed() => (Vec::from_iter(listener.farewell()), false),
-                };
-            }
+            while let Some(message) = messages.next().await
+                && outbox.send(message.into()).await.is_ok()
+            {}
         }
     }
 
@@ -267,5 +263,5 @@ impl Connection {
 }
 
 fn changes_subscriptions(request: &Request) -> bool {
-    request.method == LISTEN || request.method.ends_with("subscribe")
+    matches!(request.method.as_str(), Listen::NAME | Subscribe::NAME | Unsubscribe::NAME)
 }

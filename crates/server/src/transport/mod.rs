@@ -1,9 +1,7 @@
 //! How messages come and go. Nothing here knows of skills.
 
+pub(crate) mod call;
 mod connection;
-mod direct;
 #[cfg(feature = "http")]
 pub mod http;
 mod stream;
-
-pub use direct::CallError;

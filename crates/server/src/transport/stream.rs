@@ -11,21 +11,31 @@ use tokio::{
     sync::mpsc,
 };
 
-use super::connection::{Connection, Outgoing, Permits};
 use crate::{
-    Caller, Server,
-    rpc::{Error, Frame, MAX_MESSAGE, Payload},
+    caller::Caller,
+    limits::Limits,
+    rpc::{batch::Payload, reply::EncodedMessage, request::too_large},
+    server::Server,
+    transport::connection::{Connection, Outgoing, Permits},
 };
 
 const BUFFER: usize = 64 << 10;
 
 impl Server {
     /// Serves the client on standard input and output, until it closes either.
+    ///
+    /// # Errors
+    ///
+    /// Reading or writing fails, other than by a closed pipe.
     pub async fn serve_stdio(&self) -> io::Result<()> {
         self.serve(tokio::io::stdin(), tokio::io::stdout()).await
     }
 
     /// Serves one client on any byte stream, until it closes either side.
+    ///
+    /// # Errors
+    ///
+    /// Reading or writing fails, other than by a closed pipe.
     pub async fn serve(
         &self,
         reader: impl AsyncRead + Unpin,
@@ -35,14 +45,18 @@ impl Server {
     }
 
     /// As [`Self::serve`], for a client who is known to be `caller`.
+    ///
+    /// # Errors
+    ///
+    /// Reading or writing fails, other than by a closed pipe.
     pub async fn serve_as(
         &self,
         caller: Caller,
         reader: impl AsyncRead + Unpin,
         writer: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
-        let (connection, frames) = Connection::new(self.clone(), caller);
-        match tokio::try_join!(read(reader, connection), write(writer, frames)) {
+        let (connection, messages) = Connection::new(self.clone(), caller);
+        match tokio::try_join!(read(reader, connection, self.limits()), write(writer, messages)) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),
         }
@@ -57,40 +71,48 @@ impl Server {
     }
 }
 
-async fn read(reader: impl AsyncRead + Unpin, mut connection: Connection) -> io::Result<()> {
+async fn read(
+    reader: impl AsyncRead + Unpin,
+    mut connection: Connection,
+    limits: &Limits,
+) -> io::Result<()> {
     let mut reader = BufReader::with_capacity(BUFFER, reader);
     // A line that is too long is refused at once, and the rest of it is read and dropped.
     let mut is_refused = false;
     loop {
         let mut line = Vec::new();
-        if (&mut reader).take(MAX_MESSAGE as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
+        if (&mut reader).take(limits.message_bytes as u64 + 1).read_until(b'\n', &mut line).await?
+            == 0
+        {
             connection.close().await;
             return Ok(());
         }
-        let is_cut = line.len() > MAX_MESSAGE && !line.ends_with(b"\n");
-        match std::mem::replace(&mut is_refused, is_cut) {
-            false if is_cut => connection.send(Frame::error(None, &Error::too_large())).await,
-            false if !line.trim_ascii().is_empty() => {
-                let message = Payload::parse(&line);
-                drop(line);
-                match message {
-                    Ok(message) => connection.receive(message, Permits::new()).await,
-                    Err(refusal) => connection.send(refusal).await,
-                }
+        let is_cut = line.len() > limits.message_bytes && !line.ends_with(b"\n");
+        let was_refused = std::mem::replace(&mut is_refused, is_cut);
+        if was_refused {
+            continue;
+        }
+        if is_cut {
+            connection.send(too_large(limits.message_bytes)).await;
+        } else if !line.trim_ascii().is_empty() {
+            let payload = Payload::parse(&line, limits);
+            drop(line);
+            match payload {
+                Ok(payload) => connection.receive(payload, Permits::new()).await,
+                Err(refusal) => connection.send(refusal).await,
             }
-            _ => {}
         }
     }
 }
 
 async fn write(
     writer: impl AsyncWrite + Unpin,
-    mut frames: mpsc::Receiver<Outgoing>,
+    mut messages: mpsc::Receiver<Outgoing>,
 ) -> io::Result<()> {
     let mut writer = BufWriter::with_capacity(BUFFER, writer);
-    while let Some(outgoing) = frames.recv().await {
+    while let Some(outgoing) = messages.recv().await {
         match outgoing {
-            Outgoing::Message(Frame(parts)) => {
+            Outgoing::Message(EncodedMessage(parts)) => {
                 for part in &parts {
                     writer.write_all(part).await?;
                 }
@@ -104,7 +126,7 @@ async fn write(
             }
         }
         writer.write_all(b"\n").await?;
-        if frames.is_empty() {
+        if messages.is_empty() {
             writer.flush().await?;
         }
     }

@@ -70,7 +70,8 @@ impl Network {
     pub(super) fn guard(&self, builder: Builder) -> anyhow::Result<Builder> {
         let Some(file) = &self.access else { return Ok(builder) };
         ensure!(self.transport != Transport::Stdio, "--access needs --transport http or sse");
-        Ok(builder.access_file(file)?)
+        // The message already has the cause, which a chain of sources would print twice.
+        builder.access_file(file).map_err(|error| anyhow!("{error}"))
     }
 
     /// Serves until the client leaves, or the system asks us to stop.

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use axum::{Router, body::Body, http::Request, response::IntoResponse};
+use axum::{Router, body::Body, http::Request};
 use hyper::{
     body::Incoming,
     server::conn::http1,
@@ -25,20 +25,16 @@ use tokio::{
 };
 use tokio_io_timeout::TimeoutStream;
 
-use super::{Endpoint, streamable};
+use super::service::McpService;
 
 /// More than any system allows, and within what a semaphore can count.
 pub(super) const MAX_CONNECTIONS: usize = 1 << 24;
 /// How long a new connection has to send its request while others wait to be accepted.
 const GRACE: Duration = Duration::from_secs(1);
-/// As Node.js has it. Each connection may hold this much.
-const MAX_HEAD_BYTES: usize = 16 << 10;
-/// Less than Docker waits before it kills.
-const DRAIN: Duration = Duration::from_secs(8);
 
 /// Why the server closes a connection before its client does.
 enum Close {
-    /// Every seat is taken, and other clients may be waiting.
+    /// The limit on connections is reached, and other clients may be waiting.
     ForAnother,
     ToDrain,
 }
@@ -46,21 +42,24 @@ enum Close {
 pub(super) async fn run(
     listener: TcpListener,
     connections: usize,
-    router: Router,
-    endpoint: &Arc<Endpoint>,
+    mcp: McpService,
+    fallback: Router,
     stop: impl Future<Output = ()>,
 ) {
-    let (seats, is_full) = (Arc::new(Semaphore::new(connections)), watch::Sender::new(false));
+    let endpoint = mcp.endpoint.clone();
+    let services = Arc::new((mcp, TowerToHyperService::new(fallback)));
+    let slots = Arc::new(Semaphore::new(connections));
+    let is_full = watch::Sender::new(false);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
         .header_read_timeout(endpoint.timeout)
-        .max_buf_size(MAX_HEAD_BYTES);
+        .max_buf_size(endpoint.server.limits().http_header_bytes);
     let accept = async {
         loop {
-            let mut seat = seats.clone().try_acquire_owned().ok();
-            if seat.is_none() {
+            let mut slot = slots.clone().try_acquire_owned().ok();
+            if slot.is_none() {
                 is_full.send_replace(true);
-                seat = seats.clone().acquire_owned().await.ok();
+                slot = slots.clone().acquire_owned().await.ok();
                 is_full.send_replace(false);
             }
             let socket = match listener.accept().await {
@@ -74,33 +73,32 @@ pub(super) async fn run(
             let _ = socket.set_nodelay(true);
             let mut socket = TimeoutStream::new(socket);
             socket.set_write_timeout(Some(endpoint.timeout));
-            let shared = Arc::new((endpoint.clone(), TowerToHyperService::new(router.clone())));
+            let services = services.clone();
             let was_used = Arc::new(AtomicBool::new(false));
             let is_used = was_used.clone();
             let service = service_fn(move |request: Request<Incoming>| {
                 is_used.store(true, Ordering::Relaxed);
-                let shared = shared.clone();
+                let services = services.clone();
                 async move {
-                    let (endpoint, router) = &*shared;
-                    if endpoint.direct.as_deref() != Some(request.uri().path()) {
-                        return Box::pin(router.call(request)).await;
+                    let (mcp, fallback) = &*services;
+                    match mcp.route(request.uri().path()) {
+                        Some(route) => Ok(mcp.respond(route, request.map(Body::new)).await),
+                        None => Box::pin(fallback.call(request)).await,
                     }
-                    let reply = streamable::answer(endpoint, request.map(Body::new)).await;
-                    Ok(reply.into_response())
                 }
             });
             let connection = http.serve_connection(TokioIo::new(Box::pin(socket)), service);
             let (endpoint, mut is_full) = (endpoint.clone(), is_full.subscribe());
             // In a task of its own, so that the connection's every wake-up does not poll this too.
             let must_close = tokio::spawn(async move {
-                let seat_is_needed = async {
+                let slot_is_needed = async {
                     tokio::time::sleep(GRACE).await;
                     let _ = is_full.wait_for(|is_full| *is_full).await;
                 };
-                tokio::select! { () = seat_is_needed => Close::ForAnother, () = endpoint.closing() => Close::ToDrain }
+                tokio::select! { () = slot_is_needed => Close::ForAnother, () = endpoint.closing() => Close::ToDrain }
             });
             tokio::spawn(async move {
-                let (_seat, mut connection) = (seat, pin!(connection));
+                let (_slot, mut connection) = (slot, pin!(connection));
                 let watcher = must_close.abort_handle();
                 tokio::select! {
                     _ = connection.as_mut() => watcher.abort(),
@@ -120,7 +118,8 @@ pub(super) async fn run(
     tokio::select! { () = accept => {}, () = stop => {} }
     drop(listener);
     endpoint.is_closing.send_replace(true);
-    if tokio::time::timeout(DRAIN, seats.acquire_many(connections as u32)).await.is_err() {
-        tracing::warn!("some requests were still open after {DRAIN:?}");
+    let drain = endpoint.server.limits().http_drain;
+    if tokio::time::timeout(drain, slots.acquire_many(connections as u32)).await.is_err() {
+        tracing::warn!("some requests were still open after {drain:?}");
     }
 }

@@ -1,102 +1,56 @@
-//! Bodies: one message in, and one message or a stream of them out.
+//! Reads the bodies of requests, and bounds their memory.
 
-use std::{
-    convert::Infallible,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},
-    http::{
-        HeaderName, HeaderValue, StatusCode,
-        header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER},
-        request::Parts,
-    },
-    response::{IntoResponse, Response},
+    http::{HeaderValue, StatusCode, header::CONTENT_TYPE, request::Parts},
 };
-use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
-use http_body::SizeHint;
+use futures_util::StreamExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::Endpoint;
+use super::response::Refusal;
 use crate::{
-    rpc::{Error, Frame, MAX_MESSAGE, Payload},
-    transport::connection::Outgoing,
+    limits::Limits,
+    rpc::{batch::Payload, request::too_large},
 };
 
-/// Bytes that large bodies may take up together, from their arrival until they are answered.
-const BUDGET: usize = 2 * MAX_MESSAGE;
-/// How many more may wait for that. Each holds its connection's buffers full.
-const MAX_WAITING: usize = 128;
 /// A body this small is never kept waiting by large ones.
 const SMALL: usize = 8 << 10;
 
-/// Bounds the memory of large requests.
-pub(super) struct Budget {
-    bytes: Arc<Semaphore>,
+pub(super) struct BodyReader {
+    limits: Limits,
+    timeout: Duration,
+    /// Bytes that large bodies may still take up.
+    budget: Arc<Semaphore>,
+    /// Places in the queue for that budget.
     queue: Semaphore,
 }
 
-/// A request's part of the [`Budget`], if it needs any.
-pub(super) type Share = Option<OwnedSemaphorePermit>;
+/// A body's part of the budget, if it needs any. Keep it for as long as the message.
+pub(super) type BodyPermit = Option<OwnedSemaphorePermit>;
 
-impl Default for Budget {
-    fn default() -> Self {
-        Self { bytes: Semaphore::new(BUDGET).into(), queue: Semaphore::new(MAX_WAITING) }
-    }
-}
-
-impl Budget {
-    async fn take(&self, bytes: usize) -> Result<Share, Refusal> {
-        let _place = self
-            .queue
-            .try_acquire()
-            .map_err(|_| Refusal::busy("too many large requests are waiting"))?;
-        Ok(self.bytes.clone().acquire_many_owned(bytes.min(MAX_MESSAGE) as u32).await.ok())
-    }
-}
-
-/// A request that gets no further. Boxed, since it is rare.
-pub(super) struct Refusal(Box<Response>);
-
-impl Refusal {
-    pub(super) fn new(status: StatusCode, why: &str) -> Self {
-        Self::of(status, Frame::error(None, &Error::request(why)))
+impl BodyReader {
+    pub(super) fn new(limits: &Limits, timeout: Duration) -> Self {
+        let budget = Semaphore::new(limits.http_body_bytes).into();
+        let queue = Semaphore::new(limits.http_waiting_bodies);
+        Self { limits: limits.clone(), timeout, budget, queue }
     }
 
-    /// 503, for a limit that will have room again in a moment.
-    pub(super) fn busy(why: &str) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, why)
-            .with(RETRY_AFTER, HeaderValue::from_static("1"))
+    async fn reserve(&self, bytes: usize) -> Result<BodyPermit, Refusal> {
+        let Ok(_place) = self.queue.try_acquire() else {
+            return Err(Refusal::busy("too many large requests are waiting"));
+        };
+        let bytes = bytes.min(self.limits.message_bytes).min(self.limits.http_body_bytes);
+        Ok(self.budget.clone().acquire_many_owned(bytes as u32).await.ok())
     }
 
-    pub(super) fn of(status: StatusCode, reply: Frame) -> Self {
-        Self(json(status, reply).into())
-    }
-
-    pub(super) fn with(mut self, name: HeaderName, value: HeaderValue) -> Self {
-        self.0.headers_mut().insert(name, value);
-        self
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        *self.0
-    }
-}
-
-impl Endpoint {
-    /// Reads the message of a POST. Keep the share for as long as the message.
+    /// Reads the message of a POST.
     pub(super) async fn message(
         &self,
         request: &Parts,
         body: Body,
-    ) -> Result<(Payload, Share), Refusal> {
+    ) -> Result<(Payload, BodyPermit), Refusal> {
         let is_json = |kind: &HeaderValue| {
             kind.as_bytes()
                 .get(..16)
@@ -113,92 +67,31 @@ impl Endpoint {
         tokio::time::timeout(self.timeout, self.read(body)).await.map_err(late)?
     }
 
-    async fn read(&self, body: Body) -> Result<(Payload, Share), Refusal> {
-        let too_large =
-            || Refusal::of(StatusCode::PAYLOAD_TOO_LARGE, Frame::error(None, &Error::too_large()));
-        if body.size_hint().lower() > MAX_MESSAGE as u64 {
+    async fn read(&self, body: Body) -> Result<(Payload, BodyPermit), Refusal> {
+        let limit = self.limits.message_bytes;
+        let too_large = || Refusal::of(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit));
+        if body.size_hint().lower() > limit as u64 {
             return Err(too_large());
         }
-        let expected = body.size_hint().upper().map_or(MAX_MESSAGE, |size| size as usize);
-        let (mut chunks, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), None);
+        let expected = body.size_hint().upper().map_or(limit, |size| size as usize);
+        let mut chunks = body.into_data_stream();
+        let mut bytes = Vec::new();
+        let mut permit = None;
         while let Some(chunk) = chunks.next().await {
             let cut = |_| Refusal::new(StatusCode::BAD_REQUEST, "the body is cut short");
             bytes.extend_from_slice(&chunk.map_err(cut)?);
-            if bytes.len() > MAX_MESSAGE {
+            if bytes.len() > limit {
                 return Err(too_large());
             }
-            if bytes.len() > SMALL && room.is_none() {
-                room = self.bodies.take(expected).await?;
+            if bytes.len() > SMALL && permit.is_none() {
+                permit = self.reserve(expected).await?;
                 bytes.reserve_exact(expected.saturating_sub(bytes.len()));
             }
         }
-        let message = Payload::parse(&bytes);
-        let room = room.and_then(|mut room| room.split(bytes.len()));
-        Ok((message.map_err(|reply| Refusal::of(StatusCode::BAD_REQUEST, reply))?, room))
+        let message = Payload::parse(&bytes, &self.limits);
+        // A body of unknown length has reserved more than it needs.
+        let permit =
+            permit.and_then(|mut permit| permit.split(bytes.len().min(permit.num_permits())));
+        Ok((message.map_err(|reply| Refusal::of(StatusCode::BAD_REQUEST, reply))?, permit))
     }
-}
-
-pub(super) fn json(status: StatusCode, message: Frame) -> Response {
-    let mut response = Response::new(Body::new(message));
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
-}
-
-/// A JSON body that is sent as it is made.
-pub(super) fn json_stream(parts: impl Stream<Item = Bytes> + Send + 'static) -> Response {
-    let body = Body::from_stream(parts.map(Ok::<Bytes, Infallible>));
-    ([(CONTENT_TYPE, "application/json")], body).into_response()
-}
-
-/// The parts go to the socket as they are, with no copy.
-impl HttpBody for Frame {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-    ) -> Poll<Option<Result<http_body::Frame<Bytes>, Infallible>>> {
-        let next = self.0.iter_mut().find(|part| !part.is_empty());
-        Poll::Ready(next.map(|part| Ok(http_body::Frame::data(std::mem::take(part)))))
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.0.iter().all(Bytes::is_empty)
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.0.iter().map(|part| part.len() as u64).sum())
-    }
-}
-
-/// Server-sent events: `opening` as it is, and then one event for each message.
-pub(super) fn events(
-    opening: Bytes,
-    messages: impl Stream<Item = Outgoing> + Send + 'static,
-) -> Response {
-    /// Proxies close a stream that is silent for long.
-    const KEEP_ALIVE: Duration = Duration::from_secs(15);
-    fn text(text: &'static str) -> impl Stream<Item = Bytes> {
-        stream::iter([text.into()])
-    }
-    let events = stream::unfold(messages.boxed(), async |mut messages| {
-        let parts = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
-            Ok(message) => {
-                let data = match message? {
-                    Outgoing::Message(Frame(parts)) => stream::iter(parts).boxed(),
-                    Outgoing::Batch(parts) => parts,
-                };
-                text("event: message\ndata: ").chain(data).chain(text("\n\n")).boxed()
-            }
-            Err(_) => text(":\n\n").boxed(),
-        };
-        Some((parts, messages))
-    });
-    let body = stream::iter([opening]).chain(events.flatten()).map(Ok::<Bytes, Infallible>);
-    let unbuffered = HeaderName::from_static("x-accel-buffering");
-    let headers =
-        [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache"), (unbuffered, "no")];
-    (headers, Body::from_stream(body)).into_response()
 }

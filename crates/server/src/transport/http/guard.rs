@@ -2,22 +2,17 @@
 //!
 //! A hostile page can point its own host name at 127.0.0.1, so both are checked.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{net::IpAddr, time::Duration};
 
-use axum::{
-    extract::{Request, State},
-    http::{
-        HeaderName, HeaderValue, Method, StatusCode, Uri,
-        header::{HOST, ORIGIN, WWW_AUTHENTICATE},
-        request::Parts,
-    },
-    middleware::map_request_with_state,
-    routing::MethodRouter,
+use axum::http::{
+    HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri,
+    header::{HOST, ORIGIN, WWW_AUTHENTICATE},
 };
 use skillwire_protocol::mcp::header;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-use super::{Endpoint, Refusal};
+use super::response::Refusal;
+use crate::error::BuildError;
 
 #[derive(Debug, Default)]
 pub(super) struct Guard {
@@ -58,23 +53,18 @@ fn normalise(origin: &str) -> Option<String> {
 
 impl Guard {
     /// Checks the settings, and gives the CORS layer if any origin is allowed.
-    pub(super) fn prepare(&mut self) -> Result<Option<CorsLayer>, String> {
+    pub(super) fn prepare(&mut self) -> Result<Option<CorsLayer>, BuildError> {
         if let Some(host) =
             self.hosts.iter().find(|host| host.is_empty() || host.contains(['/', ' ']))
         {
-            return Err(format!("{host:?} is not a host: write it as NAME or NAME:PORT"));
+            return Err(BuildError::Host(host.clone()));
         }
         for origin in self.origins.iter_mut().filter(|origin| *origin != "*") {
-            *origin = normalise(origin).ok_or_else(|| {
-                format!("{origin:?} is not an origin: write it as SCHEME://HOST[:PORT]")
-            })?;
+            *origin = normalise(origin).ok_or_else(|| BuildError::Origin(origin.clone()))?;
         }
         let is_open = self.origins.iter().any(|origin| origin == "*");
         if is_open && (self.allows_credentials || self.allows_private_network) {
-            return Err(
-                "credentials and private-network access cannot be allowed with the origin `*`"
-                    .into(),
-            );
+            return Err(BuildError::WildcardOrigin);
         }
         let listed = self.origins.iter().filter_map(|origin| HeaderValue::try_from(origin).ok());
         let exposed = [header::SESSION_ID, header::PROTOCOL_VERSION].map(HeaderName::from_static);
@@ -89,10 +79,9 @@ impl Guard {
         Ok(Some(cors).filter(|_| !self.origins.is_empty()))
     }
 
-    pub(super) fn check(&self, request: &Parts) -> Result<(), Refusal> {
-        let text = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
-        let host =
-            text(HOST).or(request.uri.authority().map(|host| host.as_str())).unwrap_or_default();
+    pub(super) fn check(&self, headers: &HeaderMap, uri: &Uri) -> Result<(), Refusal> {
+        let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let host = text(HOST).or(uri.authority().map(|host| host.as_str())).unwrap_or_default();
         let (name, port) = split(host);
         let is_listed = |known: &String| {
             known == "*" || known.eq_ignore_ascii_case(name) || known.eq_ignore_ascii_case(host)
@@ -109,29 +98,9 @@ impl Guard {
         let is_own = page.is_some_and(|(its_name, its_port)| {
             its_port == port && (its_name == name || is_loopback(its_name) && is_loopback(name))
         });
-        match is_own || self.origins.iter().any(|known| known == "*" || known == origin) {
-            true => Ok(()),
-            false => Err(Refusal::new(
-                StatusCode::FORBIDDEN,
-                "this Origin is not among the allowed origins",
-            )),
+        if is_own || self.origins.iter().any(|known| known == "*" || known == origin) {
+            return Ok(());
         }
+        Err(Refusal::new(StatusCode::FORBIDDEN, "this Origin is not among the allowed origins"))
     }
-}
-
-/// The CORS layer answers preflights itself, so the guard must stand before it.
-pub(super) fn with_cors(
-    route: MethodRouter<Arc<Endpoint>>,
-    cors: &CorsLayer,
-    endpoint: &Arc<Endpoint>,
-) -> MethodRouter<Arc<Endpoint>> {
-    async fn check(
-        State(endpoint): State<Arc<Endpoint>>,
-        request: Request,
-    ) -> Result<Request, Refusal> {
-        let (parts, body) = request.into_parts();
-        endpoint.guard.check(&parts).map(|()| Request::from_parts(parts, body))
-    }
-    let route: MethodRouter<_> = route.layer(cors.clone());
-    route.layer(map_request_with_state(endpoint.clone(), check))
 }

@@ -1,15 +1,20 @@
 //! MCP's own headers: the copies that the modern era demands, and the session id of the legacy one.
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use serde::Deserialize;
 use skillwire_protocol::{
     Dialect,
-    mcp::{LEGACY_VERSIONS, MODERN_VERSION, code, header, meta},
+    jsonrpc::{ErrorObject, code},
+    lifecycle::InitializeParams,
+    mcp::{LEGACY_VERSIONS, MODERN_VERSION, header, meta},
+    method::{Initialize, Method},
+    resource::UriParams,
 };
 
-use super::Refusal;
+use super::response::Refusal;
 use crate::{
-    peer::{self, Initialize, Session},
-    rpc::{BATCH_VERSION, Error, Request},
+    client::{self, ClientProfile, agreed_version},
+    rpc::{batch::BATCH_VERSION, request::Request},
 };
 
 const PROTOCOL_VERSION: HeaderName = HeaderName::from_static(header::PROTOCOL_VERSION);
@@ -25,20 +30,20 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
 }
 
 /// Checks that the headers say what the body says, so that a gateway cannot be told otherwise.
-pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), Error> {
+pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), ErrorObject> {
     let mismatch = |name: &str, what: &str| {
-        Err(Error::new(
+        Err(ErrorObject::new(
             code::HEADER_MISMATCH,
             format!("the header `{name}` must repeat the request's {what}"),
         ))
     };
     let is_legacy = |version| LEGACY_VERSIONS.contains(&version);
-    match (text(headers, PROTOCOL_VERSION), request.meta.version.as_deref()) {
+    match (text(headers, PROTOCOL_VERSION), request.meta.protocol_version.as_deref()) {
         (Some(MODERN_VERSION), Some(MODERN_VERSION)) => {}
         // No version has been agreed yet.
-        (_, None) if request.method == "initialize" => return Ok(()),
-        (Some(MODERN_VERSION), None) => return Err(peer::missing(meta::PROTOCOL_VERSION)),
-        (Some(version), None) if !is_legacy(version) => return Err(peer::unsupported(version)),
+        (_, None) if request.method == Initialize::NAME => return Ok(()),
+        (Some(MODERN_VERSION), None) => return Err(client::missing_meta(meta::PROTOCOL_VERSION)),
+        (Some(version), None) if !is_legacy(version) => return Err(client::unsupported(version)),
         (sent, Some(version)) if sent.map_or(!is_legacy(version), |sent| sent != version) => {
             return mismatch(header::PROTOCOL_VERSION, "protocol version");
         }
@@ -47,13 +52,24 @@ pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), Error>
     if text(headers, METHOD) != Some(&request.method) {
         return mismatch(header::METHOD, "method");
     }
-    match (header::named_parameter(&request.method), &request.subject) {
-        (Some(key), Some(subject))
-            if text(headers, NAME).and_then(header::decode).as_deref() != Some(subject) =>
-        {
-            mismatch(header::NAME, key)
-        }
-        _ => Ok(()),
+    if let Some(key) = header::named_parameter(&request.method)
+        && let Some(value) = named_parameter(request, key)
+        && text(headers, NAME).and_then(header::decode).as_deref() != Some(&value)
+    {
+        return mismatch(header::NAME, key);
+    }
+    Ok(())
+}
+
+/// The value of the parameter `uri` or `name`. If it is malformed, the handler refuses it.
+fn named_parameter(request: &Request, key: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Name {
+        name: String,
+    }
+    match key {
+        "uri" => request.params().ok().map(|UriParams { uri }| uri),
+        _ => request.params().ok().map(|Name { name }| name),
     }
 }
 
@@ -71,10 +87,10 @@ const DIALECTS: [(&str, Option<Dialect>); 3] = [
 ];
 
 /// The id carries all that `initialize` settled, so any replica can go on with the session.
-pub(super) fn session_id(opening: &Initialize) -> Option<HeaderValue> {
+pub(super) fn session_id(params: &InitializeParams) -> Option<HeaderValue> {
     let (dialect, _) =
-        DIALECTS.iter().find(|(_, known)| *known == opening.capabilities.declared())?;
-    format!("{}.{dialect}.{}", opening.version(), random()).try_into().ok()
+        DIALECTS.iter().find(|(_, known)| *known == params.capabilities.dialect())?;
+    format!("{}.{dialect}.{}", agreed_version(params), random()).try_into().ok()
 }
 
 /// 128 bits that nobody can guess.
@@ -85,7 +101,7 @@ pub(super) fn random() -> String {
 }
 
 /// The session that a legacy request names, if any. A 404 tells the client to start a new one.
-pub(super) fn session(headers: &HeaderMap) -> Result<Option<Session>, Refusal> {
+pub(super) fn session(headers: &HeaderMap) -> Result<Option<ClientProfile>, Refusal> {
     let is_modern = || text(headers, PROTOCOL_VERSION) == Some(MODERN_VERSION);
     let Some(id) = text(headers, SESSION_ID).filter(|_| !is_modern()) else {
         return Ok(None);
@@ -97,5 +113,5 @@ pub(super) fn session(headers: &HeaderMap) -> Result<Option<Session>, Refusal> {
         _ => None,
     };
     let unknown = || Refusal::new(StatusCode::NOT_FOUND, "the session is not one of this server's");
-    Ok(Some(Session { declared: known.ok_or_else(unknown)?.1, subscriptions: None }))
+    Ok(Some(ClientProfile { dialect: known.ok_or_else(unknown)?.1, ..ClientProfile::UNKNOWN }))
 }

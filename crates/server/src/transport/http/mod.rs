@@ -13,28 +13,33 @@
 
 mod accept;
 mod body;
+mod endpoint;
 mod guard;
 mod headers;
-pub(crate) mod identity;
 mod operations;
+mod response;
+mod service;
 mod sse;
 mod streamable;
 mod streams;
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{
-    Router,
-    extract::Request,
-    http::request::Parts,
-    response::Response,
-    routing::{any, get, post},
+use axum::{Router, extract::Request, middleware::map_request};
+use tokio::{
+    net::TcpListener,
+    sync::{Semaphore, watch},
 };
-use tokio::{net::TcpListener, sync::watch};
 
-pub use self::identity::{Authenticator, Denied, bearer_token};
-use self::{body::Refusal, guard::Guard, streams::Streams};
-use crate::{BuildError, Caller, Server};
+use self::{
+    body::BodyReader,
+    endpoint::Endpoint,
+    guard::Guard,
+    service::{McpService, Route},
+    streams::Streams,
+};
+pub use crate::authenticator::{Authenticator, Denied, bearer_token};
+use crate::{error::BuildError, limits::DEFAULT_CONNECTIONS, server::Server};
 
 /// Sets up the HTTP side of a [`Server`].
 ///
@@ -49,31 +54,18 @@ pub struct Http {
     timeout: Duration,
     max_connections: Option<usize>,
     guard: Guard,
-}
-
-/// What every request shares.
-struct Endpoint {
-    server: Server,
-    guard: Guard,
-    timeout: Duration,
-    bodies: body::Budget,
-    /// The path at which a request needs nothing of the router, and so is spared its cost.
-    direct: Option<String>,
-    /// Set when the server drains, to end the streams.
-    is_closing: watch::Sender<bool>,
-    sessions: sse::Sessions,
-    streams: Streams,
+    routes: Option<Router>,
 }
 
 impl Server {
     /// Starts to set up serving over HTTP.
     pub fn http(&self) -> Http {
-        let (path, timeout) = ("/mcp".into(), Duration::from_secs(20));
         Http {
             server: self.clone(),
-            path,
+            path: "/mcp".into(),
             is_sse: false,
-            timeout,
+            timeout: self.limits().http_timeout,
+            routes: None,
             max_connections: None,
             guard: Guard::default(),
         }
@@ -82,7 +74,7 @@ impl Server {
 
 impl Http {
     /// How many connections [`Self::serve`] keeps open at most, unless it is told otherwise.
-    pub const DEFAULT_MAX_CONNECTIONS: usize = 2048;
+    pub const DEFAULT_MAX_CONNECTIONS: usize = DEFAULT_CONNECTIONS;
 
     /// The path of the endpoint. `/mcp` by default.
     pub fn path(self, path: impl Into<String>) -> Self {
@@ -95,13 +87,15 @@ impl Http {
         Self { is_sse: on, ..self }
     }
 
-    /// How long a client may take over a request, or stay idle, or not read. 20 s by default.
+    /// How long a client may take over a request, or stay idle, or not read. This overrides
+    /// [`Limits::http_timeout`](crate::Limits::http_timeout).
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
 
     /// The most open connections, at least 2. Streams of events may take three quarters of them.
     ///
+    /// This overrides [`Limits::http_connections`](crate::Limits::http_connections).
     /// Each takes a file descriptor, so keep this well under the process's limit on those. A
     /// [router](Self::router) leaves connections to your application, and limits its streams only
     /// if this is set.
@@ -133,15 +127,36 @@ impl Http {
         self
     }
 
+    /// Serves routes of your own beside the server's, in place of any given before.
+    ///
+    /// They are held to the allowed hosts and origins, but get no authentication and no CORS
+    /// headers. In [`Self::serve`], a path of the server's wins over one of yours.
+    pub fn routes(self, routes: Router) -> Self {
+        Self { routes: Some(routes), ..self }
+    }
+
     /// The endpoint, to merge into an axum application.
+    ///
+    /// # Errors
+    ///
+    /// The path, a host or an origin is malformed, or the origin `*` is allowed too much.
+    ///
+    /// # Panics
+    ///
+    /// As [`Router::merge`] does, if one of your [routes](Self::routes) has the endpoint's path.
     pub fn router(self) -> Result<Router, BuildError> {
-        Ok(self.build()?.0)
+        let (service, routes) = self.build()?;
+        Ok(service.into_router().merge(routes))
     }
 
     /// Checks the settings, and gives the work of serving on `listener` until `stop` completes.
     /// It then takes no more connections, and answers the requests that it has.
     ///
     /// Beside the endpoint it serves `/healthz`, `/readyz` and `/metrics`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::router`], or the endpoint has one of those paths.
     pub fn serve(
         mut self,
         listener: TcpListener,
@@ -150,69 +165,44 @@ impl Http {
         let is_local = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
         self.guard.allows_addresses = !is_local;
         if operations::PATHS.contains(&self.path.trim_end_matches('/')) {
-            return Err(BuildError::Setting(format!("the path {} is taken", self.path)));
+            return Err(BuildError::PathTaken(self.path));
         }
-        let connections = *self.max_connections.get_or_insert(Self::DEFAULT_MAX_CONNECTIONS);
-        let (router, endpoint) = self.build()?;
-        let router = router.merge(operations::router().with_state(endpoint.clone()));
-        Ok(async move { accept::run(listener, connections, router, &endpoint, stop).await })
+        let connections =
+            *self.max_connections.get_or_insert(self.server.limits().http_connections);
+        let (service, routes) = self.build()?;
+        let operations = operations::router().with_state(service.endpoint.clone());
+        Ok(accept::run(listener, connections, service, operations.fallback_service(routes), stop))
     }
 
-    fn build(self) -> Result<(Router, Arc<Endpoint>), BuildError> {
-        let Self { server, path, is_sse, timeout, max_connections, mut guard } = self;
+    /// The MCP endpoint, and the user's own routes behind the same guard.
+    fn build(self) -> Result<(McpService, Router), BuildError> {
+        let Self { server, path, is_sse, timeout, max_connections, mut guard, routes } = self;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-._~".contains(c);
         if !path.starts_with('/') || !path.chars().all(is_plain) {
-            let rule = "start it with `/`, and use letters, digits and `/-._~`";
-            return Err(BuildError::Setting(format!("{path:?} cannot be the path: {rule}")));
+            return Err(BuildError::Path(path));
         }
-        let cors = guard.prepare().map_err(BuildError::Setting)?;
-        let endpoint = Arc::new(Endpoint {
-            server,
+        let cors = guard.prepare()?;
+        let endpoint = Endpoint {
             guard,
             timeout,
-            bodies: Default::default(),
-            direct: Some(path.clone()).filter(|_| !is_sse && cors.is_none()),
-            is_closing: watch::Sender::new(false),
-            sessions: Default::default(),
+            bodies: BodyReader::new(server.limits(), timeout),
             streams: Streams::within(max_connections.unwrap_or(usize::MAX)),
-        });
-        let routes = match is_sse {
-            true => vec![("/sse", get(sse::open)), (sse::MESSAGES, post(sse::receive))],
-            false => vec![(path.as_str(), any(streamable::handle))],
+            is_closing: watch::Sender::new(false),
+            sse_sessions: Default::default(),
+            sse_requests: Arc::new(Semaphore::new(server.limits().sse_open_requests)),
+            server,
         };
-        let mut router = Router::new();
-        for (path, route) in routes {
-            let route =
-                cors.iter().fold(route, |route, cors| guard::with_cors(route, cors, &endpoint));
-            // People write the URL with a last slash and without.
-            let bare = path.trim_end_matches('/');
-            router = router.route(&format!("{bare}/"), route.clone());
-            if !bare.is_empty() {
-                router = router.route(bare, route);
-            }
-        }
-        Ok((router.with_state(endpoint.clone()), endpoint))
-    }
-}
-
-type Reply = Result<Response, Refusal>;
-
-impl Endpoint {
-    /// Lets a request in, and says whose it is.
-    async fn admit(&self, request: Request) -> Result<(Caller, Parts, axum::body::Body), Refusal> {
-        let (parts, body) = request.into_parts();
-        self.guard.check(&parts)?;
-        Ok((self.caller(&parts).await?, parts, body))
-    }
-
-    async fn caller(&self, request: &Parts) -> Result<Caller, Refusal> {
-        match &self.server.0.settings.authenticator {
-            Some(authenticator) => Ok(authenticator.caller(request).await?),
-            None => Ok(Caller::default()),
-        }
-    }
-
-    async fn closing(&self) {
-        let _ = self.is_closing.subscribe().wait_for(|is_closing| *is_closing).await;
+        let service = if is_sse {
+            let routes = [("/sse", Route::SseStream), (sse::MESSAGES, Route::SseMessages)];
+            McpService::new(endpoint, cors, &routes)
+        } else {
+            McpService::new(endpoint, cors, &[(&path, Route::Streamable)])
+        };
+        let endpoint = service.endpoint.clone();
+        let guard = map_request(move |request: Request| {
+            let verdict = endpoint.guard.check(request.headers(), request.uri());
+            std::future::ready(verdict.map(|()| request))
+        });
+        Ok((service, routes.map(|routes| routes.layer(guard)).unwrap_or_default()))
     }
 }

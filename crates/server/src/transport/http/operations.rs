@@ -14,7 +14,8 @@ use axum::{
 };
 use futures_util::FutureExt;
 
-use super::{Endpoint, Reply};
+use super::{endpoint::Endpoint, response::HttpResult};
+use crate::metrics::Totals;
 
 pub(super) const PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
@@ -36,15 +37,22 @@ async fn ready(State(endpoint): State<Arc<Endpoint>>) -> (StatusCode, &'static s
 }
 
 /// A scraper with no credentials gets the totals, and the names of no skills.
-async fn metrics(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Reply {
+async fn metrics(State(endpoint): State<Arc<Endpoint>>, request: Request) -> HttpResult {
     let ((request, _), server) = (request.into_parts(), &endpoint.server);
-    endpoint.guard.check(&request)?;
-    let visible = match endpoint.caller(&request).await {
-        Ok(caller) => server.catalog().current().map(|all| server.0.settings.view(all, &caller)),
+    endpoint.guard.check(&request.headers, &request.uri)?;
+    let visible = match endpoint.authenticate(&request).await {
+        Ok(caller) => server.0.library.view(caller).current_skills(),
         Err(refusal) if request.headers.contains_key(AUTHORIZATION) => return Err(refusal),
         Err(_) => None,
     };
-    let text = server.0.metrics.encode(server.catalog(), &visible.unwrap_or_default());
+    let all = server.catalog().current().unwrap_or_default();
+    let totals = Totals {
+        reloads: server.catalog().reloads(),
+        served: all.skills().count(),
+        repaired: all.repaired(),
+        skipped: all.skipped(),
+    };
+    let text = server.0.metrics.encode(totals, &visible.unwrap_or_default());
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok(([(CONTENT_TYPE, kind), (CACHE_CONTROL, "no-store")], text).into_response())
 }

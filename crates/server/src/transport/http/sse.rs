@@ -2,63 +2,46 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, MutexGuard, PoisonError},
 };
 
 use axum::{
-    extract::{OriginalUri, Request, State},
-    http::StatusCode,
+    extract::{OriginalUri, Request},
+    http::{Method, StatusCode, header::ALLOW},
     response::IntoResponse,
 };
 use futures_util::stream;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 
-use super::{Endpoint, Refusal, Reply, body, headers};
-use crate::{
-    Caller,
-    rpc::Payload,
-    transport::connection::{Connection, Permits},
+use super::{
+    endpoint::{Endpoint, SseSession},
+    headers,
+    response::{self, HttpResult, Refusal},
 };
+use crate::transport::connection::Connection;
 
 pub(super) const MESSAGES: &str = "/messages/";
 
-/// The most unanswered requests of all sessions together. A POST is over before its request is
-/// answered, so the limit on connections does not bound them as it does for Streamable HTTP.
-const MAX_UNANSWERED: usize = 2048;
-
-pub(super) struct Sessions {
-    /// The way in to each open stream, and whose it is.
-    inboxes: Mutex<HashMap<String, Inbox>>,
-    unanswered: Arc<Semaphore>,
+fn sessions(endpoint: &Endpoint) -> MutexGuard<'_, HashMap<String, SseSession>> {
+    endpoint.sse_sessions.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-type Inbox = (Caller, mpsc::Sender<(Payload, Permits)>);
-
-impl Default for Sessions {
-    fn default() -> Self {
-        Self { inboxes: Mutex::default(), unanswered: Semaphore::new(MAX_UNANSWERED).into() }
+/// Opens a session, whose first event says where to post its requests.
+pub(super) async fn open(endpoint: &Arc<Endpoint>, request: Request) -> HttpResult {
+    let (parts, _) = request.into_parts();
+    if !matches!(parts.method, Method::GET | Method::HEAD) {
+        return Ok((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET,HEAD")]).into_response());
     }
-}
-
-impl Sessions {
-    fn all(&self) -> MutexGuard<'_, HashMap<String, Inbox>> {
-        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-pub(super) async fn open(
-    State(endpoint): State<Arc<Endpoint>>,
-    OriginalUri(uri): OriginalUri,
-    request: Request,
-) -> Reply {
-    let (caller, ..) = endpoint.admit(request).await?;
+    let caller = endpoint.authenticate(&parts).await?;
     let permit = endpoint.streams.open(&caller, None)?;
-    let (mut connection, mut frames) = Connection::new(endpoint.server.clone(), caller.clone());
+    let (mut connection, mut replies) = Connection::new(endpoint.server.clone(), caller.clone());
     let (id, (inbox, mut messages)) = (headers::random(), mpsc::channel(1));
-    endpoint.sessions.all().insert(id.clone(), (caller, inbox));
+    sessions(endpoint).insert(id.clone(), SseSession { owner: caller, inbox });
     // The router may be nested in an application's.
+    let uri = parts.extensions.get().map_or(&parts.uri, |OriginalUri(uri)| uri);
     let base = uri.path().trim_end_matches('/').trim_end_matches("/sse");
     let opening = format!("event: endpoint\ndata: {base}{MESSAGES}?session_id={id}\n\n");
+    let endpoint = endpoint.clone();
     tokio::spawn(async move {
         let gone = connection.gone();
         let serve = async {
@@ -70,24 +53,28 @@ pub(super) async fn open(
             }
         };
         tokio::select! { () = serve => {}, () = gone => {} }
-        endpoint.sessions.all().remove(&id);
+        sessions(&endpoint).remove(&id);
         drop(permit);
     });
-    Ok(body::events(opening.into(), stream::poll_fn(move |context| frames.poll_recv(context))))
+    Ok(response::events(opening.into(), stream::poll_fn(move |context| replies.poll_recv(context))))
 }
 
-pub(super) async fn receive(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Reply {
-    let (caller, parts, body) = endpoint.admit(request).await?;
+/// Takes one message for a session. Its reply goes down the session's stream.
+pub(super) async fn receive(endpoint: &Endpoint, request: Request) -> HttpResult {
+    let (parts, body) = request.into_parts();
+    if parts.method != Method::POST {
+        return Ok((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response());
+    }
+    let caller = endpoint.authenticate(&parts).await?;
     let unknown = || Refusal::new(StatusCode::NOT_FOUND, "there is no such session");
     let id = parts.uri.query().and_then(|query| query.strip_prefix("session_id="));
-    let session = id.and_then(|id| endpoint.sessions.all().get(id).cloned());
-    let (_, inbox) =
-        session.filter(|(owner, _)| owner.name() == caller.name()).ok_or_else(unknown)?;
-    // Wait for room first, so that messages cannot pile up here.
-    let room = inbox.reserve().await.map_err(|_| unknown())?;
-    let (payload, share) = endpoint.message(&parts, body).await?;
-    let place = endpoint.sessions.unanswered.clone().try_acquire_owned();
+    let session = id.and_then(|id| sessions(endpoint).get(id).cloned());
+    let session = session.filter(|it| it.owner.name() == caller.name()).ok_or_else(unknown)?;
+    // Wait for a slot in the inbox first, so that messages cannot pile up here.
+    let slot = session.inbox.reserve().await.map_err(|_| unknown())?;
+    let (payload, permit) = endpoint.bodies.message(&parts, body).await?;
+    let place = endpoint.sse_requests.clone().try_acquire_owned();
     let place = place.map_err(|_| Refusal::busy("too many requests are unanswered"))?;
-    room.send((payload, share.into_iter().chain([place]).collect()));
+    slot.send((payload, permit.into_iter().chain([place]).collect()));
     Ok(StatusCode::ACCEPTED.into_response())
 }

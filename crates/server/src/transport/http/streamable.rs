@@ -5,40 +5,49 @@
 use std::sync::Arc;
 
 use axum::{
-    extract::State,
     http::{HeaderMap, HeaderValue, Method, StatusCode, header::ALLOW},
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, future::ready, stream};
-use skillwire_protocol::mcp::{Era, code, header};
+use skillwire_protocol::{
+    jsonrpc::code,
+    mcp::{Era, header},
+};
 
-use super::{Endpoint, Refusal, Reply, body, headers, streams::StreamPermit};
+use super::{
+    body::BodyPermit,
+    endpoint::Endpoint,
+    headers,
+    response::{self, HttpResult, Refusal},
+    streams::StreamPermit,
+};
 use crate::{
-    Caller,
+    caller::Caller,
+    client::{ClientProfile, initialize_params},
     listen::Listener,
-    peer::{Initialize, Peer, Session},
-    rpc::{self, Batch, Frame, Message, Payload, Request},
+    rpc::{
+        batch::{Batch, Payload, json_array},
+        reply::EncodedMessage,
+        request::{Incoming, Request},
+    },
     server::Outcome,
 };
 
 pub(super) async fn handle(
-    State(endpoint): State<Arc<Endpoint>>,
+    endpoint: &Arc<Endpoint>,
     request: axum::extract::Request,
-) -> Reply {
-    answer(&endpoint, request).await
-}
-
-pub(super) async fn answer(endpoint: &Arc<Endpoint>, request: axum::extract::Request) -> Reply {
-    let (caller, parts, body) = endpoint.admit(request).await?;
+) -> HttpResult {
+    let (parts, body) = request.into_parts();
+    let caller = endpoint.authenticate(&parts).await?;
     if parts.method == Method::POST {
-        let (payload, share) = endpoint.message(&parts, body).await?;
+        let (payload, permit) = endpoint.bodies.message(&parts, body).await?;
         return match payload {
-            Payload::Single(Message::Request(request)) => {
+            Payload::Single(Incoming::Request(request)) => {
                 call(endpoint, &parts.headers, request, caller).await
             }
             Payload::Single(_) => Ok(StatusCode::ACCEPTED.into_response()),
             Payload::Batch(batch) => {
-                Box::pin(call_batch(endpoint, &parts.headers, batch, caller, share)).await
+                Box::pin(call_batch(endpoint, &parts.headers, batch, caller, permit)).await
             }
         };
     }
@@ -50,7 +59,7 @@ pub(super) async fn answer(endpoint: &Arc<Endpoint>, request: axum::extract::Req
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, why).with(ALLOW, allowed));
     };
     let permit = endpoint.streams.open(&caller, None)?;
-    let listener = Listener::legacy(&endpoint.server, &session, caller);
+    let listener = Listener::legacy(endpoint.server.context(session, caller));
     Ok(notifications(endpoint.clone(), listener, permit))
 }
 
@@ -59,29 +68,31 @@ async fn call(
     headers: &HeaderMap,
     request: Request,
     caller: Caller,
-) -> Reply {
-    let opening = Initialize::of(&request);
-    let session = match opening {
-        Some(_) => Session::default(),
-        None => headers::session(headers)?.unwrap_or_default(),
+) -> HttpResult {
+    let initialize = initialize_params(&request);
+    let session = match initialize {
+        Some(_) => ClientProfile::UNKNOWN,
+        None => headers::session(headers)?.unwrap_or(ClientProfile::UNKNOWN),
     };
-    let peer = headers::check(headers, &request).and_then(|()| Peer::of(&request, &session));
-    let malformed =
-        |error| Refusal::of(StatusCode::BAD_REQUEST, Frame::error(Some(&request.id), &error));
-    let era = peer.map_err(malformed)?.era;
+    let client = headers::check(headers, &request).and_then(|()| session.for_request(&request));
+    let malformed = |error| {
+        Refusal::of(StatusCode::BAD_REQUEST, EncodedMessage::error(Some(&request.id), error))
+    };
+    let client = client.map_err(malformed)?;
+    let era = client.era;
     let id = request.id.clone();
-    let mut response = match endpoint.server.handle(request, &session, caller.clone()).await {
+    let mut response = match endpoint.server.dispatch(request, Ok(client), caller.clone()).await {
         Outcome::Listen(listener) => {
             let permit = endpoint.streams.open(&caller, Some(&id))?;
             return Ok(notifications(endpoint.clone(), *listener, permit));
         }
         // To a legacy client a 404 would mean that its session is gone.
         Outcome::Reply(reply, Some(code::METHOD_NOT_FOUND)) if era == Era::Modern => {
-            body::json(StatusCode::NOT_FOUND, reply)
+            response::json(StatusCode::NOT_FOUND, reply)
         }
-        Outcome::Reply(reply, _) => body::json(StatusCode::OK, reply),
+        Outcome::Reply(reply, _) => response::json(StatusCode::OK, reply),
     };
-    if let Some(id) = opening.as_ref().and_then(headers::session_id) {
+    if let Some(id) = initialize.as_ref().and_then(headers::session_id) {
         response.headers_mut().insert(header::SESSION_ID, id);
     }
     Ok(response)
@@ -93,39 +104,35 @@ async fn call_batch(
     headers: &HeaderMap,
     batch: Batch,
     caller: Caller,
-    share: body::Share,
-) -> Reply {
-    let session = headers::session(headers)?.unwrap_or_default();
+    permit: BodyPermit,
+) -> HttpResult {
+    let session = headers::session(headers)?.unwrap_or(ClientProfile::UNKNOWN);
     if !headers::allow_batch(headers) {
         return Err(Refusal::of(StatusCode::BAD_REQUEST, Batch::refusal()));
     }
-    let state = (batch.members(), endpoint.server.clone(), session, caller, share);
+    let state = (batch.members(), endpoint.server.clone(), session, caller, permit);
     let replies = stream::unfold(state, async |mut state| {
-        let (members, server, session, caller, _share) = &mut state;
+        let (members, server, session, caller, _permit) = &mut state;
         let reply = match members.next()? {
-            Ok(Message::Request(request)) => {
+            Ok(Incoming::Request(request)) => {
                 Some(server.reply(request, session, caller.clone()).await)
             }
-            Ok(Message::Notification { .. } | Message::Response) => None,
+            Ok(Incoming::Notification(_) | Incoming::Response) => None,
             Err(refusal) => Some(refusal),
         };
         Some((reply, state))
     });
-    Ok(match rpc::json_array(replies.filter_map(ready)).await {
-        Some(array) => body::json_stream(array),
+    Ok(match json_array(replies.filter_map(ready)).await {
+        Some(array) => response::json_stream(array),
         None => StatusCode::ACCEPTED.into_response(),
     })
 }
 
 fn notifications(endpoint: Arc<Endpoint>, listener: Listener, permit: StreamPermit) -> Response {
-    let acknowledgement = stream::iter(listener.acknowledgement());
-    let changes = stream::unfold(Some((endpoint, listener, permit)), async |state| {
-        let (endpoint, mut listener, permit) = state?;
-        Some(tokio::select! {
-            frames = listener.next() => (stream::iter(frames), Some((endpoint, listener, permit))),
-            () = endpoint.closing() => (stream::iter(Vec::from_iter(listener.farewell())), None),
-        })
+    let messages = listener.into_stream(async move {
+        let _permit = permit;
+        endpoint.closing().await;
     });
     // A comment, so that the client sees the stream open at once.
-    body::events(":\n\n".into(), acknowledgement.chain(changes.flatten()).map(Into::into))
+    response::events(":\n\n".into(), messages.map(Into::into))
 }

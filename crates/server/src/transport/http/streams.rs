@@ -9,12 +9,10 @@ use axum::http::{
     HeaderValue, StatusCode,
     header::{CONNECTION, RETRY_AFTER},
 };
+use skillwire_protocol::jsonrpc::{ErrorObject, Id};
 
-use super::body::Refusal;
-use crate::{
-    Caller,
-    rpc::{Error, Frame, Id},
-};
+use super::response::Refusal;
+use crate::{caller::Caller, rpc::reply::EncodedMessage};
 
 /// Counts the open streams, in all and for each caller.
 pub(super) struct Streams(Arc<Mutex<Counts>>);
@@ -47,7 +45,7 @@ impl Streams {
     /// the next. Callers with no name cannot be told apart, and only the total limits them.
     pub(super) fn open(&self, caller: &Caller, id: Option<&Id>) -> Result<StreamPermit, Refusal> {
         let refuse = |status, why| {
-            Refusal::of(status, Frame::error(id, &Error::request(why)))
+            Refusal::of(status, EncodedMessage::error(id, ErrorObject::invalid_request(why)))
                 .with(RETRY_AFTER, HeaderValue::from_static("5"))
                 // Otherwise the refused client would keep the connection all the same.
                 .with(CONNECTION, HeaderValue::from_static("close"))

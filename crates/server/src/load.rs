@@ -1,8 +1,10 @@
-//! What a server tells its owner.
+//! What a server tells its owner when a skill is loaded.
 
 use skillwire_catalog::Skill;
 
-use crate::Caller;
+use crate::caller::Caller;
+
+pub(crate) type LoadHook = Box<dyn Fn(Load<'_>) + Send + Sync>;
 
 /// A skill's instructions were sent: by `skills/get`, by a read of its `SKILL.md`, or by a tool.
 #[derive(Clone, Copy, Debug)]

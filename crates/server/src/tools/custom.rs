@@ -7,11 +7,16 @@ use futures_util::{FutureExt, future::BoxFuture};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use skillwire_protocol::{jsonrpc::ErrorObject, tool};
 
-use super::{arguments, failure, structured, text};
-use crate::{BoxError, Caller, rpc::Error};
+use crate::{
+    caller::Caller,
+    error::{BoxError, BuildError},
+    tools::wire::{failure, parse_arguments, structured, text},
+};
 
-type Run = Box<dyn Fn(Caller, &str) -> BoxFuture<'static, Result<Bytes, Error>> + Send + Sync>;
+type Run =
+    Box<dyn Fn(Caller, &str) -> BoxFuture<'static, Result<Bytes, ErrorObject>> + Send + Sync>;
 
 /// An async function that a model can call.
 ///
@@ -38,9 +43,8 @@ type Run = Box<dyn Fn(Caller, &str) -> BoxFuture<'static, Result<Bytes, Error>> 
 /// ```
 #[must_use]
 pub struct Tool {
-    pub(crate) name: String,
-    pub(crate) definition: Value,
-    pub(super) run: Run,
+    pub(crate) definition: tool::Tool,
+    pub(crate) run: Run,
 }
 
 impl Tool {
@@ -79,37 +83,43 @@ impl Tool {
         if takes_none {
             schema = json!({"type": "object", "properties": {}});
         }
-        let name = name.into();
-        let definition =
-            json!({"name": name, "description": description.into(), "inputSchema": schema});
+        let definition = tool::Tool {
+            name: name.into(),
+            description: Some(description.into()),
+            input_schema: schema,
+            annotations: None,
+        };
         let run = move |caller, given: &str| {
-            let given = arguments(if takes_none { "null" } else { given });
+            let given = parse_arguments(if takes_none { "null" } else { given });
             let work = given.map(|given| run(state.clone(), caller, given));
             async move { result(work?.await) }.boxed()
         };
-        Self { name, definition, run: Box::new(run) }
+        Self { definition, run: Box::new(run) }
     }
 
     /// Tells hosts that it changes nothing, so that they need not ask the user.
     pub fn read_only(mut self) -> Self {
-        self.definition["annotations"] = json!({"readOnlyHint": true});
+        self.definition.annotations.get_or_insert_default().read_only_hint = Some(true);
         self
     }
 
-    /// Why no server can offer it, if that is so.
-    pub(crate) fn fault(&self) -> Option<&'static str> {
+    /// Checks that hosts will accept it.
+    pub(crate) fn check(&self) -> Result<(), BuildError> {
+        let tool::Tool { name, input_schema, .. } = &self.definition;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-        if !(1..=64).contains(&self.name.len()) || !self.name.chars().all(is_plain) {
-            return Some("its name must be 1 to 64 letters, digits and `_-.`");
+        if !(1..=64).contains(&name.len()) || !name.chars().all(is_plain) {
+            return Err(BuildError::ToolName(name.clone()));
         }
-        (self.definition["inputSchema"]["type"] != "object")
-            .then_some("its arguments must be a struct, or `()`")
+        if input_schema["type"] != "object" {
+            return Err(BuildError::ToolArguments(name.clone()));
+        }
+        Ok(())
     }
 }
 
-fn result(outcome: Result<impl Serialize, BoxError>) -> Result<Bytes, Error> {
+fn result(outcome: Result<impl Serialize, BoxError>) -> Result<Bytes, ErrorObject> {
     let value = match outcome {
-        Ok(value) => serde_json::to_value(value).map_err(Error::internal)?,
+        Ok(value) => serde_json::to_value(value).map_err(ErrorObject::internal)?,
         Err(error) => return Ok(failure(&error.to_string())),
     };
     Ok(match &value {
@@ -121,6 +131,6 @@ fn result(outcome: Result<impl Serialize, BoxError>) -> Result<Bytes, Error> {
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Tool").field(&self.name).finish()
+        f.debug_tuple("Tool").field(&self.definition.name).finish()
     }
 }

@@ -1,14 +1,9 @@
-//! Who a request comes from.
+//! Who an HTTP request comes from.
 
-use axum::http::{
-    HeaderValue, StatusCode,
-    header::{AUTHORIZATION, WWW_AUTHENTICATE},
-    request::Parts,
-};
+use axum::http::{HeaderValue, StatusCode, header::AUTHORIZATION, request::Parts};
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::Refusal;
-use crate::Caller;
+use crate::caller::Caller;
 
 /// Says who an HTTP request comes from. Give one to [`Builder::authenticator`](crate::Builder::authenticator).
 ///
@@ -36,12 +31,12 @@ pub trait Authenticator: Send + Sync + 'static {
     fn authenticate(&self, request: &Parts) -> impl Future<Output = Result<Caller, Denied>> + Send;
 }
 
-/// [`Authenticator`] as an object.
-pub(crate) trait Boxed: Send + Sync {
+/// [`Authenticator`] in a form that can be boxed.
+pub(crate) trait DynAuthenticator: Send + Sync {
     fn caller<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Caller, Denied>>;
 }
 
-impl<A: Authenticator> Boxed for A {
+impl<A: Authenticator> DynAuthenticator for A {
     fn caller<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Caller, Denied>> {
         self.authenticate(request).boxed()
     }
@@ -57,9 +52,9 @@ pub fn bearer_token(request: &Parts) -> Option<&str> {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Denied {
-    status: StatusCode,
-    why: &'static str,
-    challenge: HeaderValue,
+    pub(crate) status: StatusCode,
+    pub(crate) why: &'static str,
+    pub(crate) challenge: HeaderValue,
 }
 
 impl Denied {
@@ -85,11 +80,5 @@ impl Denied {
     /// The `WWW-Authenticate` header, in place of `Bearer`. OAuth names its metadata there.
     pub fn challenge(self, challenge: HeaderValue) -> Self {
         Self { challenge, ..self }
-    }
-}
-
-impl From<Denied> for Refusal {
-    fn from(Denied { status, why, challenge }: Denied) -> Self {
-        Self::new(status, why).with(WWW_AUTHENTICATE, challenge)
     }
 }

@@ -1,0 +1,47 @@
+//! What every HTTP request shares.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use axum::http::request::Parts;
+use tokio::sync::{Semaphore, mpsc, watch};
+
+use super::{body::BodyReader, guard::Guard, response::Refusal, streams::Streams};
+use crate::{caller::Caller, rpc::batch::Payload, server::Server, transport::connection::Permits};
+
+pub(super) struct Endpoint {
+    pub(super) server: Server,
+    pub(super) guard: Guard,
+    pub(super) timeout: Duration,
+    pub(super) bodies: BodyReader,
+    pub(super) streams: Streams,
+    /// Set when the server drains, to end the streams.
+    pub(super) is_closing: watch::Sender<bool>,
+    /// The open sessions of the old SSE transport, by their ids.
+    pub(super) sse_sessions: Mutex<HashMap<String, SseSession>>,
+    /// How many more requests those may have open.
+    pub(super) sse_requests: Arc<Semaphore>,
+}
+
+#[derive(Clone)]
+pub(super) struct SseSession {
+    pub(super) owner: Caller,
+    pub(super) inbox: mpsc::Sender<(Payload, Permits)>,
+}
+
+impl Endpoint {
+    pub(super) async fn authenticate(&self, request: &Parts) -> Result<Caller, Refusal> {
+        match &self.server.0.authenticator {
+            Some(authenticator) => Ok(authenticator.caller(request).await?),
+            None => Ok(Caller::default()),
+        }
+    }
+
+    /// Completes when the server starts to drain.
+    pub(super) async fn closing(&self) {
+        let _ = self.is_closing.subscribe().wait_for(|is_closing| *is_closing).await;
+    }
+}

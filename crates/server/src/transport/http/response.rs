@@ -1,0 +1,126 @@
+//! Responses: one message, a stream of them, or a refusal.
+
+use std::{
+    convert::Infallible,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use axum::{
+    body::{Body, HttpBody},
+    http::{
+        HeaderName, HeaderValue, StatusCode,
+        header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+    },
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use http_body::SizeHint;
+use skillwire_protocol::jsonrpc::ErrorObject;
+
+use crate::{authenticator::Denied, rpc::reply::EncodedMessage, transport::connection::Outgoing};
+
+pub(super) type HttpResult = Result<Response, Refusal>;
+
+/// A request that gets no further. Boxed, since it is rare.
+pub(super) struct Refusal(Box<Response>);
+
+impl Refusal {
+    pub(super) fn new(status: StatusCode, why: &str) -> Self {
+        Self::of(status, EncodedMessage::error(None, ErrorObject::invalid_request(why)))
+    }
+
+    /// 503, for a limit that will have room again in a moment.
+    pub(super) fn busy(why: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, why)
+            .with(RETRY_AFTER, HeaderValue::from_static("1"))
+    }
+
+    pub(super) fn of(status: StatusCode, reply: EncodedMessage) -> Self {
+        Self(json(status, reply).into())
+    }
+
+    pub(super) fn with(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.0.headers_mut().insert(name, value);
+        self
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        *self.0
+    }
+}
+
+impl From<Denied> for Refusal {
+    fn from(Denied { status, why, challenge }: Denied) -> Self {
+        Self::new(status, why).with(WWW_AUTHENTICATE, challenge)
+    }
+}
+
+pub(super) fn json(status: StatusCode, message: EncodedMessage) -> Response {
+    let mut response = Response::new(Body::new(message));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// A JSON body that is sent as it is made.
+pub(super) fn json_stream(parts: impl Stream<Item = Bytes> + Send + 'static) -> Response {
+    let body = Body::from_stream(parts.map(Ok::<Bytes, Infallible>));
+    ([(CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+/// The parts go to the socket as they are, with no copy.
+impl HttpBody for EncodedMessage {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<http_body::Frame<Bytes>, Infallible>>> {
+        let next = self.0.iter_mut().find(|part| !part.is_empty());
+        Poll::Ready(next.map(|part| Ok(http_body::Frame::data(std::mem::take(part)))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.iter().all(Bytes::is_empty)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.0.iter().map(|part| part.len() as u64).sum())
+    }
+}
+
+/// Server-sent events: `opening` as it is, and then one event for each message.
+pub(super) fn events(
+    opening: Bytes,
+    messages: impl Stream<Item = Outgoing> + Send + 'static,
+) -> Response {
+    /// Proxies close a stream that is silent for long.
+    const KEEP_ALIVE: Duration = Duration::from_secs(15);
+    fn text(text: &'static str) -> impl Stream<Item = Bytes> {
+        stream::iter([text.into()])
+    }
+    let events = stream::unfold(messages.boxed(), async |mut messages| {
+        let parts = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(message) => {
+                let data = match message? {
+                    Outgoing::Message(EncodedMessage(parts)) => stream::iter(parts).boxed(),
+                    Outgoing::Batch(parts) => parts,
+                };
+                text("event: message\ndata: ").chain(data).chain(text("\n\n")).boxed()
+            }
+            Err(_) => text(":\n\n").boxed(),
+        };
+        Some((parts, messages))
+    });
+    let body = stream::iter([opening]).chain(events.flatten()).map(Ok::<Bytes, Infallible>);
+    let unbuffered = HeaderName::from_static("x-accel-buffering");
+    let headers =
+        [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache"), (unbuffered, "no")];
+    (headers, Body::from_stream(body)).into_response()
+}
