@@ -8,12 +8,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use skillwire_protocol::mcp::MODERN_VERSION;
+use skillwire_protocol::{Digest, mcp::MODERN_VERSION};
 
 use crate::{
     corpus,
     stdio::{Running, request},
 };
+
+const TOKEN: &str = "bench";
 
 /// Sends the requests in turn, and counts the replies that are not results.
 const SCRIPT: &str = r#"
@@ -23,7 +25,8 @@ function setup(thread) table.insert(threads, thread) end
 function init()
   for _, one in ipairs(requests) do
     local headers = {["Content-Type"] = "application/json", ["Accept"] = "application/json, text/event-stream",
-      ["MCP-Protocol-Version"] = version, ["Mcp-Method"] = method, ["Mcp-Name"] = one.name}
+      ["MCP-Protocol-Version"] = version, ["Mcp-Method"] = method, ["Mcp-Name"] = one.name,
+      ["Authorization"] = token and "Bearer " .. token}
     table.insert(ready, wrk.format("POST", nil, headers, one.body))
   end
 end
@@ -43,11 +46,22 @@ end
 pub(crate) fn rates(
     [mut ours, mut rmcp]: [Command; 2],
     method: &str,
+    has_access_file: bool,
     rounds: usize,
     seconds: u32,
 ) -> Result<[Vec<f64>; 3]> {
     let script = tempfile::NamedTempFile::new()?;
-    std::fs::write(&script, requests(method) + SCRIPT)?;
+    let access_file = tempfile::NamedTempFile::new()?;
+    let mut token = "nil".to_owned();
+    if has_access_file {
+        // The rules hide nothing, so that the listing is as large as one without them.
+        let hash = Digest::of(TOKEN).hex();
+        let caller = format!("[[caller]]\nname = 'bench'\ntoken-sha256 = '{hash}'\n");
+        std::fs::write(&access_file, caller + "allow = ['**']\ndeny = ['private/**']\n")?;
+        ours.arg("--access").arg(access_file.path());
+        token = format!("'{TOKEN}'");
+    }
+    std::fs::write(&script, format!("local token = {token}\n{}{SCRIPT}", requests(method)))?;
     let wrk = |url: &str, seconds: u32| {
         let options = [
             "--threads=1",

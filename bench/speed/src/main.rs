@@ -98,12 +98,14 @@ fn main() -> Result<()> {
     }
     if wants(Part::Http) {
         let (large, small) = (corpus::full(folder, 10_000)?, corpus::full(folder, 1_000)?);
-        for (work, method, root, target) in [
-            ("`resources/read`, 10,000 skills", "resources/read", &large, 2.5),
-            ("`skills/get`, 10,000 skills", "skills/get", &large, 5.0),
-            ("`skills/list`, 1,000 skills on one page", "skills/list", &small, 5.0),
+        for (work, method, root, has_access_file, target) in [
+            ("`resources/read`, 10,000 skills", "resources/read", &large, false, 2.5),
+            ("`skills/get`, 10,000 skills", "skills/get", &large, false, 5.0),
+            ("`skills/list`, 1,000 skills on one page", "skills/list", &small, false, 5.0),
+            ("The same under an access file", "skills/list", &small, true, 2.5),
         ] {
-            let samples = http::rates(servers.on(root), method, args.rounds, args.seconds)?;
+            let samples =
+                http::rates(servers.on(root), method, has_access_file, args.rounds, args.seconds)?;
             rows.push(Row { work, unit: Unit::Rate, samples, target });
         }
     }

@@ -11,18 +11,16 @@ use rmcp::{
     model::{ResourceUpdatedNotificationParam, SubscriptionFilter},
     service::SubscriptionSink,
 };
-use skillwire_server::Changes;
+use skillwire_server::{Changes, Limits};
 use tokio::task::JoinSet;
 
-use crate::wrapper::SCHEME;
-
-const MAX_URIS: usize = 1024;
-const MAX_URI_BYTES: usize = 4096;
+use crate::skills::SCHEME;
 
 /// The part of a requested filter that concerns skills.
-pub(crate) fn our_part(requested: &SubscriptionFilter) -> SubscriptionFilter {
+pub(crate) fn our_part(requested: &SubscriptionFilter, limits: &Limits) -> SubscriptionFilter {
     let uris = requested.resource_subscriptions.iter().flatten();
-    let uris: Vec<_> = uris.filter(|uri| uri.starts_with(SCHEME)).take(MAX_URIS).cloned().collect();
+    let uris: Vec<_> =
+        uris.filter(|uri| uri.starts_with(SCHEME)).take(limits.followed_uris).cloned().collect();
     let mut part = SubscriptionFilter::new();
     part.resources_list_changed = requested.resources_list_changed.filter(|is_wanted| *is_wanted);
     part.resource_subscriptions = (!uris.is_empty()).then_some(uris);
@@ -41,8 +39,12 @@ pub(crate) fn union(
 }
 
 /// Feeds a modern subscription. A send fails only once that is over, and then this is dropped.
-pub(crate) async fn feed(sink: SubscriptionSink, mut changes: Changes) -> Infallible {
-    let wanted = our_part(sink.accepted());
+pub(crate) async fn feed(
+    sink: SubscriptionSink,
+    mut changes: Changes,
+    limits: &Limits,
+) -> Infallible {
+    let wanted = our_part(sink.accepted(), limits);
     loop {
         let changed = changes.next().await;
         if wanted.resources_list_changed.is_some() {
@@ -70,7 +72,7 @@ struct Session {
 impl Sessions {
     /// Starts to notify a client that has finished `initialize`.
     pub(crate) fn start(&self, peer: &Peer<RoleServer>, mut changes: Changes) {
-        self.of(peer, |session| {
+        self.with_session(peer, |session| {
             let (peer, uris) = (peer.clone(), session.uris.clone());
             session.task.abort_all();
             session.task.spawn(async move {
@@ -88,11 +90,19 @@ impl Sessions {
         });
     }
 
-    pub(crate) fn subscribe(&self, peer: &Peer<RoleServer>, uri: String) -> Result<(), ErrorData> {
-        self.of(peer, |session| {
+    pub(crate) fn subscribe(
+        &self,
+        peer: &Peer<RoleServer>,
+        uri: String,
+        limits: &Limits,
+    ) -> Result<(), ErrorData> {
+        self.with_session(peer, |session| {
             let mut uris = lock(&session.uris);
-            if uris.len() >= MAX_URIS || uri.len() > MAX_URI_BYTES {
-                let limit = "a session may follow 1,024 files of skills, by URIs of up to 4 KiB";
+            if uris.len() >= limits.followed_uris || uri.len() > limits.followed_uri_bytes {
+                let limit = format!(
+                    "a session may follow {} files of skills, by URIs of up to {} bytes",
+                    limits.followed_uris, limits.followed_uri_bytes
+                );
                 return Err(ErrorData::invalid_params(limit, None));
             }
             uris.insert(uri);
@@ -101,10 +111,10 @@ impl Sessions {
     }
 
     pub(crate) fn unsubscribe(&self, peer: &Peer<RoleServer>, uri: &str) {
-        self.of(peer, |session| lock(&session.uris).remove(uri));
+        self.with_session(peer, |session| lock(&session.uris).remove(uri));
     }
 
-    fn of<T>(&self, peer: &Peer<RoleServer>, act: impl FnOnce(&mut Session) -> T) -> T {
+    fn with_session<T>(&self, peer: &Peer<RoleServer>, act: impl FnOnce(&mut Session) -> T) -> T {
         let mut sessions = lock(&self.0);
         sessions.retain(|session| !session.peer.is_transport_closed());
         // rmcp gives a peer no identity, but its clones share what the client said in `initialize`.

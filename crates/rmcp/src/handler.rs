@@ -10,21 +10,26 @@ use rmcp::{
     model::*,
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
-use serde_json::json;
-use skillwire_protocol::{GET, LIST, extension::DIRECTORY_READ};
+use skillwire_protocol::{
+    GET, LIST,
+    extension::DIRECTORY_READ,
+    method::{self, Method as _},
+    resource::UriParams,
+};
 
 use crate::{
-    WithSkills, follow,
-    wrapper::{SCHEME, advertise, is_unknown, is_unserved},
+    follow,
+    skills::{SCHEME, is_not_found, is_unimplemented},
+    wrapper::{WithSkills, advertise},
 };
 
 type Context = RequestContext<RoleServer>;
 type Notice = NotificationContext<RoleServer>;
 type Paging = Option<PaginatedRequestParams>;
-type Answer<T> = Result<T, ErrorData>;
+type McpResult<T> = Result<T, ErrorData>;
 
-const READ: &str = "resources/read";
-const COMPLETE: &str = "completion/complete";
+const READ: &str = method::ReadResource::NAME;
+const COMPLETE: &str = method::Complete::NAME;
 
 /// Methods that are the handler's alone.
 macro_rules! pass_on {
@@ -38,11 +43,11 @@ macro_rules! pass_on {
 /// Listings that have the items of both.
 macro_rules! merge {
     ($($method:ident($name:expr) -> $result:ty;)*) => {$(
-        async fn $method(&self, paging: Paging, context: Context) -> Answer<$result> {
+        async fn $method(&self, paging: Paging, context: Context) -> McpResult<$result> {
             let cursor = paging.as_ref().and_then(|paging| paging.cursor.clone());
-            let ours = self.ours(&context.extensions);
+            let ours = self.skills_for(&context.extensions);
             let theirs = |at| self.handler.$method(paging.map(|it| it.with_cursor(at)), context);
-            ours.merged($name, json!({}), cursor, theirs).await
+            ours.merged($name, None, cursor, theirs).await
         }
     )*};
 }
@@ -51,15 +56,15 @@ macro_rules! merge {
 #[deny(clippy::missing_trait_methods)]
 impl<H: ServerHandler> ServerHandler for WithSkills<H> {
     pass_on! {
-        ping(context: Context) -> Answer<()>;
-        set_level(request: SetLevelRequestParams, context: Context) -> Answer<()>;
-        list_prompts(paging: Paging, context: Context) -> Answer<ListPromptsResult>;
-        get_prompt(request: GetPromptRequestParams, context: Context) -> Answer<GetPromptResponse>;
-        list_tools(paging: Paging, context: Context) -> Answer<ListToolsResult>;
-        call_tool(request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse>;
-        get_task(request: GetTaskParams, context: Context) -> Answer<GetTaskResult>;
-        update_task(request: UpdateTaskParams, context: Context) -> Answer<()>;
-        cancel_task(request: CancelTaskParams, context: Context) -> Answer<()>;
+        ping(context: Context) -> McpResult<()>;
+        set_level(request: SetLevelRequestParams, context: Context) -> McpResult<()>;
+        list_prompts(paging: Paging, context: Context) -> McpResult<ListPromptsResult>;
+        get_prompt(request: GetPromptRequestParams, context: Context) -> McpResult<GetPromptResponse>;
+        list_tools(paging: Paging, context: Context) -> McpResult<ListToolsResult>;
+        call_tool(request: CallToolRequestParams, context: Context) -> McpResult<CallToolResponse>;
+        get_task(request: GetTaskParams, context: Context) -> McpResult<GetTaskResult>;
+        update_task(request: UpdateTaskParams, context: Context) -> McpResult<()>;
+        cancel_task(request: CancelTaskParams, context: Context) -> McpResult<()>;
         on_cancelled(notification: CancelledNotificationParam, context: Notice) -> ();
         on_progress(notification: ProgressNotificationParam, context: Notice) -> ();
         on_roots_list_changed(context: Notice) -> ();
@@ -68,8 +73,8 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
 
     merge! {
         list_skills(LIST) -> ListSkillsResult;
-        list_resources("resources/list") -> ListResourcesResult;
-        list_resource_templates("resources/templates/list") -> ListResourceTemplatesResult;
+        list_resources(method::ListResources::NAME) -> ListResourcesResult;
+        list_resource_templates(method::ListTemplates::NAME) -> ListResourceTemplatesResult;
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -86,7 +91,10 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         info
     }
 
-    fn negotiate_initialize(&self, request: &InitializeRequestParams) -> Answer<InitializeResult> {
+    fn negotiate_initialize(
+        &self,
+        request: &InitializeRequestParams,
+    ) -> McpResult<InitializeResult> {
         let mut result = self.handler.negotiate_initialize(request)?;
         advertise(&mut result.capabilities);
         Ok(result)
@@ -96,13 +104,13 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         &self,
         request: InitializeRequestParams,
         context: Context,
-    ) -> Answer<InitializeResult> {
+    ) -> McpResult<InitializeResult> {
         let mut result = self.handler.initialize(request, context).await?;
         advertise(&mut result.capabilities);
         Ok(result)
     }
 
-    async fn discover(&self, context: Context) -> Answer<DiscoverResult> {
+    async fn discover(&self, context: Context) -> McpResult<DiscoverResult> {
         let mut result = self.handler.discover(context).await?;
         advertise(&mut result.capabilities);
         Ok(result)
@@ -112,20 +120,21 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         &self,
         request: GetSkillRequestParams,
         context: Context,
-    ) -> Answer<GetSkillResult> {
-        let (ours, uri) = (self.ours(&context.extensions), request.uri.clone());
+    ) -> McpResult<GetSkillResult> {
+        let (ours, uri) = (self.skills_for(&context.extensions), request.uri.clone());
         let theirs = || self.handler.get_skill(request, context);
-        ours.or_theirs(&uri, ours.ask(GET, json!({"uri": uri})), theirs).await
+        ours.or_theirs(&uri, ours.ask(GET, UriParams { uri: uri.clone() }), theirs).await
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
         context: Context,
-    ) -> Answer<ReadResourceResponse> {
-        let (ours, uri) = (self.ours(&context.extensions), request.uri.clone());
-        let read =
-            async { ours.ask(READ, json!({"uri": uri})).await.map(ReadResourceResponse::Complete) };
+    ) -> McpResult<ReadResourceResponse> {
+        let (ours, uri) = (self.skills_for(&context.extensions), request.uri.clone());
+        let read = async {
+            ours.ask(READ, UriParams { uri: uri.clone() }).await.map(ReadResourceResponse::Complete)
+        };
         ours.or_theirs(&uri, read, || self.handler.read_resource(request, context)).await
     }
 
@@ -133,31 +142,31 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         &self,
         mut request: ReadResourceDirectoryRequestParams,
         context: Context,
-    ) -> Answer<ReadResourceDirectoryResult> {
-        let (params, cursor) = (json!({"uri": request.uri}), request.cursor.take());
-        let ours = self.ours(&context.extensions);
+    ) -> McpResult<ReadResourceDirectoryResult> {
+        let (uri, cursor) = (request.uri.clone(), request.cursor.take());
+        let ours = self.skills_for(&context.extensions);
         let theirs = |at| {
             request.cursor = at;
             self.handler.read_resource_directory(request, context)
         };
-        ours.merged(DIRECTORY_READ, params, cursor, theirs).await
+        ours.merged(DIRECTORY_READ, Some(uri), cursor, theirs).await
     }
 
     async fn complete(
         &self,
         request: CompleteRequestParams,
         context: Context,
-    ) -> Answer<CompleteResult> {
-        let refusal = match self.ours(&context.extensions).ask(COMPLETE, json!(request)).await {
-            Err(refusal) if is_unknown(&refusal) => refusal,
+    ) -> McpResult<CompleteResult> {
+        let refusal = match self.skills_for(&context.extensions).ask(COMPLETE, &request).await {
+            Err(refusal) if is_not_found(&refusal) => refusal,
             answer => return answer,
         };
         let is_of_skills =
             matches!(&request.r#ref, Reference::Resource(it) if it.uri.starts_with(SCHEME));
         match self.handler.complete(request, context).await {
-            Err(error) if is_unserved(&error) && is_of_skills => Err(refusal),
+            Err(error) if is_unimplemented(&error) && is_of_skills => Err(refusal),
             // We declared the capability, so hosts now ask about the handler's prompts too.
-            Err(error) if is_unserved(&error) => Ok(CompleteResult::default()),
+            Err(error) if is_unimplemented(&error) => Ok(CompleteResult::default()),
             answer => answer,
         }
     }
@@ -167,11 +176,11 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         &self,
         request: CustomRequest,
         context: Context,
-    ) -> Answer<CustomResult> {
-        let ours = [LIST, GET, DIRECTORY_READ, READ, COMPLETE, "resources/list"];
+    ) -> McpResult<CustomResult> {
+        let ours = [LIST, GET, DIRECTORY_READ, READ, COMPLETE, method::ListResources::NAME];
         let ours = ours.into_iter().find(|method| *method == request.method);
         self.handler.on_custom_request(request, context).await.map_err(|error| match ours {
-            Some(method) if is_unserved(&error) => {
+            Some(method) if is_unimplemented(&error) => {
                 let advice = "this server speaks only the extension dialect of skills";
                 ErrorData::invalid_params(format!("invalid params for `{method}`; {advice}"), None)
             }
@@ -185,16 +194,20 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
     }
 
     /// A `skill://` URI goes to the handler as well, since either may come to serve it.
-    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Answer<()> {
+    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> McpResult<()> {
         let is_ours = request.uri.starts_with(SCHEME);
         if is_ours {
-            self.sessions.subscribe(&context.peer, request.uri.clone())?;
+            self.sessions.subscribe(&context.peer, request.uri.clone(), self.skills.limits())?;
         }
         let theirs = self.handler.subscribe(request, context).await;
         if is_ours { Ok(()) } else { theirs }
     }
 
-    async fn unsubscribe(&self, request: UnsubscribeRequestParams, context: Context) -> Answer<()> {
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        context: Context,
+    ) -> McpResult<()> {
         let is_ours = request.uri.starts_with(SCHEME);
         self.sessions.unsubscribe(&context.peer, &request.uri);
         let theirs = self.handler.unsubscribe(request, context).await;
@@ -205,13 +218,16 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         &self,
         requested: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
-        Some(follow::union(self.their_part(requested), follow::our_part(requested)))
+        Some(follow::union(
+            self.their_part(requested),
+            follow::our_part(requested, self.skills.limits()),
+        ))
     }
 
     /// The subscription ends when the handler ends it, if the handler has a part in it.
-    async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
+    async fn listen(&self, context: SubscriptionContext) -> McpResult<()> {
         let changes = self.changes(&context.request_context().extensions);
-        let ours = follow::feed(context.sink().clone(), changes);
+        let ours = follow::feed(context.sink().clone(), changes, self.skills.limits());
         let theirs = async {
             if self.their_part(context.requested()) != SubscriptionFilter::new() {
                 return self.handler.listen(context).await;

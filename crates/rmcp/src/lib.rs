@@ -29,6 +29,7 @@
 mod follow;
 mod handler;
 mod merge;
+mod skills;
 mod wrapper;
 
 pub use skillwire_server::{

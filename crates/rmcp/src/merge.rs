@@ -7,9 +7,9 @@ use rmcp::{
     model::{CacheScope, ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use skillwire_protocol::{mcp::PageParams, resource::DirectoryParams};
 
-use crate::wrapper::{Ours, is_unknown, is_unserved};
+use crate::skills::{Skills, is_not_found, is_unimplemented};
 
 /// Where each side goes on. A side that has ended has no cursor.
 #[derive(Default, Serialize, Deserialize)]
@@ -70,12 +70,12 @@ page!(ListSkillsResult, skills, uri);
 page!(ListResourcesResult, resources, uri);
 page!(ListResourceTemplatesResult, resource_templates, uri_template);
 
-impl Ours<'_> {
+impl Skills<'_> {
     /// The page at `cursor` of our `method` and of `theirs`, which is given the handler's own cursor.
     pub(crate) async fn merged<T: Page, F: Future<Output = Result<T, ErrorData>>>(
         &self,
         method: &str,
-        mut params: Value,
+        directory: Option<String>,
         cursor: Option<String>,
         theirs: impl FnOnce(Option<String>) -> F,
     ) -> Result<T, ErrorData> {
@@ -83,14 +83,22 @@ impl Ours<'_> {
         let is_first = cursor.is_none();
         let at = cursor.as_deref().map(Cursor::parse).transpose()?.unwrap_or_default();
         // A directory may be on one side alone.
-        let names_directory = params.get("uri").is_some();
+        let names_directory = directory.is_some();
         let is_absent = |error: &ErrorData| {
-            is_first && (is_unserved(error) || names_directory && is_unknown(error))
+            is_first && (is_unimplemented(error) || names_directory && is_not_found(error))
         };
 
-        let asks_us = is_first || at.ours.is_some();
-        params["cursor"] = at.ours.into();
-        let ours = if asks_us { Some(self.ask::<T>(method, params).await) } else { None };
+        let ours = match directory {
+            _ if !is_first && at.ours.is_none() => None,
+            Some(uri) => {
+                Some(self.ask::<T>(method, DirectoryParams { uri, cursor: at.ours }).await)
+            }
+            None => {
+                let mut params = PageParams::default();
+                params.cursor = at.ours;
+                Some(self.ask::<T>(method, params).await)
+            }
+        };
         let theirs =
             if is_first || at.theirs.is_some() { Some(theirs(at.theirs).await) } else { None };
         let (mut ours, mut theirs) = match (ours, theirs) {
@@ -108,7 +116,8 @@ impl Ours<'_> {
                 ours.expect("a cursor names a side, and a side that is absent leaves the other")
             }
         };
-        *page.cursor() = (!next.is_end()).then(|| serde_json::json!(next).to_string());
+        *page.cursor() =
+            (!next.is_end()).then(|| serde_json::to_string(&next).expect("a cursor is JSON"));
         Ok(page)
     }
 

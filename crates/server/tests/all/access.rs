@@ -1,5 +1,5 @@
 use skillwire_protocol::Digest;
-use skillwire_server::SkillTools;
+use skillwire_server::{AccessError, BuildError, SkillTools};
 
 use crate::{http::Site, *};
 
@@ -160,6 +160,9 @@ async fn the_format_is_strict_but_takes_a_file_as_windows_saves_it() {
             Server::builder().access_file(folder.path().join("a.toml")).unwrap_err().to_string();
         assert!(error.contains(cause) && !error.contains("s3cret"), "{error}");
     }
+    let missing = Server::builder().access_file(folder.path().join("missing.toml")).unwrap_err();
+    assert!(matches!(missing, BuildError::AccessFile { source: AccessError::Read(cause), .. }
+        if cause.kind() == std::io::ErrorKind::NotFound));
     let hex = Digest::of("s3cret").hex();
     let saved = format!("\u{feff}version = 1\n{good}")
         .replace(&hex, &hex.to_uppercase())
@@ -212,7 +215,11 @@ async fn deny_wins_and_covers_the_files_of_a_nested_skill() {
     let admin = rules("\"**\"").replace(&Digest::of("s3cret").hex(), &Digest::of("admin").hex());
     for glob in ["tea/hr", "tea/hr/**", "**/old", "tea/hr/pay", "tea/hr/old/SKILL.md"] {
         let rules = format!("{admin}{}deny = [\"{glob}\"]", rules("\"**\""));
-        let (site, ..) = &guarded(serve(&root), rules).await;
+        // Files are cached only under a watch, which `guarded` turns off.
+        let folder = tempfile::tempdir().unwrap();
+        write(folder.path(), "access.toml", rules);
+        let server = serve(&root).access_file(folder.path().join("access.toml")).unwrap();
+        let site = Site::new(server.build().unwrap().http()).await;
         for (method, params) in [
             ("skills/list", json!({})),
             ("resources/list", json!({})),

@@ -234,16 +234,20 @@ async fn slow_clients_are_cut_off() {
             .await;
     let mut idle = TcpStream::connect(site.address).await.unwrap();
     assert_eq!(site.send("POST /mcp", &["Content-Length: 99"], "{").await.status, 408);
-    assert!(tokio::time::timeout(PATIENCE, idle.read_to_end(&mut Vec::new())).await.is_ok());
+    // Shorter than the default timeout, which would otherwise close the connection too.
+    assert!(tokio::time::timeout(PATIENCE / 3, idle.read_to_end(&mut Vec::new())).await.is_ok());
 }
 
 #[tokio::test]
 async fn draining_answers_what_was_asked_and_ends_the_streams() {
     let (mut module, (started, mut has_started)) =
         (jsonrpsee::RpcModule::new(()), tokio::sync::mpsc::channel(1));
+    let gate = std::sync::Arc::new(tokio::sync::Notify::new());
+    let opened = gate.clone();
     let slow = move |_, _, _| {
         started.try_send(()).unwrap();
-        async { tokio::time::sleep(Duration::from_millis(200)).await }
+        let opened = opened.clone();
+        async move { opened.notified().await }
     };
     module.register_async_method("slow", slow).unwrap();
     let mut site = Site::new(Server::builder().methods(module).build().unwrap().http()).await;
@@ -253,10 +257,14 @@ async fn draining_answers_what_was_asked_and_ends_the_streams() {
 
     let stop = std::mem::replace(&mut site.stop, oneshot::channel().0);
     let (answer, _) = tokio::join!(site.modern("slow", json!({}), &[]), async {
-        (has_started.recv().await, drop(stop))
+        has_started.recv().await;
+        drop(stop);
+        // The end of the stream proves that the server is draining while the request is open.
+        assert!(stream.event().await.contains(r#""resultType":"complete""#));
+        assert!(!site.serving.is_finished());
+        gate.notify_one();
     });
     assert_eq!(answer.status, 200);
-    assert!(stream.event().await.contains(r#""resultType":"complete""#));
     site.serving.await.unwrap();
 }
 
@@ -372,4 +380,16 @@ async fn idle_connections_give_way_when_the_server_is_full() {
         }
         assert_eq!(site.send("GET /healthz", &[], "").await.status, 200, "{sent:?}");
     }
+}
+
+#[tokio::test]
+async fn routes_of_ones_own_are_served_behind_the_same_guard() {
+    let hello = || axum::routing::get(async || "mine");
+    let routes = axum::Router::new().route("/hello", hello()).route("/healthz", hello());
+    let site = Site::new(Server::builder().build().unwrap().http().routes(routes)).await;
+    assert_eq!(site.send("GET /hello", &[], "").await.text().await, "mine");
+    assert_eq!(site.send("GET /hello", &["Host: example.com"], "").await.status, 403);
+    assert_eq!(site.send("GET /healthz", &[], "").await.text().await, "ok\n");
+    assert_eq!(site.send("GET /other", &[], "").await.status, 404);
+    assert_eq!(site.modern("skills/list", json!({}), &[]).await.status, 200);
 }

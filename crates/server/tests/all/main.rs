@@ -3,6 +3,7 @@
 #[cfg(feature = "http")]
 mod access;
 mod bounds;
+mod cache;
 mod changes;
 mod envelope;
 #[cfg(feature = "http")]

@@ -1,4 +1,7 @@
-use skillwire_server::{Announcer, BoxError, Draft, Provider, ProviderPage, SkillTools, Tool};
+use skillwire_server::{
+    Announcer, BoxError, BuildError, Catalog, Draft, Limits, Provider, ProviderPage, SkillTools,
+    Tool,
+};
 
 use crate::*;
 
@@ -206,4 +209,33 @@ async fn one_announcer_reaches_each_server_that_has_its_provider() {
     let (first, second) = (first.next().await, second.next().await);
     assert!(first.affects("skill://a/t001/SKILL.md") && !first.affects("skill://b/t001/SKILL.md"));
     assert!(second.affects("skill://b/t001/SKILL.md") && !second.affects("file:///b/t001"));
+}
+
+#[tokio::test]
+async fn an_existing_catalog_is_served_unless_a_setting_would_be_lost() {
+    let root = shop();
+    let catalog = Catalog::builder().root(root.path()).watch(false).open().unwrap();
+    let builder = || Server::builder().existing_catalog(catalog.clone());
+    let mut client = Client::new(builder());
+    client.refusal("skills/get", json!({"name": "new"})).await;
+    write(root.path(), "new/SKILL.md", skill("new", ""));
+    catalog.reload();
+    assert_eq!(client.result("skills/get", json!({"name": "new"})).await["name"], "new");
+    assert!(matches!(builder().root(root.path()).build(), Err(BuildError::TwoCatalogs)));
+    assert!(matches!(builder().visible(|_, _| true).build(), Err(BuildError::UnconfinedLinks)));
+}
+
+#[tokio::test]
+async fn limits_can_be_changed_within_their_range() {
+    let (root, mut limits) = (shop(), Limits::default());
+    limits.message_bytes = 1 << 10;
+    limits.page_bytes = 1;
+    let mut client = Client::new(serve(&root).limits(limits.clone()));
+    let page = client.result("skills/list", json!({})).await;
+    assert!(column(&page["skills"], "name").len() == 1 && page["nextCursor"].is_string());
+    let reply = client.ask("ping", json!({"pad": "x".repeat(1 << 10)})).await;
+    assert_eq!(reply["error"]["message"], "the message is over the limit of 1 KiB");
+    limits.open_requests = 0;
+    let error = Server::builder().limits(limits).build().unwrap_err();
+    assert!(matches!(error, BuildError::Limit { name: "open_requests", .. }));
 }
