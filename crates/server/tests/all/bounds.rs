@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skillwire_server::{BoxError, Draft, Tool};
+use skillwire_server::{BoxError, Draft, Limits, Tool};
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::*;
@@ -110,12 +110,14 @@ async fn large_files_are_all_served_though_one_at_a_time() {
     }
 }
 
-/// Two of these are more than the room that all large replies share.
-const LARGE: usize = 9 << 20;
+/// Two of these are more than the budget that all large replies share.
+const LARGE: usize = 200 << 10;
 
 fn with_large_file() -> Builder {
     let tea = Draft::new("tea", "Tea.", "Steep.").file("large.txt", "x".repeat(LARGE).as_str());
-    Server::builder().skill(tea).catalog(|it| it.watch(false))
+    let mut limits = Limits::default();
+    limits.reply_bytes = LARGE * 3 / 2;
+    Server::builder().skill(tea).limits(limits).catalog(|it| it.watch(false))
 }
 
 fn read_large(id: usize) -> Value {
@@ -124,6 +126,19 @@ fn read_large(id: usize) -> Value {
 
 fn is_large(reply: &Value) -> bool {
     reply["result"]["contents"][0]["text"].as_str().map(str::len) == Some(LARGE)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_reply_waits_until_the_one_before_has_been_read() {
+    let server = with_large_file().build().unwrap();
+    server.catalog().ready().await.unwrap();
+    let mut slow = Client::of(&server, Caller::default());
+    slow.send(read_large(1)).await;
+    slow.0.fill_buf().await.unwrap();
+    let read = || server.call(Caller::default(), "resources/read", read_large(2)["params"].take());
+    assert!(tokio::time::timeout(PATIENCE, read()).await.is_err());
+    assert!(is_large(&slow.next().await));
+    read().await.unwrap();
 }
 
 #[tokio::test]
