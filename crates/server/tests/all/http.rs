@@ -84,15 +84,12 @@ impl Response {
 
     /// The data of the next event.
     pub(crate) async fn event(&mut self) -> String {
+        // One deadline for all the lines, since a silent stream still has its keep-alives.
+        let deadline = tokio::time::Instant::now() + PATIENCE;
         loop {
             let mut line = String::new();
-            assert!(
-                tokio::time::timeout(PATIENCE, self.body.read_line(&mut line))
-                    .await
-                    .unwrap()
-                    .unwrap()
-                    > 0
-            );
+            let read = tokio::time::timeout_at(deadline, self.body.read_line(&mut line));
+            assert!(read.await.unwrap().unwrap() > 0);
             if let Some(data) = line.strip_prefix("data: ") {
                 return data.trim_end().into();
             }
@@ -256,16 +253,18 @@ async fn draining_answers_what_was_asked_and_ends_the_streams() {
     assert!(stream.event().await.contains("acknowledged"));
 
     let stop = std::mem::replace(&mut site.stop, oneshot::channel().0);
+    let mut serving = std::mem::replace(&mut site.serving, tokio::spawn(async {}));
     let (answer, _) = tokio::join!(site.modern("slow", json!({}), &[]), async {
         has_started.recv().await;
         drop(stop);
         // The end of the stream proves that the server is draining while the request is open.
         assert!(stream.event().await.contains(r#""resultType":"complete""#));
-        assert!(!site.serving.is_finished());
+        let ended = tokio::time::timeout(Duration::from_millis(200), &mut serving).await;
+        assert!(ended.is_err(), "the server must wait for the open request");
         gate.notify_one();
     });
     assert_eq!(answer.status, 200);
-    site.serving.await.unwrap();
+    serving.await.unwrap();
 }
 
 #[tokio::test]
