@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{anyhow, bail};
 use skillwire_client::{
-    Builder, Dialect, Era, ErrorKind, Limits, Registry, Source, syntax::split_label,
+    Builder, Dialect, Era, ErrorKind, Limits, Registry, Source, Status, syntax::split_label,
 };
 
 use crate::{Answer, discovery::expand_home, signal};
@@ -20,10 +20,10 @@ pub(crate) struct Options {
     config: Option<PathBuf>,
     /// Speak this dialect alone [default: the extension if the server has it]
     #[arg(long)]
-    dialect: Option<Wanted>,
+    dialect: Option<DialectArg>,
     /// Speak in this era of MCP alone [default: the modern one if the server has it]
     #[arg(long)]
-    era: Option<WantedEra>,
+    era: Option<EraArg>,
     /// Send this header to each URL among the arguments. Repeatable
     #[arg(long, short = 'H', value_name = "NAME: VALUE")]
     header: Vec<String>,
@@ -36,7 +36,7 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Wanted {
+enum DialectArg {
     /// Skills by name, with their text in the result
     Proposal,
     /// Skills by URI, with a manifest of digests
@@ -46,7 +46,7 @@ enum Wanted {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum WantedEra {
+enum EraArg {
     Legacy,
     Modern,
 }
@@ -80,10 +80,22 @@ impl Options {
         words.split_at(usize::from(self.config.is_none()).min(words.len()))
     }
 
-    pub(crate) fn registry(&self, sources: &[String]) -> anyhow::Result<Builder> {
+    /// A registry of the sources on the command line and in `--config`.
+    pub(crate) fn registry(&self, arguments: &[String]) -> anyhow::Result<Builder> {
+        Ok(self.empty_registry().sources(self.sources(arguments)?))
+    }
+
+    pub(crate) fn empty_registry(&self) -> Builder {
+        let mut limits = Limits::default();
+        limits.timeout = self.timeout;
+        // Each source has its own deadline, so the registry need not set one.
+        Registry::builder().limits(limits).follow(false).patience(Duration::from_secs(86_400))
+    }
+
+    pub(crate) fn sources(&self, arguments: &[String]) -> anyhow::Result<Vec<Source>> {
         let headers = self.header.iter().map(|text| header(text)).collect::<Result<Vec<_>, _>>()?;
         let mut all = Vec::new();
-        for text in sources {
+        for text in arguments {
             let with_header =
                 |source: Source, (name, value): &(&str, &str)| source.header(*name, *value);
             let place = split_label(text).1;
@@ -99,25 +111,20 @@ impl Options {
             None if all.is_empty() => bail!("give a SOURCE, or --config FILE"),
             None => {}
         }
-        let mut limits = Limits::default();
-        limits.timeout = self.timeout;
-        // Each source has its own deadline, so the registry need not set one.
-        let patience = Duration::from_secs(86_400);
-        let sources = all.into_iter().map(|source| self.narrow(source));
-        Ok(Registry::builder().sources(sources).limits(limits).follow(false).patience(patience))
+        Ok(all.into_iter().map(|source| self.configure(source)).collect())
     }
 
-    fn narrow(&self, source: Source) -> Source {
+    fn configure(&self, source: Source) -> Source {
         let source = source.allow_insecure_http(self.allow_insecure_http);
         let source = match self.era {
-            Some(WantedEra::Legacy) => source.era(Era::Legacy),
-            Some(WantedEra::Modern) => source.era(Era::Modern),
+            Some(EraArg::Legacy) => source.era(Era::Legacy),
+            Some(EraArg::Modern) => source.era(Era::Modern),
             None => source,
         };
         match self.dialect {
-            Some(Wanted::Proposal) => source.dialect(Dialect::Proposal),
-            Some(Wanted::Extension) => source.dialect(Dialect::Extension),
-            Some(Wanted::Resources) => {
+            Some(DialectArg::Proposal) => source.dialect(Dialect::Proposal),
+            Some(DialectArg::Extension) => source.dialect(Dialect::Extension),
+            Some(DialectArg::Resources) => {
                 tracing::warn!(
                     "--dialect resources trusts the skill:// scheme, which the extension forbids"
                 );
@@ -126,6 +133,25 @@ impl Options {
             None => source,
         }
     }
+}
+
+/// The answer of a command that has printed what it could get from all its sources.
+///
+/// It fails if a source on the command line did, so that a script does not take a part for the
+/// whole. A host's configuration often has servers that are down, so those only get a warning.
+pub(crate) async fn require_named(registry: &Registry) -> anyhow::Result<Answer> {
+    let all = registry.status().await;
+    let failed = all.iter().filter(|status| !status.is_from_config && has_failed(status));
+    let labels: Vec<_> = failed.map(|status| status.origin.as_str()).collect();
+    if !labels.is_empty() {
+        bail!("the result is incomplete: `{}` could not be read", labels.join("`, `"));
+    }
+    Ok(Answer::Yes)
+}
+
+/// A server that has no skills has not failed.
+fn has_failed(status: &Status) -> bool {
+    status.error.as_ref().is_some_and(|error| error.kind() != ErrorKind::NoSkills)
 }
 
 /// Runs `work` once the sources are listed. However that ends, no server that we started is left.
@@ -137,9 +163,8 @@ pub(crate) async fn with(
     let registry = builder.start()?;
     let work = async {
         let all = registry.status().await;
-        // The log has given the causes. A server that has no skills has not failed.
-        let errors: Vec<_> = all.iter().filter_map(|status| status.error.as_ref()).collect();
-        if errors.len() == all.len() && errors.iter().any(|it| it.kind() != ErrorKind::NoSkills) {
+        // The log has given the causes.
+        if all.iter().all(|status| status.error.is_some()) && all.iter().any(has_failed) {
             bail!("no source could be read");
         }
         work(&registry).await

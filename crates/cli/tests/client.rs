@@ -314,3 +314,15 @@ fn the_runner_takes_variables_before_a_command() {
     let source = format!("stdio:SKILLWIRE_ROOT=skills '{BINARY}' serve");
     Folder::new().run(&["conform", "server", &source], 0, "");
 }
+
+#[test]
+fn a_named_source_that_fails_is_2_and_the_rest_is_printed() {
+    let folder = Folder::new();
+    folder.write("hosts.json", r#"{"mcpServers": {"broken": {}}}"#);
+    for command in [&["list"][..], &["prompt"], &["search", "tea"]] {
+        let named = [command, &["skills", "absent"]].concat();
+        assert!(folder.run(&named, 2, "`absent` could not be read").contains("tea"));
+        let configured = [command, &["skills", "--config", "hosts.json"]].concat();
+        assert!(folder.run(&configured, 0, "broken").contains("tea"));
+    }
+}

@@ -72,7 +72,11 @@ fn a_killed_pull_leaves_each_skill_whole_and_the_next_one_finishes() {
     let (into, mut interrupted) = (folder.path().join("into"), 0);
     let pull = |flags: &str| skillwire(folder.path(), &format!("pull from --into into{flags}"));
     // The first edition goes into an empty folder, and each later one replaces another.
-    for number in 1..=3 {
+    for number in 1..=9 {
+        // On a busy machine every kill may come too late, and then more editions follow.
+        if number > 3 && interrupted > 0 {
+            break;
+        }
         for name in names() {
             let skill = folder.path().join("from").join(&name);
             fs::create_dir_all(&skill).unwrap();
@@ -83,11 +87,17 @@ fn a_killed_pull_leaves_each_skill_whole_and_the_next_one_finishes() {
         for name in names().step_by(SKILLS / 3) {
             let file = into.join(name).join("a.txt");
             let before = size(&file);
-            kill_when(pull(""), || before == Some(BYTES + number) || size(&file) != before);
+            kill_when(pull(""), || {
+                let now = size(&file);
+                let is_whole = now.is_none() || now == before || now == Some(BYTES + number);
+                assert!(is_whole, "{file:?} was cut short for a moment");
+                now == Some(BYTES + number)
+            });
             let editions = pulled(&into, number);
-            interrupted += usize::from(
-                editions.contains(&Some(number)) && editions.iter().any(|it| *it != Some(number)),
-            );
+            let is_midway =
+                editions.contains(&Some(number)) && editions.iter().any(|it| *it != Some(number));
+            // Only a kill while skills are replaced puts the user's files at risk.
+            interrupted += usize::from(is_midway && number > 1);
             if let Ok(lock) = fs::read(into.join("skillwire.lock")) {
                 serde_json::from_slice::<serde_json::Value>(&lock).expect("the lock file is whole");
             }
@@ -115,19 +125,25 @@ fn a_killed_fix_leaves_each_file_as_it_was_or_mended() {
         assert!(found == broken(name) || found == text(name, "\"Use when: it rains\""), "{name}");
         found != broken(name)
     };
-    for name in names() {
-        fs::create_dir_all(file(&name).parent().unwrap()).unwrap();
-        fs::write(file(&name), broken(&name)).unwrap();
-    }
     let (fix, mut interrupted) = (|| skillwire(folder.path(), "check --fix skills"), 0);
-    for name in names().step_by(SKILLS / 6) {
-        let (watched, before) = (file(&name), broken(&name).len());
-        kill_when(fix(), || {
-            let now = size(&watched);
-            assert!(now >= Some(before), "{name} was cut short for a moment");
-            now != Some(before)
-        });
-        interrupted += usize::from((1..SKILLS).contains(&names().filter(is_mended).count()));
+    // On a busy machine every kill may come too late, and then all is done again.
+    for _ in 0..20 {
+        for name in names() {
+            fs::create_dir_all(file(&name).parent().unwrap()).unwrap();
+            fs::write(file(&name), broken(&name)).unwrap();
+        }
+        for name in names().step_by(SKILLS / 6) {
+            let (watched, before) = (file(&name), broken(&name).len());
+            kill_when(fix(), || {
+                let now = size(&watched);
+                assert!(now >= Some(before), "{name} was cut short for a moment");
+                now != Some(before)
+            });
+            interrupted += usize::from((1..SKILLS).contains(&names().filter(is_mended).count()));
+        }
+        if interrupted > 0 {
+            break;
+        }
     }
     assert!(interrupted > 0, "no kill came midway");
 

@@ -6,19 +6,20 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skillwire_protocol::Digest;
 
-use crate::{Entry, Error, ErrorKind, fetch::Content, origin::Origin, registry::locked};
+use crate::{entry::Entry, error::Error};
 
 pub(crate) type Hook = Box<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>;
+
+/// Gets the instructions of the skill that is to be approved.
+pub(crate) type Inspect = Arc<dyn Fn() -> BoxFuture<'static, Result<String, Error>> + Send + Sync>;
 
 /// Asks whether a skill may be loaded.
 #[derive(Clone)]
 pub struct ApprovalRequest {
-    entry: Entry,
-    has_changed: bool,
-    is_bound: bool,
-    origin: Arc<Origin>,
-    /// In the proposal dialect, the text that the approval would be bound to.
-    fetched: Option<String>,
+    pub(crate) entry: Entry,
+    pub(crate) has_changed: bool,
+    pub(crate) is_remembered: bool,
+    pub(crate) inspect: Inspect,
 }
 
 impl ApprovalRequest {
@@ -34,15 +35,16 @@ impl ApprovalRequest {
 
     /// Whether a yes is remembered. It is not for a `dynamic` skill, whose content is not fixed.
     pub fn is_remembered(&self) -> bool {
-        self.is_bound
+        self.is_remembered
     }
 
     /// The skill's verified instructions, for a user who wants to read them first. This is no load.
+    ///
+    /// # Errors
+    ///
+    /// The instructions cannot be fetched, or fail verification.
     pub async fn inspect(&self) -> Result<String, Error> {
-        match &self.fetched {
-            Some(text) => Ok(text.clone()),
-            None => Ok(self.origin.content(&self.entry).await?.instructions),
-        }
+        (self.inspect)().await
     }
 }
 
@@ -86,14 +88,20 @@ impl From<Version> for u64 {
 }
 
 impl Approvals {
-    fn of(&mut self, entry: &Entry) -> Option<&mut Option<Digest>> {
+    /// The digest that the user approved. The inner `None` is an approval that has been revoked.
+    pub(crate) fn of(&mut self, entry: &Entry) -> Option<&mut Option<Digest>> {
         self.approved.get_mut(entry.origin())?.get_mut(entry.key())
     }
 
+    pub(crate) fn grant(&mut self, entry: &Entry, fingerprint: Digest) {
+        let of_source = self.approved.entry(entry.origin().into()).or_default();
+        of_source.insert(entry.key().into(), Some(fingerprint));
+    }
+
     /// Revokes the approval of a skill whose entry has another manifest than the one approved.
-    pub(crate) fn hold_to(&mut self, entry: &Entry) {
+    pub(crate) fn revoke_if_changed(&mut self, entry: &Entry) {
         if entry.uri().is_some() && self.of(entry).is_some() {
-            self.revoke_unless(entry, entry.fingerprint());
+            self.revoke_unless(entry, entry.manifest_digest());
         }
     }
 
@@ -102,44 +110,5 @@ impl Approvals {
         if let Some(approved) = self.of(entry) {
             approved.take_if(|approved| Some(*approved) != fingerprint);
         }
-    }
-}
-
-impl Origin {
-    /// Has the user approve the entry's manifest, or else the `fetched` content, unless they have.
-    pub(crate) async fn approve(
-        self: &Arc<Self>,
-        entry: &Entry,
-        fetched: Option<&Content>,
-    ) -> Result<(), Error> {
-        let Some(hook) = &self.common.settings.approve else { return Ok(()) };
-        let fingerprint = fetched.map_or(entry.fingerprint(), |content| content.fingerprint);
-        let before = {
-            let mut approvals = locked(&self.common.approvals);
-            approvals.revoke_unless(entry, fingerprint);
-            approvals.of(entry).copied()
-        };
-        if before.flatten().is_some() {
-            return Ok(());
-        }
-        let request = ApprovalRequest {
-            entry: entry.clone(),
-            has_changed: before.is_some(),
-            is_bound: fingerprint.is_some(),
-            origin: self.clone(),
-            fetched: fetched.map(|content| content.instructions.clone()),
-        };
-        if !hook(request).await {
-            return Err(ErrorKind::Declined.because("the user did not approve this skill"));
-        }
-        if fingerprint.is_some() {
-            let mut approvals = locked(&self.common.approvals);
-            approvals
-                .approved
-                .entry(entry.origin().into())
-                .or_default()
-                .insert(entry.key().into(), fingerprint);
-        }
-        Ok(())
     }
 }

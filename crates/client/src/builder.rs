@@ -6,47 +6,14 @@ use futures_util::FutureExt;
 use skillwire_protocol::text::one_line;
 
 use crate::{
-    ApprovalRequest, Approvals, Error, ErrorKind, Event, Registry, Source, approval::Hook,
-    event::Observer,
+    approval::{ApprovalRequest, Approvals},
+    context::Settings,
+    error::{Error, ErrorKind},
+    event::Event,
+    limits::Limits,
+    registry::Registry,
+    source::Source,
 };
-
-/// How much a server may ask of the host.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Limits {
-    /// The wait for one reply. 30 s: a server may have to be downloaded before it starts.
-    pub timeout: Duration,
-    /// Bytes in one reply. 50 MiB: a file of the extension's 16 MiB fits, even as `\u` escapes.
-    pub reply_bytes: usize,
-    /// Pages in a listing, which also has twice `timeout` in all. 10,000.
-    pub pages: usize,
-    /// Bytes in all the pages of a listing. 128 MiB: some 100,000 skills.
-    pub listing_bytes: usize,
-    /// Bytes of content that are kept in memory. 32 MiB.
-    pub cache_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            timeout: Duration::from_secs(30),
-            reply_bytes: 50 << 20,
-            pages: 10_000,
-            listing_bytes: 128 << 20,
-            cache_bytes: 32 << 20,
-        }
-    }
-}
-
-pub(crate) struct Settings {
-    pub(crate) limits: Limits,
-    pub(crate) budget: usize,
-    pub(crate) shows_origin: bool,
-    pub(crate) patience: Duration,
-    pub(crate) follows: bool,
-    pub(crate) approve: Option<Hook>,
-    pub(crate) observers: Vec<Observer>,
-}
 
 /// Sets up a [`Registry`].
 #[must_use]
@@ -56,20 +23,23 @@ pub struct Builder {
     settings: Settings,
 }
 
-impl Builder {
-    pub(crate) fn new() -> Self {
+impl Registry {
+    /// Starts to set up a registry.
+    pub fn builder() -> Builder {
         let settings = Settings {
             limits: Limits::default(),
             budget: 8000,
             shows_origin: true,
-            patience: Duration::from_secs(5),
+            listing_wait: Duration::from_secs(5),
             follows: true,
             approve: None,
             observers: Vec::new(),
         };
-        Self { sources: Vec::new(), approvals: Approvals::default(), settings }
+        Builder { sources: Vec::new(), approvals: Approvals::default(), settings }
     }
+}
 
+impl Builder {
     /// Adds a server or a folder.
     pub fn source(self, source: Source) -> Self {
         self.sources([source])
@@ -99,7 +69,7 @@ impl Builder {
     /// How long a listing is waited for before the registry goes on with what it has. The source's
     /// skills join when they come. 5 s by default.
     pub fn patience(mut self, patience: Duration) -> Self {
-        self.settings.patience = patience;
+        self.settings.listing_wait = patience;
         self
     }
 
@@ -137,6 +107,10 @@ impl Builder {
     }
 
     /// Returns at once, and connects to the sources meanwhile. Needs a Tokio runtime.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Setup`] if a label is malformed, or is given to two sources.
     pub fn start(mut self) -> Result<Registry, Error> {
         let mut labels = HashSet::new();
         for Source { label, .. } in self.sources.iter().filter(|source| source.is_labelled) {

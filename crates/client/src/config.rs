@@ -6,7 +6,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use skillwire_protocol::{Object, text::one_line};
 
-use crate::{Error, ErrorKind, Source, source::Place};
+use crate::{
+    error::{BoxError, Error, ErrorKind},
+    source::{Location, Source},
+};
 
 impl Source {
     /// The servers of a file such as `.mcp.json`, each labelled by its key.
@@ -23,14 +26,13 @@ impl Source {
     /// [`ErrorKind::Setup`] if the file cannot be read, or has no object of servers.
     pub fn from_config(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
         let path = path.as_ref();
-        let unreadable =
-            |error: &dyn std::error::Error| ErrorKind::Setup.because(error).of(path.display());
-        let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
+        let unreadable = |error: BoxError| ErrorKind::Setup.caused_by(error).of(path.display());
+        let bytes = std::fs::read(path).map_err(|error| unreadable(error.into()))?;
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         if is_malformed {
             return Err(ErrorKind::Setup.because("the file is not UTF-8").of(path.display()));
         }
-        let file: Value = json5::from_str(&text).map_err(|error| unreadable(&error))?;
+        let file: Value = json5::from_str(&text).map_err(|error| unreadable(error.into()))?;
         // VS Code says `servers`.
         let servers: Object = field(&file, &["mcpServers", "servers"], "an object")
             .and_then(|it| it.ok_or_else(|| ErrorKind::Setup.because("there is no `mcpServers`")))
@@ -38,12 +40,14 @@ impl Source {
         let enabled = servers.iter().filter(|(_, server)| server["disabled"] != true);
         let source = |(key, server): (&String, &Value)| {
             let source =
-                source(server).unwrap_or_else(|error| Self::new(Place::Unusable(error), None));
+                source(server).unwrap_or_else(|error| Self::new(Location::Unusable(error), None));
             // A key that cannot be a label is mended, and gives way to one that can.
             let label = one_line(key).replace(':', "-");
-            match label.is_empty() {
-                true => source,
-                false => Self { is_labelled: label == *key, label, ..source },
+            let source = Self { is_from_config: true, ..source };
+            if label.is_empty() {
+                source
+            } else {
+                Self { is_labelled: label == *key, label, ..source }
             }
         };
         Ok(enabled.map(source).collect())
@@ -91,13 +95,13 @@ fn source(server: &Value) -> Result<Source, Error> {
         (_, Some(url)) => Source::url(url),
         _ => return Err(ErrorKind::Setup.because("the entry has neither `command` nor `url`")),
     };
-    match &mut source.place {
-        Place::Command(command) => {
+    match &mut source.location {
+        Location::Command(command) => {
             command.env = pairs("env", expand_path)?;
             command.folder = string(&["cwd"], expand_path)?.map(Into::into);
             command.has_minimal_env = true;
         }
-        Place::Url { headers, .. } => *headers = pairs("headers", expand)?,
+        Location::Url(address) => address.headers = pairs("headers", expand)?,
         _ => {}
     }
     Ok(source)

@@ -6,9 +6,12 @@ use serde_json::Value;
 use skillwire_protocol::text::one_line;
 
 use crate::{
-    Entry, Error, ErrorKind, Loaded, Registry,
-    lookup::{Asker, fitting},
+    entry::Entry,
+    error::{Error, ErrorKind},
+    load::Loaded,
+    lookup::{self, Caller, fitting},
     prompt,
+    registry::Registry,
     tool::{LOAD, READ, SEARCH},
 };
 
@@ -41,11 +44,14 @@ pub struct Conversation {
     loaded: Vec<Loaded>,
 }
 
-impl Conversation {
-    pub(crate) fn new(registry: Registry) -> Self {
-        Self { registry, loaded: Vec::new() }
+impl Registry {
+    /// Starts to keep track of what one conversation with a model has loaded.
+    pub fn conversation(&self) -> Conversation {
+        Conversation { registry: self.clone(), loaded: Vec::new() }
     }
+}
 
+impl Conversation {
     /// Carries out a tool call of the model's. `None` if the tool is not one of ours.
     pub async fn call(&mut self, tool: &str, arguments: &Value) -> Option<ToolOutput> {
         let optional = |key: &str| arguments[key].as_str().filter(|text| !text.is_empty());
@@ -55,7 +61,7 @@ impl Conversation {
         };
         let outcome = match tool {
             LOAD => {
-                async { self.load_for(Asker::Model, optional("origin"), required("name")?).await }
+                async { self.load_for(Caller::Model, optional("origin"), required("name")?).await }
                     .await
             }
             READ => {
@@ -76,8 +82,12 @@ impl Conversation {
     }
 
     /// Loads a skill that the user chose, as [`Registry::load`] does, and gives the text for the model.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Registry::load`].
     pub async fn load(&mut self, skill: &str) -> Result<String, Error> {
-        self.load_for(Asker::Host, None, skill).await
+        self.load_for(Caller::Host, None, skill).await
     }
 
     /// The skills that the model is acting on. While one from a server is among them, have the user
@@ -93,11 +103,11 @@ impl Conversation {
 
     async fn load_for(
         &mut self,
-        asker: Asker,
+        caller: Caller,
         origin: Option<&str>,
         name: &str,
     ) -> Result<String, Error> {
-        let skill = self.registry.load_for(asker, origin, name).await?;
+        let skill = self.registry.load_for(caller, origin, name).await?;
         let identity = skill.entry().identity();
         let before = self.loaded.extract_if(.., |it| it.entry().identity() == identity).next();
         let is_same = |known: &Loaded| {
@@ -126,7 +136,7 @@ impl Conversation {
     /// Tags content with where it is from. The content cannot close the tag, nor open another.
     fn wrap(&self, tag: &str, skill: &Loaded, content: &str) -> String {
         let mut attributes = format!("name=\"{}\"", escape(skill.entry().name()));
-        if self.registry.0.common.settings.shows_origin {
+        if self.registry.0.context.settings.shows_origin {
             let _ = write!(attributes, " origin=\"{}\"", escape(skill.entry().origin()));
         }
         let mut text = format!("<{tag} {attributes}>\n");
@@ -150,7 +160,7 @@ impl Conversation {
         let mut skills: Vec<_> = self.loaded.iter().collect();
         skills.retain(|skill| origin.is_none_or(|origin| origin == skill.entry().origin()));
         if let Some(name) = name {
-            let (origins, name) = self.registry.scope(origin, name)?;
+            let (origins, name) = lookup::scope(&self.registry.0.origins, origin, name)?;
             let mut entries: Vec<_> = skills.iter().map(|skill| skill.entry().clone()).collect();
             entries.retain(|entry| origins.iter().any(|origin| *origin.label == *entry.origin()));
             let named = fitting(&entries, name);
@@ -185,7 +195,7 @@ impl Conversation {
         let handles: HashMap<_, _> = offered.map(|(it, handle)| (it.identity(), handle)).collect();
         let line = |hit: Entry| {
             let handle = handles.get(&hit.identity())?;
-            Some(prompt::line(&hit, handle, &self.registry.0.common.settings).to_string())
+            Some(prompt::line(&hit, handle, &self.registry.0.context.settings).to_string())
         };
         let lines: String =
             self.registry.search(query).await.into_iter().filter_map(line).take(HITS).collect();

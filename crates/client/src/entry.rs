@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 use skillwire_catalog::{Skill, WRITTEN_NAME, is_model_invocable};
 use skillwire_protocol::{
-    Digest, Object, SkillUri,
+    Digest, Object, SKILL_FILE, SkillUri,
     extension::{self, Manifest},
     proposal,
 };
+
+use crate::error::{Error, ErrorKind};
 
 /// A skill's name, description and origin. Cheap to clone.
 ///
@@ -17,11 +19,11 @@ use skillwire_protocol::{
 pub struct Entry {
     origin: Arc<str>,
     name: Arc<str>,
-    pub(crate) kind: Arc<Kind>,
+    kind: Arc<Kind>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Kind {
+enum Kind {
     Proposal(proposal::Entry),
     Extension(extension::Entry),
     /// The skill, and the entry that a server would give for it.
@@ -31,7 +33,55 @@ pub(crate) enum Kind {
 }
 
 impl Entry {
-    pub(crate) fn new(origin: &Arc<str>, kind: Kind) -> Self {
+    pub(crate) fn from_local(origin: &Arc<str>, skill: &Skill) -> Self {
+        Self::new(origin, Kind::Local(skill.clone(), skill.extension_entry()))
+    }
+
+    pub(crate) fn from_proposal(origin: &Arc<str>, entry: proposal::Entry) -> Self {
+        Self::new(origin, Kind::Proposal(entry))
+    }
+
+    pub(crate) fn from_extension(
+        origin: &Arc<str>,
+        entry: extension::Entry,
+    ) -> Result<Self, Error> {
+        entry.check().map_err(|error| ErrorKind::Verification.caused_by(error))?;
+        Ok(Self::new(origin, Kind::Extension(entry)))
+    }
+
+    /// The skill that a resource is by convention, if it is `skill://…/SKILL.md`.
+    pub(crate) fn from_resource(
+        origin: &Arc<str>,
+        uri: SkillUri,
+        description: &str,
+    ) -> Option<Self> {
+        let folder =
+            uri.parent().filter(|_| uri.scheme() == "skill" && uri.name() == SKILL_FILE)?;
+        let fields =
+            [("name".into(), folder.name().into()), ("description".into(), description.into())];
+        let entry = extension::Entry::new(uri, fields.into_iter().collect(), Manifest::Dynamic);
+        Some(Self::new(origin, Kind::Resource(entry)))
+    }
+
+    pub(crate) fn local_skill(&self) -> Option<&Skill> {
+        if let Kind::Local(skill, _) = &*self.kind { Some(skill) } else { None }
+    }
+
+    pub(crate) fn instructions_digest(&self) -> Option<Digest> {
+        if let Kind::Proposal(entry) = &*self.kind { entry.digest } else { None }
+    }
+
+    /// The frontmatter that its `SKILL.md` must have. A resource promises none.
+    pub(crate) fn promised_frontmatter(&self) -> Option<&Object> {
+        self.fields().filter(|_| !matches!(*self.kind, Kind::Resource(_)))
+    }
+
+    /// Whether both describe the same content, under whatever names.
+    pub(crate) fn has_same_content(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+
+    fn new(origin: &Arc<str>, kind: Kind) -> Self {
         let name = match &kind {
             Kind::Proposal(entry) => entry.name.as_str(),
             Kind::Extension(entry) | Kind::Local(_, entry) | Kind::Resource(entry) => {
@@ -150,7 +200,7 @@ impl Entry {
     }
 
     /// A digest of the manifest, which changes with any file of the skill.
-    pub(crate) fn fingerprint(&self) -> Option<Digest> {
+    pub(crate) fn manifest_digest(&self) -> Option<Digest> {
         let mut lines: Vec<_> =
             self.manifest()?.iter().map(|file| format!("{} {}\n", file.uri, file.digest)).collect();
         lines.sort();

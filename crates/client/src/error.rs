@@ -1,6 +1,14 @@
 //! What can go wrong.
 
-use skillwire_protocol::text::{one_line, shorten};
+use std::{fmt, sync::Arc};
+
+use skillwire_protocol::{
+    jsonrpc::ErrorObject,
+    text::{one_line, shorten},
+};
+
+/// Any error, such as one that a hook of the host's returns.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,21 +37,40 @@ pub enum ErrorKind {
 }
 
 /// An error whose message names the cause, on one line that is safe for a terminal.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+///
+/// Its [`source`](std::error::Error::source) is the underlying error, if there is one: an
+/// [`io::Error`](std::io::Error), say, or the server's [`ErrorObject`], whose text is not made safe.
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    /// The JSON-RPC code, if the server answered with one.
-    pub(crate) code: Option<i32>,
-    /// The HTTP status, if the request was refused with one.
-    pub(crate) status: Option<u16>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    http_status: Option<u16>,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_deref()?)
+    }
 }
 
 impl ErrorKind {
+    /// An error of this kind with this message.
     pub(crate) fn because(self, message: impl ToString) -> Error {
         let message = one_line(&shorten(&message.to_string(), 1500));
-        Error { kind: self, message, code: None, status: None }
+        Error { kind: self, message, cause: None, http_status: None }
+    }
+
+    /// An error of this kind that has the message of `cause`, and keeps it as its source.
+    pub(crate) fn caused_by(self, cause: impl Into<BoxError>) -> Error {
+        let cause = cause.into();
+        self.because(&cause).with_cause(cause)
     }
 }
 
@@ -53,7 +80,34 @@ impl Error {
         self.kind
     }
 
-    /// The same error, said of `subject`, unless it already is.
+    /// The [JSON-RPC code](skillwire_protocol::jsonrpc::code), if the server answered with an error.
+    pub fn code(&self) -> Option<i32> {
+        Some(self.cause.as_deref()?.downcast_ref::<ErrorObject>()?.code)
+    }
+
+    /// The HTTP status, if the server answered with one that is no success.
+    pub fn http_status(&self) -> Option<u16> {
+        self.http_status
+    }
+
+    pub(crate) fn from_server(error: ErrorObject) -> Self {
+        ErrorKind::Protocol.because(format!("{error} (error {})", error.code)).with_cause(error)
+    }
+
+    pub(crate) fn with_cause(self, cause: impl Into<BoxError>) -> Self {
+        Self { cause: Some(cause.into().into()), ..self }
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn with_status(self, status: reqwest::StatusCode) -> Self {
+        Self { http_status: (!status.is_success()).then_some(status.as_u16()), ..self }
+    }
+
+    /// Puts `subject: ` before the message, unless it is there already.
     pub(crate) fn of(self, subject: impl std::fmt::Display) -> Self {
         let subject = subject.to_string();
         if self.message.strip_prefix(&subject).is_some_and(|rest| rest.starts_with(": ")) {

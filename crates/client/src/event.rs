@@ -2,12 +2,7 @@
 
 use std::sync::Arc;
 
-use skillwire_protocol::text::one_line;
-
-use crate::{
-    Entry, Error,
-    registry::{Common, locked},
-};
+use crate::{entry::Entry, error::Error};
 
 pub(crate) type Observer = Arc<dyn Fn(&Event<'_>) + Send + Sync>;
 
@@ -61,25 +56,4 @@ pub struct Counts {
     pub refused: u64,
     /// Times that it changed.
     pub changed: u64,
-}
-
-impl Common {
-    pub(crate) fn emit(&self, event: Event) {
-        let count = |entry: &Entry, what: &str, field: fn(&mut Counts) -> &mut u64| {
-            tracing::debug!(origin = entry.origin(), skill = one_line(entry.name()), "{what}");
-            *field(locked(&self.counts).entry(entry.identity()).or_default()) += 1;
-        };
-        match event {
-            Event::Listed { origin, count } => tracing::debug!(origin, count, "listed"),
-            Event::Dropped { origin, error } => tracing::warn!("{origin}: dropped {error}"),
-            Event::Unavailable { origin, error } => tracing::warn!("{origin}: {error}"),
-            Event::Changed(entry) => count(entry, "changed", |counts| &mut counts.changed),
-            Event::Loaded(entry) => count(entry, "loaded", |counts| &mut counts.loaded),
-            Event::Cached(entry) => {
-                count(entry, "served from the cache", |counts| &mut counts.cached)
-            }
-            Event::Refused(entry, _) => count(entry, "refused", |counts| &mut counts.refused),
-        }
-        self.settings.observers.iter().for_each(|observer| observer(&event));
-    }
 }

@@ -26,44 +26,58 @@
 //! # Ok(()) }
 //! ```
 //!
+//! To talk to one server with no registry, use a [`Session`].
+//!
 //! The features `archives` and `watch` are on by default, and `http` is off.
 
 mod approval;
+mod backoff;
 mod builder;
 mod cache;
 mod config;
-mod connection;
+mod content;
+mod context;
 mod conversation;
+#[cfg_attr(not(feature = "http"), expect(dead_code))]
+mod credentials;
 mod entry;
 mod error;
 mod event;
 mod fetch;
-mod listing;
+mod limits;
 mod load;
 mod lookup;
 mod origin;
 mod prompt;
 pub mod pull;
 mod registry;
+mod session;
 mod source;
-#[doc(hidden)]
+mod sync;
 pub mod syntax;
 mod tool;
 mod transport;
+mod version;
 
 pub use approval::{ApprovalRequest, Approvals};
-pub use builder::{Builder, Limits};
+pub use builder::Builder;
+pub use content::Content;
 pub use conversation::{Conversation, ToolOutput};
+pub use credentials::CredentialRequest;
 pub use entry::Entry;
-pub use error::{Error, ErrorKind};
+pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Counts, Event};
+pub use limits::Limits;
 pub use load::Loaded;
 pub use origin::Status;
 pub use prompt::Prompt;
 pub use registry::Registry;
+pub use session::{Session, listing::Listing};
+pub use skillwire_protocol as protocol;
 pub use skillwire_protocol::{Dialect, Digest, SkillUri, mcp::Era, text};
 pub use source::Source;
 pub use tool::Tool;
+pub use transport::inbox::Notification;
 
 /// The guide's examples have to compile.
 #[cfg(doctest)]

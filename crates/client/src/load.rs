@@ -8,17 +8,28 @@ use std::{
     time::Duration,
 };
 
-use semver::{Version, VersionReq};
+use futures_util::FutureExt;
+use semver::VersionReq;
 use skillwire_protocol::{
     SKILL_FILE, SkillUri,
     extension::{self, MAX_BYTES},
 };
 use tracing::Instrument;
 
-use crate::{Entry, Error, ErrorKind, Event, fetch::Content, origin::Origin};
+use crate::{
+    approval::{ApprovalRequest, Inspect},
+    content::Content,
+    entry::Entry,
+    error::{Error, ErrorKind},
+    event::Event,
+    fetch,
+    origin::Origin,
+    sync::locked,
+    version,
+};
 
 /// The waits before each new try. Replicas of a server take a moment to agree after a change.
-const RETRIES: [u64; 4] = [0, 50, 200, 750];
+const RETRY_WAITS_MS: [u64; 4] = [0, 50, 200, 750];
 
 /// A skill that has been loaded. It holds the entry that it was loaded under, and reads only the
 /// files of that entry, from its own source.
@@ -35,77 +46,106 @@ fn may_be_stale(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Verification | ErrorKind::Unknown)
 }
 
-fn check_version(version: Option<&str>, requirement: Option<&VersionReq>) -> Result<(), Error> {
-    let Some(requirement) = requirement else { return Ok(()) };
-    // Authors often write `v1.2.0` or `1.2`.
-    let parse = |text: &str| {
-        let text = text.strip_prefix('v').unwrap_or(text);
-        Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0")))
+/// Loads a skill. If its content does not match its entry, the entry is renewed and it is tried again.
+pub(crate) async fn load(
+    origin: &Arc<Origin>,
+    mut entry: Entry,
+    requirement: Option<&VersionReq>,
+) -> Result<Loaded, Error> {
+    let span = tracing::info_span!("load", origin = entry.origin(), skill = ?entry.name());
+    let mut retries = RETRY_WAITS_MS.into_iter();
+    let attempts = async {
+        loop {
+            let error = match attempt(origin, &entry, requirement).await {
+                // With no digest there is no entry to be stale.
+                Err(error) if may_be_stale(&error) && entry.has_digests() => error,
+                outcome => return outcome,
+            };
+            let Some(wait) = retries.next() else { return Err(error) };
+            tokio::time::sleep(Duration::from_millis(wait)).await;
+            entry = fetch::renew_entry(origin, &entry).await.unwrap_or_else(|_| entry.clone());
+        }
     };
-    let cause = match version.map(|text| (text, parse(text))) {
-        Some((_, Ok(version))) if requirement.matches(&version) => return Ok(()),
-        Some((text, Ok(_))) => format!("its version is {text}"),
-        Some((text, Err(_))) => format!("its version `{text}` is not semver"),
-        None => "it has no version".to_owned(),
-    };
-    Err(ErrorKind::Version.because(format!("{cause}, so it does not match {requirement}")))
+    let outcome = attempts.instrument(span.clone()).await;
+    let _entered = span.enter();
+    let content = outcome.map_err(|error| refuse(origin, &entry, error))?;
+    origin.context.emit(Event::Loaded(&entry));
+    let unlisted_bytes = AtomicU64::new(content.instructions.len() as u64);
+    Ok(Loaded { entry, content, origin: origin.clone(), unlisted_bytes })
 }
 
-impl Origin {
-    pub(crate) async fn load(
-        self: &Arc<Self>,
-        mut entry: Entry,
-        requirement: Option<&VersionReq>,
-    ) -> Result<Loaded, Error> {
-        let span = tracing::info_span!("load", origin = entry.origin(), skill = ?entry.name());
-        let mut retries = RETRIES.into_iter();
-        let attempts = async {
-            loop {
-                let error = match self.attempt(&entry, requirement).await {
-                    // With no digest there is no entry to be stale.
-                    Err(error) if may_be_stale(&error) && entry.has_digests() => error,
-                    outcome => return outcome,
-                };
-                let Some(wait) = retries.next() else { return Err(error) };
-                tokio::time::sleep(Duration::from_millis(wait)).await;
-                entry = self.renew(&entry).await.unwrap_or_else(|_| entry.clone());
+async fn attempt(
+    origin: &Arc<Origin>,
+    entry: &Entry,
+    requirement: Option<&VersionReq>,
+) -> Result<Content, Error> {
+    origin.backend()?;
+    // An entry of the extension says all that an approval binds to, so nothing is fetched first.
+    let is_described = entry.uri().is_some();
+    if is_described || entry.version().is_some() {
+        version::check(entry.version().as_deref(), requirement)?;
+    }
+    if is_described {
+        approve(origin, entry, None).await?;
+    }
+    let content = fetch::content(origin, entry).await?;
+    if !is_described {
+        version::check(content.version.as_deref(), requirement)?;
+        approve(origin, entry, Some(&content)).await?;
+    }
+    Ok(content)
+}
+
+/// Names the skill in the error, and tells the host.
+fn refuse(origin: &Origin, entry: &Entry, error: Error) -> Error {
+    let error = error.of(entry.qualified());
+    origin.context.emit(Event::Refused(entry, &error));
+    error
+}
+
+/// Has the user approve the entry's manifest, or else the `fetched` content, unless they have.
+async fn approve(
+    origin: &Arc<Origin>,
+    entry: &Entry,
+    fetched: Option<&Content>,
+) -> Result<(), Error> {
+    let Some(hook) = &origin.context.settings.approve else { return Ok(()) };
+    let fingerprint = fetched.map_or(entry.manifest_digest(), |content| content.fingerprint);
+    let earlier = {
+        let mut approvals = locked(&origin.context.approvals);
+        approvals.revoke_unless(entry, fingerprint);
+        approvals.of(entry).copied()
+    };
+    if earlier.flatten().is_some() {
+        return Ok(());
+    }
+    let request = ApprovalRequest {
+        entry: entry.clone(),
+        has_changed: earlier.is_some(),
+        is_remembered: fingerprint.is_some(),
+        inspect: inspector(origin.clone(), entry.clone(), fetched.cloned()),
+    };
+    if !hook(request).await {
+        return Err(ErrorKind::Declined.because("the user did not approve this skill"));
+    }
+    if let Some(fingerprint) = fingerprint {
+        locked(&origin.context.approvals).grant(entry, fingerprint);
+    }
+    Ok(())
+}
+
+/// Shows the user the very text that an approval would be bound to.
+fn inspector(origin: Arc<Origin>, entry: Entry, fetched: Option<Content>) -> Inspect {
+    Arc::new(move || {
+        let (origin, entry, fetched) = (origin.clone(), entry.clone(), fetched.clone());
+        async move {
+            match fetched {
+                Some(content) => Ok(content.instructions),
+                None => Ok(fetch::content(&origin, &entry).await?.instructions),
             }
-        };
-        let outcome = attempts.instrument(span.clone()).await;
-        let _entered = span.enter();
-        let content = outcome.map_err(|error| self.refuse(&entry, error))?;
-        self.common.emit(Event::Loaded(&entry));
-        let unlisted_bytes = AtomicU64::new(content.instructions.len() as u64);
-        Ok(Loaded { entry, content, origin: self.clone(), unlisted_bytes })
-    }
-
-    async fn attempt(
-        self: &Arc<Self>,
-        entry: &Entry,
-        requirement: Option<&VersionReq>,
-    ) -> Result<Content, Error> {
-        self.access()?;
-        // An entry of the extension says all that an approval binds to, so nothing is fetched first.
-        let is_described = entry.uri().is_some();
-        if is_described || entry.version().is_some() {
-            check_version(entry.version().as_deref(), requirement)?;
         }
-        if is_described {
-            self.approve(entry, None).await?;
-        }
-        let content = self.content(entry).await?;
-        if !is_described {
-            check_version(content.version.as_deref(), requirement)?;
-            self.approve(entry, Some(&content)).await?;
-        }
-        Ok(content)
-    }
-
-    fn refuse(&self, entry: &Entry, error: Error) -> Error {
-        let error = error.of(entry.qualified());
-        self.common.emit(Event::Refused(entry, &error));
-        error
-    }
+        .boxed()
+    })
 }
 
 impl Loaded {
@@ -137,32 +177,36 @@ impl Loaded {
 
     /// Reads one of its files, by its path in the skill or by its URI.
     ///
-    /// The bytes are verified if the entry has a [manifest](Entry::manifest). If the skill has
-    /// changed since it was loaded, the error is [`ErrorKind::Changed`].
+    /// The bytes are verified if the entry has a [manifest](Entry::manifest).
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Changed`] if the skill has changed since it was loaded, and
+    /// [`ErrorKind::Verification`] if the file is not one of its own or is not as described.
     pub async fn read(&self, path: &str) -> Result<Vec<u8>, Error> {
         let span = tracing::info_span!("read", origin = self.entry.origin(), skill = ?self.entry.name(), path = ?path);
-        let outcome = self.read_held(path).instrument(span.clone()).await;
-        span.in_scope(|| outcome.map_err(|error| self.origin.refuse(&self.entry, error)))
+        let outcome = self.read_with_retries(path).instrument(span.clone()).await;
+        span.in_scope(|| outcome.map_err(|error| refuse(&self.origin, &self.entry, error)))
     }
 
     /// [`Self::read`] for a file of the manifest, which then need not be searched for it.
     pub(crate) async fn read_listed(&self, file: &extension::File) -> Result<Vec<u8>, Error> {
-        match self.origin.listed_file(&self.entry, file).await {
+        match fetch::listed_file(&self.origin, &self.entry, file).await {
             Err(error) if may_be_stale(&error) => self.read(file.uri.as_str()).await,
-            outcome => outcome.map_err(|error| self.origin.refuse(&self.entry, error)),
+            outcome => outcome.map_err(|error| refuse(&self.origin, &self.entry, error)),
         }
     }
 
-    async fn read_held(&self, path: &str) -> Result<Vec<u8>, Error> {
+    async fn read_with_retries(&self, path: &str) -> Result<Vec<u8>, Error> {
         let Some(uri) = self.locate(path) else {
             self.check_unchanged().await?;
             return Err(
                 ErrorKind::Verification.because(format!("`{path}` is not in the skill's manifest"))
             );
         };
-        let mut retries = RETRIES.into_iter();
+        let mut retries = RETRY_WAITS_MS.into_iter();
         let bytes = loop {
-            let error = match self.origin.file(&self.entry, &uri).await {
+            let error = match fetch::file(&self.origin, &self.entry, &uri).await {
                 Err(error) if may_be_stale(&error) && self.entry.manifest().is_some() => error,
                 outcome => break outcome?,
             };
@@ -181,9 +225,9 @@ impl Loaded {
 
     /// After a read has failed: whether that is because the source now has another manifest.
     async fn check_unchanged(&self) -> Result<(), Error> {
-        let Some(held) = self.entry.fingerprint() else { return Ok(()) };
-        match self.origin.renew(&self.entry).await {
-            Ok(now) if now.fingerprint() != Some(held) => Err(ErrorKind::Changed
+        let Some(held) = self.entry.manifest_digest() else { return Ok(()) };
+        match fetch::renew_entry(&self.origin, &self.entry).await {
+            Ok(now) if now.manifest_digest() != Some(held) => Err(ErrorKind::Changed
                 .because("the skill has changed since it was loaded; load it again")),
             _ => Ok(()),
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt};
 use skillwire_catalog::{self as catalog, Catalog};
 use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::{
@@ -12,12 +12,14 @@ use tokio::{
 use tracing::Instrument;
 
 use crate::{
-    Entry, Error, ErrorKind, Event, Source,
-    connection::{Backoff, Connection},
-    entry::Kind,
-    listing::{self, Listing},
-    registry::{Common, locked},
-    source::Place,
+    backoff::Backoff,
+    context::Context,
+    entry::Entry,
+    error::{Error, ErrorKind},
+    event::Event,
+    session::{Session, listing::Listing},
+    source::{Location, Source},
+    sync::locked,
 };
 
 /// The wait between a notification and the listing, so that a burst of them costs one listing. It
@@ -25,18 +27,20 @@ use crate::{
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
+/// A source of a registry, with its latest listing.
 pub(crate) struct Origin {
     pub(crate) label: Arc<str>,
     pub(crate) source: Source,
-    pub(crate) common: Arc<Common>,
+    pub(crate) context: Arc<Context>,
     state: watch::Sender<State>,
-    is_wanted: Notify,
+    needs_listing: Notify,
 }
 
+/// What the content of a source that is up comes from.
 #[derive(Clone)]
-pub(crate) enum Access {
+pub(crate) enum Backend {
     Local(Catalog),
-    Remote(Arc<Connection>),
+    Remote(Session),
 }
 
 #[derive(Clone, Default)]
@@ -45,7 +49,7 @@ struct State {
     entries: Arc<[Entry]>,
     /// Why entries of the last listing were dropped.
     dropped: Vec<Error>,
-    access: Option<Access>,
+    backend: Option<Backend>,
     error: Option<Error>,
     fresh_until: Option<Instant>,
     /// When the listing that is now under way began.
@@ -66,24 +70,26 @@ pub struct Status {
     pub dialect: Option<Dialect>,
     /// Why it cannot be used, if it cannot.
     pub error: Option<Error>,
+    /// Whether it is an entry of a [configuration file](Source::from_config).
+    pub is_from_config: bool,
 }
 
 impl Origin {
-    pub(crate) fn new(source: Source, common: Arc<Common>) -> Self {
+    pub(crate) fn new(source: Source, context: Arc<Context>) -> Self {
         let state =
             watch::Sender::new(State { busy_since: Some(Instant::now()), ..State::default() });
         Self {
             label: source.label.as_str().into(),
             source,
-            common,
+            context,
             state,
-            is_wanted: Notify::new(),
+            needs_listing: Notify::new(),
         }
     }
 
     /// Its skills. It has none while it is down.
     pub(crate) fn entries(&self) -> Arc<[Entry]> {
-        if self.access().is_ok() { self.known() } else { Arc::default() }
+        if self.backend().is_ok() { self.known() } else { Arc::default() }
     }
 
     /// The skills of its last listing.
@@ -101,15 +107,22 @@ impl Origin {
         let _ = self.state.subscribe().wait_for(|state| state.busy_since.is_none()).await;
     }
 
-    pub(crate) fn access(&self) -> Result<Access, Error> {
+    pub(crate) fn backend(&self) -> Result<Backend, Error> {
         let state = self.state.borrow();
         let waiting = || ErrorKind::Unavailable.because("the server has not answered yet");
-        state.access.clone().ok_or_else(|| state.error.clone().unwrap_or_else(waiting))
+        state.backend.clone().ok_or_else(|| state.error.clone().unwrap_or_else(waiting))
+    }
+
+    pub(crate) fn session(&self) -> Result<Session, Error> {
+        match self.backend()? {
+            Backend::Remote(session) => Ok(session),
+            Backend::Local(_) => Err(ErrorKind::Unknown.because("there is no such skill")),
+        }
     }
 
     pub(crate) fn status(&self) -> Status {
-        let (era, dialect) = match self.access() {
-            Ok(Access::Remote(connection)) => (Some(connection.era), connection.dialect),
+        let (era, dialect) = match self.backend() {
+            Ok(Backend::Remote(session)) => (Some(session.era()), session.dialect()),
             _ => (None, None),
         };
         Status {
@@ -117,28 +130,28 @@ impl Origin {
             skills: self.entries().len(),
             era,
             dialect,
-            error: self.access().err(),
+            error: self.backend().err(),
+            is_from_config: self.source.is_from_config,
         }
     }
 
-    /// Lists again if the listing is stale, and waits for that as long as the host's patience lasts.
-    pub(crate) async fn freshen(&self) {
+    /// Lists again if the listing is stale, and waits for that no longer than the host allows.
+    pub(crate) async fn refresh_if_stale(&self) {
         if self.state.borrow().fresh_until.is_some_and(|until| until <= Instant::now()) {
             self.invalidate();
         }
         let Some(since) = self.state.borrow().busy_since else { return };
         let mut state = self.state.subscribe();
-        let patience = self.common.settings.patience.saturating_sub(since.elapsed());
-        let _ =
-            tokio::time::timeout(patience, state.wait_for(|state| state.busy_since != Some(since)))
-                .await;
+        let wait = self.context.settings.listing_wait.saturating_sub(since.elapsed());
+        let _ = tokio::time::timeout(wait, state.wait_for(|state| state.busy_since != Some(since)))
+            .await;
     }
 
     pub(crate) fn invalidate(&self) {
         if self.state.send_if_modified(|state| {
-            state.access.is_some() && state.busy_since.is_none() && state.begin()
+            state.backend.is_some() && state.busy_since.is_none() && state.begin()
         }) {
-            self.is_wanted.notify_one();
+            self.needs_listing.notify_one();
         }
     }
 
@@ -146,23 +159,18 @@ impl Origin {
     pub(crate) async fn run(self: Arc<Self>) {
         let mut backoff = Backoff::default();
         loop {
-            let error = match &self.source.place {
-                Place::Local(builder) => self.follow_folder((**builder).clone()).await,
-                _ => self.follow_server(&self.source).await,
+            let error = match &self.source.location {
+                Location::Local(builder) => self.follow_folder((**builder).clone()).await,
+                _ => self.follow_server().await,
             };
             let is_final = matches!(error.kind(), ErrorKind::NoSkills | ErrorKind::Setup);
-            if self
-                .state
-                .borrow()
-                .error
-                .as_ref()
-                .is_none_or(|known| known.to_string() != error.to_string())
-            {
-                self.common.emit(Event::Unavailable { origin: &self.label, error: &error });
+            let last_message = self.state.borrow().error.as_ref().map(Error::to_string);
+            if last_message != Some(error.to_string()) {
+                self.context.emit(Event::Unavailable { origin: &self.label, error: &error });
             }
             let entries = self.known();
             self.state.send_replace(State { entries, error: Some(error), ..State::default() });
-            if is_final || !self.common.settings.follows {
+            if is_final || !self.context.settings.follows {
                 return;
             }
             backoff.wait().await;
@@ -170,84 +178,94 @@ impl Origin {
     }
 
     async fn follow_folder(&self, builder: catalog::Builder) -> Error {
-        let builder = if self.common.settings.follows { builder } else { builder.watch(false) };
+        let builder = if self.context.settings.follows { builder } else { builder.watch(false) };
         // An old commit must not pass for the present state of a remote that is down.
         let catalog = match builder.cache_fallback(false).open() {
             Ok(catalog) => catalog,
-            Err(error) => return ErrorKind::Unavailable.because(error),
+            Err(error) => return ErrorKind::Unavailable.caused_by(error),
         };
         if let Err(error) = catalog.ready().await {
-            return ErrorKind::Unavailable.because(error);
+            return ErrorKind::Unavailable.caused_by(error);
         }
         loop {
             let snapshot = catalog.snapshot().await;
-            let entries = snapshot.skills().map(|skill| {
-                Entry::new(&self.label, Kind::Local(skill.clone(), skill.extension_entry()))
-            });
-            let listing = Listing { entries: entries.collect(), dropped: Vec::new(), ttl: None };
-            self.publish(listing, Access::Local(catalog.clone()));
+            let entries = snapshot.skills().map(|skill| Entry::from_local(&self.label, skill));
+            self.publish(Listing::new(entries.collect()), Backend::Local(catalog.clone()));
             tokio::select! {
                 _ = catalog.changed(&snapshot) => {}
-                () = self.is_wanted.notified() => {}
+                () = self.needs_listing.notified() => {}
             }
         }
     }
 
-    async fn follow_server(&self, source: &Source) -> Error {
-        let settings = &self.common.settings;
-        let connection = match Connection::open(source, &settings.limits).await {
-            Ok(connection) => Arc::new(connection),
+    async fn follow_server(&self) -> Error {
+        let settings = &self.context.settings;
+        let session = match Session::connect_with(&self.source, settings.limits.clone()).await {
+            Ok(session) => session,
             Err(error) => return error,
         };
-        let signals = &connection.peer.signals;
+        let changed = Notify::new();
         let listen = async {
             if settings.follows {
-                connection.listen().await;
+                let mut notifications = session.notifications(session.listing_filter());
+                while let Some(notification) = notifications.next().await {
+                    if notification.affects_listing() {
+                        changed.notify_one();
+                    }
+                }
             }
             std::future::pending().await
         };
-        let list = async {
-            let mut pause = SHORTEST_PAUSE;
-            loop {
-                let span = tracing::info_span!("list", origin = &*self.label);
-                match listing::list(&connection, &self.label, &self.common).instrument(span).await {
-                    Ok(listing) => self.publish(listing, Access::Remote(connection.clone())),
-                    Err(error) => return error,
-                }
-                let listed = Instant::now();
-                tokio::select! {
-                    () = self.is_wanted.notified() => {}
-                    () = signals.changed.notified(), if settings.follows => {
-                        self.state.send_if_modified(State::begin);
-                        let is_restless = listed.elapsed() < LONGEST_PAUSE;
-                        pause = if is_restless { LONGEST_PAUSE.min(pause * 2) } else { SHORTEST_PAUSE };
-                        tokio::time::sleep(pause).await;
-                        // The listing that follows covers those that came meanwhile.
-                        signals.changed.notified().now_or_never();
-                    }
-                    cause = signals.ended() => return cause,
-                }
-            }
+        let error = tokio::select! {
+            biased;
+            never = listen => never,
+            error = self.keep_listing(&session, &changed) => error,
         };
-        let error = tokio::select! { biased; never = listen => never, error = list => error };
-        connection.peer.close().await;
+        session.close().await;
         error
     }
 
-    fn publish(&self, Listing { entries, dropped, ttl }: Listing, access: Access) {
-        let entries = listing::arrange(entries);
+    /// Lists now, and again whenever the listing is needed or has `changed`, until that fails.
+    async fn keep_listing(&self, session: &Session, changed: &Notify) -> Error {
+        let mut pause = SHORTEST_PAUSE;
+        loop {
+            let span = tracing::info_span!("list", origin = &*self.label);
+            match session.list().instrument(span).await {
+                Ok(listing) => self.publish(listing, Backend::Remote(session.clone())),
+                Err(error) => return error,
+            }
+            let listed = Instant::now();
+            tokio::select! {
+                () = self.needs_listing.notified() => {}
+                () = changed.notified() => {
+                    self.state.send_if_modified(State::begin);
+                    let came_soon = listed.elapsed() < LONGEST_PAUSE;
+                    pause = if came_soon { LONGEST_PAUSE.min(pause * 2) } else { SHORTEST_PAUSE };
+                    tokio::time::sleep(pause).await;
+                    // The next listing covers the notifications that came meanwhile.
+                    changed.notified().now_or_never();
+                }
+                cause = session.closed() => return cause,
+            }
+        }
+    }
+
+    fn publish(&self, Listing { entries, dropped, ttl }: Listing, backend: Backend) {
+        for error in &dropped {
+            self.context.emit(Event::Dropped { origin: &self.label, error });
+        }
         let now: HashMap<_, _> = entries.iter().map(|entry| (entry.key(), entry)).collect();
         for old in self.known().iter() {
-            self.compare(old, now.get(old.key()).copied());
+            self.note_change(old, now.get(old.key()).copied());
         }
         // Approvals may be older than any listing that we have seen.
-        entries.iter().for_each(|entry| locked(&self.common.approvals).hold_to(entry));
-        self.common.emit(Event::Listed { origin: &self.label, count: entries.len() });
+        entries.iter().for_each(|entry| locked(&self.context.approvals).revoke_if_changed(entry));
+        self.context.emit(Event::Listed { origin: &self.label, count: entries.len() });
         let fresh_until = ttl.map(|ttl| Instant::now() + ttl);
         self.state.send_replace(State {
             entries: entries.into(),
             dropped,
-            access: Some(access),
+            backend: Some(backend),
             fresh_until,
             ..State::default()
         });
@@ -257,7 +275,7 @@ impl Origin {
     pub(crate) fn replace(&self, old: &Entry, new: &Entry) {
         let entries = self.known();
         let listed = entries.iter().find(|entry| entry.key() == old.key());
-        self.compare(listed.unwrap_or(old), Some(new));
+        self.note_change(listed.unwrap_or(old), Some(new));
         self.state.send_modify(|state| {
             state.entries = state
                 .entries
@@ -268,14 +286,15 @@ impl Origin {
         });
     }
 
-    fn compare(&self, old: &Entry, new: Option<&Entry>) {
-        if new.is_none_or(|new| new.kind != old.kind) {
-            locked(&self.common.approvals).revoke_unless(old, new.and_then(Entry::fingerprint));
-            self.common.emit(Event::Changed(old));
+    fn note_change(&self, old: &Entry, new: Option<&Entry>) {
+        if new.is_none_or(|new| !new.has_same_content(old)) {
+            locked(&self.context.approvals)
+                .revoke_unless(old, new.and_then(Entry::manifest_digest));
+            self.context.emit(Event::Changed(old));
         }
         // A server that keeps inventing names must not fill our memory with their counts.
         if new.is_none() {
-            let (mut counts, gone) = (locked(&self.common.counts), old.identity());
+            let (mut counts, gone) = (locked(&self.context.counts), old.identity());
             if counts.get(&gone).is_some_and(|counts| counts.loaded + counts.refused == 0) {
                 counts.remove(&gone);
             }
@@ -287,8 +306,8 @@ impl Origin {
             error: Some(ErrorKind::Unavailable.because("the registry is closed")),
             ..State::default()
         };
-        if let Some(Access::Remote(connection)) = self.state.send_replace(closed).access {
-            connection.peer.close().await;
+        if let Some(Backend::Remote(session)) = self.state.send_replace(closed).backend {
+            session.close().await;
         }
     }
 }

@@ -3,9 +3,9 @@
 use skillwire_catalog::index::{Index, IndexLine};
 
 use crate::{
-    Entry, Tool,
-    builder::Settings,
-    tool::{self, LOAD, SEARCH},
+    context::Settings,
+    entry::Entry,
+    tool::{self, LOAD, SEARCH, Tool},
 };
 
 /// The index for a system prompt, and the tools that go with it.

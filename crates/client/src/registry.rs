@@ -1,22 +1,23 @@
 //! All the skills that a host has.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use skillwire_catalog::search::{SearchIndex, Terms};
 use tokio::task::JoinSet;
 
 use crate::{
-    Approvals, Builder, Conversation, Counts, Entry, Error, ErrorKind, Loaded, Prompt, Source,
-    Status,
-    builder::Settings,
-    cache::Cache,
-    entry::Kind,
-    lookup::{Asker, handles},
-    origin::Origin,
+    approval::Approvals,
+    context::{Context, Settings},
+    entry::Entry,
+    error::Error,
+    event::Counts,
+    load::{self, Loaded},
+    lookup::{self, Caller, handles},
+    origin::{Origin, Status},
+    prompt::Prompt,
+    source::Source,
+    sync::locked,
 };
 
 /// The skills of several servers and folders. Cheap to clone.
@@ -30,84 +31,60 @@ pub struct Registry(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     /// In order of label.
     pub(crate) origins: Vec<Arc<Origin>>,
-    pub(crate) common: Arc<Common>,
+    pub(crate) context: Arc<Context>,
     tasks: Mutex<JoinSet<()>>,
     /// The last search's index, and the entries that it is of.
     search: Mutex<Option<(Vec<Entry>, SearchIndex)>>,
 }
 
-/// What the sources share.
-pub(crate) struct Common {
-    pub(crate) settings: Settings,
-    pub(crate) approvals: Mutex<Approvals>,
-    pub(crate) cache: Mutex<Cache>,
-    pub(crate) counts: Mutex<HashMap<(String, String), Counts>>,
-}
-
-/// No panic can leave what we lock half changed, so poisoning tells us nothing.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Registry {
-    /// Starts to set up a registry.
-    pub fn builder() -> Builder {
-        Builder::new()
-    }
-
     pub(crate) fn start(
         mut sources: Vec<Source>,
         settings: Settings,
         approvals: Approvals,
     ) -> Self {
-        let cache = Cache::new(settings.limits.cache_bytes).into();
-        let common = Arc::new(Common {
-            settings,
-            approvals: approvals.into(),
-            cache,
-            counts: Mutex::default(),
-        });
+        let context = Arc::new(Context::new(settings, approvals));
         let (mut origins, mut tasks) = (Vec::new(), JoinSet::new());
         sources.sort_by(|a, b| a.label.cmp(&b.label));
         for source in sources {
-            let origin = Arc::new(Origin::new(source, common.clone()));
+            let origin = Arc::new(Origin::new(source, context.clone()));
             tasks.spawn(origin.clone().run());
             origins.push(origin);
         }
-        Self(Arc::new(Shared { origins, common, tasks: tasks.into(), search: Mutex::default() }))
+        Self(Arc::new(Shared { origins, context, tasks: tasks.into(), search: Mutex::default() }))
     }
 
     /// A registry that shares these sources, but reads anew those for which `change` gives another.
     pub(crate) async fn with_sources(&self, change: impl Fn(&Source) -> Option<Source>) -> Self {
         let (mut origins, mut tasks) = (self.0.origins.clone(), JoinSet::new());
-        let common = self.0.common.clone();
+        let context = self.0.context.clone();
         for origin in &mut origins {
             if let Some(source) = change(&origin.source) {
-                *origin = Arc::new(Origin::new(source, common.clone()));
+                *origin = Arc::new(Origin::new(source, context.clone()));
                 tasks.spawn(origin.clone().run());
                 origin.settled().await;
             }
         }
-        Self(Arc::new(Shared { origins, common, tasks: tasks.into(), search: Mutex::default() }))
+        Self(Arc::new(Shared { origins, context, tasks: tasks.into(), search: Mutex::default() }))
     }
 
     pub(crate) fn origin(&self, label: &str) -> Result<&Arc<Origin>, Error> {
-        let found = self.0.origins.iter().find(|origin| *origin.label == *label);
-        found.ok_or_else(|| {
-            let labels = self.labels().join("`, `");
-            ErrorKind::Unknown
-                .because(format!("no source has the label `{label}`; use one of `{labels}`"))
-        })
+        lookup::labelled(&self.0.origins, label)
     }
 
-    /// The labels of the sources that have skills, or may have.
-    fn labels(&self) -> Vec<&str> {
-        let has_none = |it: &Origin| it.access().is_err_and(|it| it.kind() == ErrorKind::NoSkills);
-        self.0.origins.iter().filter(|it| !has_none(it)).map(|it| &*it.label).collect()
+    pub(crate) async fn load_for(
+        &self,
+        caller: Caller,
+        label: Option<&str>,
+        skill: &str,
+    ) -> Result<Loaded, Error> {
+        let (entry, requirement) =
+            lookup::find(&self.0.origins, caller, label, skill, |_| ()).await?;
+        load::load(self.origin(entry.origin())?, entry, requirement.as_ref()).await
     }
 
     async fn fresh(&self) -> impl Iterator<Item = &Arc<Origin>> {
-        join_all(self.0.origins.iter().map(|origin| origin.freshen())).await;
+        join_all(self.0.origins.iter().map(|origin| origin.refresh_if_stale())).await;
         self.0.origins.iter()
     }
 
@@ -122,7 +99,8 @@ impl Registry {
         let mut known: Vec<_> = self.fresh().await.flat_map(|it| it.known().to_vec()).collect();
         known.retain(Entry::is_model_invocable);
         let handles = handles(&known);
-        let is_up = |entry: &Entry| self.origin(entry.origin()).is_ok_and(|it| it.access().is_ok());
+        let is_up =
+            |entry: &Entry| self.origin(entry.origin()).is_ok_and(|it| it.backend().is_ok());
         known.into_iter().zip(handles).filter(|(entry, _)| is_up(entry)).collect()
     }
 
@@ -133,21 +111,25 @@ impl Registry {
 
     /// The index for the system prompt, and the tools that go with it.
     pub async fn prompt(&self) -> Prompt {
-        Prompt::new(self.offered().await, &self.labels(), &self.0.common.settings)
-    }
-
-    /// Starts to keep track of what one conversation with a model has loaded.
-    pub fn conversation(&self) -> Conversation {
-        Conversation::new(self.clone())
+        Prompt::new(
+            self.offered().await,
+            &lookup::labels(&self.0.origins),
+            &self.0.context.settings,
+        )
     }
 
     /// Loads a skill for the user: checks its version, has it approved, fetches it and verifies it.
     ///
     /// `skill` is a name or a URI, perhaps with `LABEL:` before it and `@REQUIREMENT` after it, as
     /// in `docs:refunds@^1.2`. A skill that is not listed loads by its URI, with `LABEL:` if
-    /// there are several sources.
+    /// there are several sources. Among skills of one name, the requirement chooses.
+    ///
+    /// # Errors
+    ///
+    /// The [kind](Error::kind) tells which step failed: the name is unknown or ambiguous, no
+    /// version fits, the user declined, the source is down, or the content failed verification.
     pub async fn load(&self, skill: &str) -> Result<Loaded, Error> {
-        self.load_for(Asker::Host, None, skill).await
+        self.load_for(Caller::Host, None, skill).await
     }
 
     /// The skills that fit `query`, best first.
@@ -160,9 +142,9 @@ impl Registry {
             let mut last = locked(&registry.0.search);
             last.take_if(|(known, _)| *known != entries);
             let (entries, index) = last.get_or_insert_with(|| {
-                let terms = entries.iter().map(|entry| match &*entry.kind {
-                    Kind::Local(skill, _) => skill.terms().clone(),
-                    _ => Terms::new(entry.name(), entry.description(), ""),
+                let terms = entries.iter().map(|entry| match entry.local_skill() {
+                    Some(skill) => skill.terms().clone(),
+                    None => Terms::new(entry.name(), entry.description(), ""),
                 });
                 let index = SearchIndex::new(&terms.collect::<Vec<_>>());
                 (entries, index)
@@ -174,12 +156,12 @@ impl Registry {
 
     /// What has happened to a skill so far.
     pub fn counts(&self, entry: &Entry) -> Counts {
-        locked(&self.0.common.counts).get(&entry.identity()).copied().unwrap_or_default()
+        locked(&self.0.context.counts).get(&entry.identity()).copied().unwrap_or_default()
     }
 
-    /// What the user has approved so far, to be stored and [given back](Builder::approvals).
+    /// What the user has approved so far, to be stored and [given back](crate::Builder::approvals).
     pub fn approvals(&self) -> Approvals {
-        locked(&self.0.common.approvals).clone()
+        locked(&self.0.context.approvals).clone()
     }
 
     /// Disconnects, and gives each server that was started a moment to end by itself.

@@ -1,15 +1,25 @@
 //! Where skills come from.
 
-use std::{fmt, path::Path, str::FromStr, sync::Arc};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+    sync::Arc,
+};
 
 use skillwire_catalog::{self as catalog, Catalog};
 use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::{
-    Error, ErrorKind,
-    syntax::{Command, is_label_char, split_label},
-    transport::{Stream, Throttle, cleartext},
+    credentials::{CredentialRequest, Credentials},
+    error::{BoxError, Error, ErrorKind},
+    limits::Limits,
+    syntax::{CommandLine, is_label_char, split_label},
+    transport::{
+        address::{HttpAddress, Stream},
+        channel::RpcChannel,
+    },
 };
 
 /// A server or a local folder, under a label that the host assigns.
@@ -20,25 +30,22 @@ use crate::{
 #[derive(Clone)]
 #[must_use]
 pub struct Source {
-    pub(crate) place: Place,
+    pub(crate) location: Location,
     pub(crate) label: String,
+    /// Whether the host chose the label. If not, it gets a number when it clashes.
     pub(crate) is_labelled: bool,
-    pub(crate) wanted: Wanted,
+    pub(crate) is_from_config: bool,
+    /// The target of a pull, which this source has been told not to read.
+    pub(crate) skipped_folder: Option<PathBuf>,
+    pub(crate) dialects: DialectChoice,
     pub(crate) era: Option<Era>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Place {
+pub(crate) enum Location {
     Local(Box<catalog::Builder>),
-    Command(Command),
-    Url {
-        url: String,
-        headers: Vec<(String, String)>,
-        allows_insecure_http: bool,
-        /// Shared by the source's connections, so that a new one also waits as it was asked to.
-        #[cfg_attr(not(feature = "http"), expect(dead_code))]
-        throttle: Arc<Throttle>,
-    },
+    Command(CommandLine),
+    Url(HttpAddress),
     Stream(Arc<dyn Fn() -> Box<dyn Stream> + Send + Sync>),
     /// An entry of a configuration file that cannot be used. It costs only its own skills.
     Unusable(Error),
@@ -46,17 +53,50 @@ pub(crate) enum Place {
 
 /// How the host wants skills to be found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wanted {
+pub(crate) enum DialectChoice {
     Either,
     Only(Dialect),
     Resources,
 }
 
+impl DialectChoice {
+    /// The dialects to speak, the preferred one first.
+    pub(crate) fn in_order(&self) -> &[Dialect] {
+        match self {
+            Self::Either => &[Dialect::Extension, Dialect::Proposal],
+            Self::Only(dialect) => std::slice::from_ref(dialect),
+            Self::Resources => &[],
+        }
+    }
+}
+
 impl Source {
-    pub(crate) fn new(place: Place, label: Option<&str>) -> Self {
+    pub(crate) fn new(location: Location, label: Option<&str>) -> Self {
         let label = label.filter(|label| !label.is_empty()).unwrap_or("skills");
         let label = label.replace(|c| !is_label_char(c), "-");
-        Self { place, label, is_labelled: false, wanted: Wanted::Either, era: None }
+        Self {
+            location,
+            label,
+            is_labelled: false,
+            is_from_config: false,
+            skipped_folder: None,
+            dialects: DialectChoice::Either,
+            era: None,
+        }
+    }
+
+    /// Starts or reaches the server. Nothing is sent yet.
+    pub(crate) fn open_channel(&self, limits: &Limits) -> Result<RpcChannel, Error> {
+        self.check_credentials()?;
+        match &self.location {
+            Location::Stream(connect) => Ok(RpcChannel::over_stream(connect(), limits)),
+            Location::Command(command) => RpcChannel::over_process(command, limits),
+            Location::Url(address) => RpcChannel::over_http(address, limits),
+            Location::Unusable(error) => Err(error.clone()),
+            Location::Local(_) => Err(ErrorKind::Setup.because(
+                "a folder or a repository is no server; read it with a `Registry` or a `Catalog`",
+            )),
+        }
     }
 
     /// The skills in a local folder, repaired as a server would repair them.
@@ -64,12 +104,12 @@ impl Source {
         let path = path.as_ref();
         let real = path.canonicalize().unwrap_or_default();
         let name = path.file_name().or(real.file_name()).map(|name| name.to_string_lossy());
-        Self::new(Place::Local(Catalog::builder().root(path).into()), name.as_deref())
+        Self::new(Location::Local(Catalog::builder().root(path).into()), name.as_deref())
     }
 
     /// The skills of a local catalog with settings of your own.
     pub fn catalog(catalog: catalog::Builder) -> Self {
-        Self::new(Place::Local(catalog.into()), Some("local"))
+        Self::new(Location::Local(catalog.into()), Some("local"))
     }
 
     /// A server that is started as a child process, with no shell, and ended with the registry.
@@ -80,7 +120,10 @@ impl Source {
         let program: String = program.into();
         let name = Path::new(&program).file_stem().map(|name| name.to_string_lossy().into_owned());
         let args = args.into_iter().map(Into::into).collect();
-        Self::new(Place::Command(Command { program, args, ..Command::default() }), name.as_deref())
+        Self::new(
+            Location::Command(CommandLine { program, args, ..CommandLine::default() }),
+            name.as_deref(),
+        )
     }
 
     /// A server on Streamable HTTP, which needs the `http` feature. TLS is verified against the
@@ -89,12 +132,7 @@ impl Source {
         let url = url.into();
         let parsed = url::Url::parse(&url).ok();
         Self::new(
-            Place::Url {
-                url,
-                headers: Vec::new(),
-                allows_insecure_http: false,
-                throttle: Arc::default(),
-            },
+            Location::Url(HttpAddress::new(url)),
             parsed.as_ref().and_then(url::Url::host_str),
         )
     }
@@ -104,7 +142,7 @@ impl Source {
     where
         S: AsyncRead + AsyncWrite + Send + Unpin + 'static,
     {
-        Self::new(Place::Stream(Arc::new(move || Box::new(connect()))), Some("server"))
+        Self::new(Location::Stream(Arc::new(move || Box::new(connect()))), Some("server"))
     }
 
     /// The name by which the model and the user know this source. It may not hold `:`.
@@ -114,8 +152,36 @@ impl Source {
 
     /// Sends a header with each request, if this is a URL.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        if let Place::Url { headers, .. } = &mut self.place {
-            headers.push((name.into(), value.into()));
+        if let Location::Url(address) = &mut self.location {
+            address.headers.push((name.into(), value.into()));
+        }
+        self
+    }
+
+    /// Asks `hook` for the value of the `Authorization` header, if this is a URL.
+    ///
+    /// The hook is asked before the first request, and its answer is cached for all clones of this
+    /// source. `None` sends no header of the hook's. After a 401 it is asked again, once for all
+    /// the requests that were rejected together, and each is repeated once. Its time counts towards
+    /// a request's timeout, and its error becomes the source of the request's.
+    ///
+    /// ```
+    /// use skillwire_client::{CredentialRequest, Source};
+    ///
+    /// let source = Source::url("https://skills.example.com/mcp").credentials(|request| async move {
+    ///     let file = if request == CredentialRequest::Initial { "token" } else { "spare-token" };
+    ///     Ok(Some(format!("Bearer {}", std::fs::read_to_string(file)?.trim())))
+    /// });
+    /// ```
+    pub fn credentials<F>(
+        mut self,
+        hook: impl Fn(CredentialRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Option<String>, BoxError>> + Send + 'static,
+    {
+        if let Location::Url(address) = &mut self.location {
+            address.credentials = Some(Arc::new(Credentials::new(hook)));
         }
         self
     }
@@ -123,10 +189,10 @@ impl Source {
     /// Lets credentials go over plain `http://` beyond loopback, and through a proxy in the clear.
     ///
     /// Without this, such a source fails before it connects. Any header counts as a credential, and
-    /// so do a URL's user, password and query.
+    /// so do a [hook](Self::credentials) and a URL's user, password and query.
     pub fn allow_insecure_http(mut self, on: bool) -> Self {
-        if let Place::Url { allows_insecure_http, .. } = &mut self.place {
-            *allows_insecure_http = on;
+        if let Location::Url(address) = &mut self.location {
+            address.allows_insecure_http = on;
         }
         self
     }
@@ -137,17 +203,15 @@ impl Source {
     ///
     /// [`ErrorKind::Setup`] if some would, unless [`Self::allow_insecure_http`] lets them.
     pub fn check_credentials(&self) -> Result<(), Error> {
-        match &self.place {
-            Place::Url { url, headers, allows_insecure_http: false, .. } => {
-                cleartext::refuse_credentials(url, headers)
-            }
+        match &self.location {
+            Location::Url(address) => address.check_credentials(),
             _ => Ok(()),
         }
     }
 
     /// Sets a variable of the environment, if this is a command.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        if let Place::Command(command) = &mut self.place {
+        if let Location::Command(command) = &mut self.location {
             command.env.push((name.into(), value.into()));
         }
         self
@@ -155,14 +219,14 @@ impl Source {
 
     /// Speaks this dialect alone. By default it is the extension if the server has that.
     pub fn dialect(self, dialect: Dialect) -> Self {
-        Self { wanted: Wanted::Only(dialect), ..self }
+        Self { dialects: DialectChoice::Only(dialect), ..self }
     }
 
     /// Takes each `skill://…/SKILL.md` in `resources/list` for a skill, as older servers intend.
     ///
     /// This departs from the extension, which forbids trusting a scheme, and verifies nothing.
     pub fn by_resources(self) -> Self {
-        Self { wanted: Wanted::Resources, ..self }
+        Self { dialects: DialectChoice::Resources, ..self }
     }
 
     /// Speaks in this era alone. By default it is the modern one if the server has that.
@@ -177,12 +241,16 @@ impl FromStr for Source {
     fn from_str(text: &str) -> Result<Self, Error> {
         let (label, text) = split_label(text);
         let source = if let Some(line) = text.strip_prefix("stdio:") {
-            let Command { program, args, env, .. } = Command::parse(line)?;
+            let CommandLine { program, args, env, .. } = CommandLine::parse(line)?;
             let source = Self::command(program, args);
             env.into_iter().fold(source, |source, (name, value)| source.env(name, value))
         } else if text.starts_with("git+") && !Path::new(text).exists() {
-            let root = catalog::Root::git(text).map_err(|error| ErrorKind::Setup.because(error))?;
-            Self::new(Place::Local(Catalog::builder().root(root.clone()).into()), root.repository())
+            let root =
+                catalog::Root::git(text).map_err(|error| ErrorKind::Setup.caused_by(error))?;
+            Self::new(
+                Location::Local(Catalog::builder().root(root.clone()).into()),
+                root.repository(),
+            )
         } else if text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\'])) {
             Self::url(text)
         } else {

@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use serde_json::json;
 use skillwire_client::{
     Source,
-    syntax::{Command, split_label},
+    syntax::{CommandLine, split_label},
 };
 use skillwire_conformance::{Baseline, Check, ClientSuite, Error, Report, ServerSuite, Target};
 
@@ -176,7 +176,7 @@ fn target(source: &str) -> anyhow::Result<Target> {
 }
 
 fn program(line: &str) -> anyhow::Result<Target> {
-    let Command { program, args, env, .. } = Command::parse(line)?;
+    let CommandLine { program, args, env, .. } = CommandLine::parse(line)?;
     Ok(env
         .into_iter()
         .fold(Target::command(program, args), |target, (name, value)| target.env(name, value)))

@@ -46,9 +46,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
             return Ok(Answer::Yes);
         };
         let bytes = read(registry, skill, path).await?;
-        match io::stdout().is_terminal() {
-            true => output::text(&String::from_utf8_lossy(&bytes))?,
-            false => output::bytes(&bytes)?,
+        if io::stdout().is_terminal() {
+            output::text(&String::from_utf8_lossy(&bytes))?;
+        } else {
+            output::bytes(&bytes)?;
         }
         Ok(Answer::Yes)
     })

@@ -32,7 +32,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         if skills.is_empty() {
             output::note("no skill was found");
         }
-        Ok(Answer::Yes)
+        sources::require_named(registry).await
     })
     .await
 }

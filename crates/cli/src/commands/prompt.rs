@@ -40,7 +40,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
                 count(omitted, "skill")
             ));
         }
-        Ok(Answer::Yes)
+        sources::require_named(registry).await
     })
     .await
 }

@@ -51,7 +51,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         .iter()
         .fold(Pull::new(args.into.to_str().map_or(args.into.clone(), expand_home)), Pull::skill);
     let pull = pull.locked(args.locked).force(args.force);
-    sources::with(args.options.registry(source)?, async |registry| {
+    let prepared = args.options.sources(source)?.into_iter().map(|source| pull.prepare(source));
+    sources::with(args.options.empty_registry().sources(prepared), async |registry| {
         let bar = ProgressBar::no_length();
         let (mut written, mut unchanged, mut refused, mut removed) = (0, 0, 0, 0);
         let mut could_run = true;

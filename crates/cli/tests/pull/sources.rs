@@ -114,3 +114,12 @@ fn force_never_writes_over_the_source() {
     }
     assert!(project.at("linked/tea").is_symlink());
 }
+
+#[test]
+fn a_target_inside_the_source_is_never_scanned() {
+    let project = Project::new();
+    project.write("r/tea/SKILL.md", tea("Boil."));
+    project.write("r/out/broken/SKILL.md", b"\xff\x00\x01");
+    let said = project.pull("r --into r/out", 0, "1 skill written");
+    assert!(!said.contains("broken"), "{said}");
+}

@@ -6,7 +6,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 pub(super) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| ErrorKind::Setup.because(error).of(path.display())

@@ -11,9 +11,8 @@ use url::Url;
 
 use super::disk;
 use crate::{
-    Source,
-    source::Place,
-    syntax::{Command, split_label},
+    source::{Location, Source},
+    syntax::{CommandLine, split_label},
 };
 
 /// An option or a query parameter with one of these in its name holds a credential.
@@ -44,13 +43,13 @@ struct Speller<'a> {
 
 impl Speller<'_> {
     fn source(&self, source: &Source) -> Option<String> {
-        match &source.place {
-            Place::Local(builder) if !builder.roots().is_empty() => {
+        match &source.location {
+            Location::Local(builder) if !builder.roots().is_empty() => {
                 let roots = builder.roots().iter().map(|root| self.root(root));
                 Some(roots.collect::<Option<Vec<_>>>()?.join(" "))
             }
-            Place::Url { url, .. } => server(url),
-            Place::Command(command) => self.command(command),
+            Location::Url(address) => server(&address.url),
+            Location::Command(command) => self.command(command),
             _ => None,
         }
     }
@@ -99,7 +98,7 @@ impl Speller<'_> {
     }
 
     /// The program's name, and a checksum of the arguments that say what it serves.
-    fn command(&self, command: &Command) -> Option<String> {
+    fn command(&self, command: &CommandLine) -> Option<String> {
         let folder = command.folder.as_deref().unwrap_or(Path::new(""));
         if let Some(roots) = self.served_roots(&command.args, folder) {
             return Some(format!("stdio {}", checksum(&roots)));

@@ -19,7 +19,11 @@ use super::{
     staging::Staging,
     version_1,
 };
-use crate::{Error, ErrorKind, Loaded, Registry};
+use crate::{
+    error::{Error, ErrorKind},
+    load::{Loaded, load},
+    registry::Registry,
+};
 
 pub(super) enum Change {
     Written,
@@ -94,7 +98,7 @@ impl<'a> Installer<'a> {
             return Err(cause.clone().of(format!("{}: not tried after", entry.qualified())));
         }
         let origin = self.registry.origin(entry.origin())?;
-        let outcome = match origin.load(entry.clone(), install.requirement.as_ref()).await {
+        let outcome = match load(origin, entry.clone(), install.requirement.as_ref()).await {
             Ok(skill) => self.install(&skill, &install).await,
             Err(error) => Err(error),
         };

@@ -8,7 +8,7 @@ use super::{
     offer::Offer,
     request::{Request, refusal},
 };
-use crate::Error;
+use crate::error::Error;
 
 /// Skills are recorded by label, so under another label all would seem to have drifted.
 ///

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use skillwire_protocol::{Digest, SkillUri};
 
 use super::{disk::failed, paths::Paths, request::refusal, staging::Staging};
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 pub(super) const LOCK_FILE: &str = "skillwire.lock";
 /// Each skill is noted here before it is moved into place. If a kill or a full disk then keeps the

@@ -25,7 +25,7 @@ mod version_1;
 use std::path::PathBuf;
 
 use self::{install::Installer, lock::Lock, overlap::Overlap, plan::Plan, request::Request};
-use crate::{Error, Registry};
+use crate::{error::Error, registry::Registry, source::Source};
 
 /// What to pull, and where to.
 #[derive(Clone, Debug)]
@@ -88,6 +88,16 @@ impl Pull {
         Self(Request { is_forced: on, ..self.0 })
     }
 
+    /// Makes a local source skip the folder that is pulled into, if that lies inside it.
+    ///
+    /// Pass each source through this before the registry starts, and that folder is never read.
+    /// Otherwise [`Self::run`] has to scan such a source a second time.
+    pub fn prepare(&self, source: Source) -> Source {
+        // If the folder is unusable, `run` says why.
+        let overlap = Overlap::new(&self.0.into).ok();
+        overlap.and_then(|overlap| overlap.skip_target(&source)).unwrap_or(source)
+    }
+
     /// Pulls, and tells `report` of each skill. A skill's folder is replaced whole or not at all.
     /// Files are written on the calling task.
     ///
@@ -99,7 +109,7 @@ impl Pull {
         let request = &self.0;
         check_any_source_is_up(registry).await?;
         let mut overlap = Overlap::new(&request.into)?;
-        let registry = overlap.without_target(registry).await?;
+        let registry = registry.with_sources(|source| overlap.skip_target(source)).await;
         let offers = offer::read_all(&registry, &mut overlap)?;
 
         // With nothing to hold to, not even the folder is made.

@@ -9,9 +9,10 @@ use skillwire_catalog::{
 
 use super::{lock::Record, overlap::Overlap};
 use crate::{
-    Entry, Error, ErrorKind, Registry,
-    entry::Kind,
-    origin::{Access, Origin},
+    entry::Entry,
+    error::{Error, ErrorKind},
+    origin::{Backend, Origin},
+    registry::Registry,
 };
 
 pub(super) struct Offer {
@@ -39,7 +40,7 @@ pub(super) struct Offered {
 
 /// The offers of the sources that are up.
 pub(super) fn read_all(registry: &Registry, overlap: &mut Overlap) -> Result<Vec<Offer>, Error> {
-    let origins = registry.0.origins.iter().filter(|origin| origin.access().is_ok());
+    let origins = registry.0.origins.iter().filter(|origin| origin.backend().is_ok());
     let offer = |origin: &Arc<Origin>| {
         Ok(Offer::new(origin.clone(), overlap.admit(&origin.source, &origin.entries())?))
     };
@@ -98,13 +99,12 @@ impl Offer {
     fn note_omissions(&mut self) {
         let omitted = |cause: &dyn std::fmt::Display| ErrorKind::Verification.because(cause);
         self.omissions.extend(self.origin.dropped().iter().map(|error| omitted(error)));
-        let Ok(Access::Local(catalog)) = self.origin.access() else { return };
+        let Ok(Backend::Local(catalog)) = self.origin.backend() else { return };
         let Some(snapshot) = catalog.current() else { return };
-        let located = self.skills.iter().enumerate().filter_map(|(at, it)| match &*it.entry.kind {
-            Kind::Local(skill, _) => Some((skill.location().to_owned(), at)),
-            _ => None,
-        });
-        let by_location: HashMap<_, _> = located.collect();
+        let skills = self.skills.iter().enumerate();
+        let by_location: HashMap<_, _> = skills
+            .filter_map(|(at, it)| Some((it.entry.local_skill()?.location().to_owned(), at)))
+            .collect();
         for diagnostic in snapshot.diagnostics().iter().filter(|found| found.is_omission()) {
             // A file of a nested skill is one of the skill around it too.
             let above = diagnostic.path().ancestors();

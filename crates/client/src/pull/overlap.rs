@@ -11,9 +11,14 @@ use skillwire_protocol::SKILL_FILE;
 use super::{
     disk::{self, failed},
     identity,
+    lock::LOCK_FILE,
     request::refusal,
 };
-use crate::{Entry, Error, Registry, Source, entry::Kind, source::Place};
+use crate::{
+    entry::Entry,
+    error::Error,
+    source::{Location, Source},
+};
 
 /// How the target and the sources lie to each other. No path here has a link in it.
 pub(super) struct Overlap {
@@ -40,33 +45,39 @@ impl Overlap {
         &self.target
     }
 
-    /// The registry, with each folder that holds the target read again without it.
-    pub(super) async fn without_target(&self, registry: &Registry) -> Result<Registry, Error> {
-        let skipping = |source: &Source| {
-            let Place::Local(builder) = &source.place else { return None };
-            let mut roots = builder.roots().iter().filter_map(|it| it.path()?.canonicalize().ok());
-            let holds_target =
-                roots.any(|root| root != self.target && self.target.starts_with(root));
-            (holds_target && self.target.exists()).then(|| {
-                let builder = (**builder).clone().skip_folder(&self.target).watch(false);
-                Source { place: Place::Local(builder.into()), ..source.clone() }
-            })
-        };
-        let narrowed = registry.with_sources(skipping).await;
-        for (before, after) in registry.0.origins.iter().zip(&narrowed.0.origins) {
-            if after.access().is_ok() {
-                self.check_some_are_left(&after.label, before.entries().len(), &after.entries())?;
-            }
+    /// The source, changed to skip the target. `None` if it does not read the target anyway.
+    pub(super) fn skip_target(&self, source: &Source) -> Option<Source> {
+        let Location::Local(builder) = &source.location else { return None };
+        let mut roots = builder.roots().iter().filter_map(|it| it.path()?.canonicalize().ok());
+        let holds_target = roots.any(|root| root != self.target && self.target.starts_with(root));
+        if !holds_target || self.is_skipped_by(source) {
+            return None;
         }
-        Ok(narrowed)
+        let builder = (**builder).clone().skip_folder(&self.target).watch(false);
+        Some(Source {
+            location: Location::Local(builder.into()),
+            skipped_folder: Some(self.target.clone()),
+            ..source.clone()
+        })
+    }
+
+    fn is_skipped_by(&self, source: &Source) -> bool {
+        source.skipped_folder.as_ref() == Some(&self.target)
+    }
+
+    /// Whether the target holds anything visible but a lock file. No file of it is opened.
+    fn target_has_content(&self) -> bool {
+        let mut names =
+            self.target.read_dir().into_iter().flatten().flatten().map(|it| it.file_name());
+        names.any(|name| name != LOCK_FILE && !name.as_encoded_bytes().starts_with(b"."))
     }
 
     /// Takes note of where a source lies, and gives its entries less those that lie in the target.
     pub(super) fn admit(&mut self, source: &Source, all: &[Entry]) -> Result<Vec<Entry>, Error> {
         let roots = local_roots(source);
         // A command's argument may be a folder for another reason, so there a skill has to be found.
-        let is_sure = matches!(source.place, Place::Local(_));
-        let has_paths = matches!(&source.place, Place::Local(builder)
+        let is_sure = matches!(source.location, Location::Local(_));
+        let has_paths = matches!(&source.location, Location::Local(builder)
             if !roots.is_empty() && builder.roots().iter().all(|root| root.path().is_some()));
         let is_inside = roots.iter().any(|(_, root)| self.target.starts_with(root));
         let is_root = roots.iter().any(|(_, root)| self.target == *root);
@@ -78,7 +89,7 @@ impl Overlap {
             let mut above = self.target.ancestors().take_while(|it| it.starts_with(root));
             above.any(|folder| folder.join(SKILL_FILE).exists())
         };
-        let is_serve = matches!(&source.place, Place::Command(command)
+        let is_serve = matches!(&source.location, Location::Command(command)
             if command.args.iter().any(|arg| arg == "serve"));
         if is_serve && roots.iter().any(is_in_skill) {
             return Err(self.target_is_source(&source.label));
@@ -86,8 +97,8 @@ impl Overlap {
         self.is_in_source |= is_inside;
         let mut entries = Vec::new();
         for entry in all {
-            let location = match &*entry.kind {
-                Kind::Local(skill, _) if has_paths => skill.location().canonicalize().ok(),
+            let location = match entry.local_skill() {
+                Some(skill) if has_paths => skill.location().canonicalize().ok(),
                 _ => roots.iter().find_map(|root| guess_location(entry, root)),
             };
             match location {
@@ -101,7 +112,12 @@ impl Overlap {
             entries.push(entry.clone());
         }
         roots.iter().for_each(|(_, root)| self.protect(root));
-        self.check_some_are_left(&source.label, all.len(), &entries)?;
+        // If all of a source's skills lie in the target, then the target is the source.
+        let has_skills =
+            !all.is_empty() || (self.is_skipped_by(source) && self.target_has_content());
+        if has_skills && entries.is_empty() {
+            return Err(self.target_is_source(&source.label));
+        }
         Ok(entries)
     }
 
@@ -124,11 +140,6 @@ impl Overlap {
         }
     }
 
-    /// If all of a source's skills lie in the target, then the target is the source.
-    fn check_some_are_left(&self, label: &str, before: usize, left: &[Entry]) -> Result<(), Error> {
-        if before > 0 && left.is_empty() { Err(self.target_is_source(label)) } else { Ok(()) }
-    }
-
     fn target_is_source(&self, label: &str) -> Error {
         refusal(format!(
             "{} is where the source `{label}` has its own skills; pull into another folder",
@@ -143,11 +154,11 @@ fn local_roots(source: &Source) -> Vec<LocalRoot> {
         Some((url, folder)) => Some(identity::local_repository(&url)?.join(folder)),
         None => root.path().map(Path::to_owned),
     };
-    let roots: Vec<_> = match &source.place {
-        Place::Local(builder) => {
+    let roots: Vec<_> = match &source.location {
+        Location::Local(builder) => {
             builder.roots().iter().filter_map(|root| Some(("", of_root(root)?))).collect()
         }
-        Place::Command(command) => {
+        Location::Command(command) => {
             let folder = command.folder.as_deref().unwrap_or(Path::new(""));
             let words = command.args.iter().chain(command.env.iter().map(|(_, value)| value));
             let roots = words.filter_map(|word| {

@@ -9,7 +9,10 @@ use skillwire_protocol::{Digest, SKILL_FILE, extension};
 use super::{
     disk::failed, line_ends, lock::Record, paths::Paths, request::refusal, staging::Staging,
 };
-use crate::{Error, ErrorKind, Loaded, entry::Kind};
+use crate::{
+    error::{Error, ErrorKind},
+    load::Loaded,
+};
 
 pub(super) struct Package<'a> {
     pub(super) skill: &'a Loaded,
@@ -69,8 +72,8 @@ impl<'a> Package<'a> {
         Paths::of(skill.files().chain([SKILL_FILE]))?;
         Paths::of([entry.name()])?;
         let mut package = Self { skill, files: BTreeMap::new(), notes: Vec::new() };
-        match (&*entry.kind, entry.manifest().zip(entry.folder())) {
-            (Kind::Local(local, _), _) => local.files().iter().for_each(|it| package.add_local(it)),
+        match (entry.local_skill(), entry.manifest().zip(entry.folder())) {
+            (Some(local), _) => local.files().iter().for_each(|it| package.add_local(it)),
             (_, Some((manifest, folder))) => {
                 package.files.extend(manifest.iter().filter_map(|it| {
                     let content = Content::Served(it);

@@ -6,7 +6,7 @@ use skillwire_catalog::is_writable;
 use skillwire_protocol::SkillUri;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 /// Paths that can stand side by side. For each folded path of a file or a folder: its spelling, and
 /// whether it is a file.

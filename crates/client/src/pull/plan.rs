@@ -15,7 +15,12 @@ use super::{
     paths::Paths,
     request::{Request, refusal},
 };
-use crate::{Entry, Error, ErrorKind, Registry, lookup::Asker};
+use crate::{
+    entry::Entry,
+    error::{Error, ErrorKind},
+    lookup::{self, Caller},
+    registry::Registry,
+};
 
 pub(super) struct Plan {
     pub(super) tasks: Vec<Task>,
@@ -96,7 +101,8 @@ impl Plan {
         }
         for origin in registry.0.origins.iter().filter(|_| is_whole) {
             // Most servers of a host's file have no skills, and that is no failure.
-            if let Some(error) = origin.access().err().filter(|it| it.kind() != ErrorKind::NoSkills)
+            if let Some(error) =
+                origin.backend().err().filter(|it| it.kind() != ErrorKind::NoSkills)
             {
                 planner.refuse(&origin.label, error);
             }
@@ -154,8 +160,8 @@ impl<'a> Planner<'a> {
             }
         };
         let (entry, requirement) =
-            self.registry.find(Asker::Host, None, name, first_copies).await?;
-        self.registry.origin(entry.origin())?.access().map_err(|error| error.of(name))?;
+            lookup::find(&self.registry.0.origins, Caller::Host, None, name, first_copies).await?;
+        self.registry.origin(entry.origin())?.backend().map_err(|error| error.of(name))?;
         let skill = offered(&entry).map_or_else(|| Offered::new(entry), |(it, _)| it.clone());
         Ok(Choice { skill, asked_as: Some(name.into()), requirement })
     }

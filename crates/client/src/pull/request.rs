@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Request {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::disk::{self, failed};
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 const PREFIX: &str = ".skillwire-staging-";
 /// The file that names the skill's folder while that is moved out of the way.

@@ -11,7 +11,7 @@ use skillwire_catalog::{Draft, parse_frontmatter};
 use skillwire_protocol::{Digest, SKILL_FILE};
 
 use super::{line_ends, lock::Record, package::Package};
-use crate::Error;
+use crate::error::Error;
 
 /// Turns the package into what version 1 made of the same source. `folder` is where it did.
 pub(super) async fn restore(

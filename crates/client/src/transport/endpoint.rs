@@ -1,19 +1,22 @@
 //! One HTTP request to a server's URL: its headers, proxies, redirects and retries.
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use reqwest::{
     Client, Method, Response, StatusCode, Url,
-    header::{ACCEPT, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER},
+    header::{
+        ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
+        WWW_AUTHENTICATE,
+    },
     redirect,
 };
 use tokio::time::Instant;
 
-use super::{Throttle, cleartext::is_loopback};
-use crate::{Error, ErrorKind};
+use super::address::{HttpAddress, is_loopback};
+use crate::{
+    credentials::Authorization,
+    error::{Error, ErrorKind},
+};
 
 const MAX_REDIRECTS: usize = 5;
 /// How often one request is sent again after a `Retry-After`.
@@ -23,7 +26,7 @@ pub(super) struct Endpoint {
     client: Client,
     url: Url,
     timeout: Duration,
-    pub(super) throttle: Arc<Throttle>,
+    address: HttpAddress,
 }
 
 /// Names every cause, but not the URL, which may hold a token.
@@ -31,29 +34,21 @@ pub(super) fn unreachable(error: reqwest::Error) -> Error {
     let error = error.without_url();
     let causes =
         std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    ErrorKind::Unavailable.because(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    ErrorKind::Unavailable.because(message).with_cause(error)
 }
 
 impl Endpoint {
-    pub(super) fn new(
-        url: &str,
-        headers: &[(String, String)],
-        timeout: Duration,
-        throttle: Arc<Throttle>,
-    ) -> Result<Self, Error> {
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    pub(super) fn new(address: &HttpAddress, timeout: Duration) -> Result<Self, Error> {
+        let url =
+            Url::parse(&address.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             ErrorKind::Setup.because("the source is not a valid http:// or https:// URL")
         })?;
         let mut fixed = HeaderMap::new();
-        for (name, value) in headers {
-            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            let (name, mut value) = parsed.ok_or_else(|| {
-                ErrorKind::Setup
-                    .because("a header's name or value has a character that HTTP forbids")
-            })?;
-            value.set_sensitive(true);
-            fixed.append(name, value);
+        for (name, value) in &address.headers {
+            let name = HeaderName::try_from(name).map_err(|_| malformed_header())?;
+            fixed.append(name, secret_header(value)?);
         }
         // This fails only if the host has chosen a provider already, which is as good.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
@@ -66,25 +61,62 @@ impl Endpoint {
         if is_loopback(&url) {
             client = client.no_proxy();
         }
-        Ok(Self { client: client.build().map_err(unreachable)?, url, timeout, throttle })
+        Ok(Self {
+            client: client.build().map_err(unreachable)?,
+            url,
+            timeout,
+            address: address.clone(),
+        })
     }
 
-    /// Sends a request, and again after each pause that the server asks for.
+    /// Whether requests were held back in the last `period`, by `Retry-After` or for credentials.
+    pub(super) fn was_held_back_within(&self, period: Duration) -> bool {
+        self.address.throttle.was_paused_within(period)
+            || self.address.credentials.as_ref().is_some_and(|it| it.is_pending())
+    }
+
+    /// Sends a request with the hook's credentials, and after a 401 once more with new ones.
     pub(super) async fn send(
         &self,
         method: Method,
         headers: HeaderMap,
-        body: Option<String>,
+        body: Option<&str>,
+    ) -> Result<Response, Error> {
+        let Some(credentials) = &self.address.credentials else {
+            return self.send_throttled(method, headers, body).await;
+        };
+        let send_with = async |authorization: Authorization| {
+            let mut headers = headers.clone();
+            if let Some(value) = authorization.await? {
+                headers.insert(AUTHORIZATION, secret_header(&value)?);
+            }
+            self.send_throttled(method.clone(), headers, body).await
+        };
+        let first = credentials.current();
+        let response = send_with(first.clone()).await?;
+        // Ending a session is not worth asking the user to sign in again.
+        if response.status() != StatusCode::UNAUTHORIZED || method == Method::DELETE {
+            return Ok(response);
+        }
+        send_with(credentials.refresh(&first, challenge(&response))).await
+    }
+
+    /// Sends a request, and again after each pause that the server asks for.
+    async fn send_throttled(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: Option<&str>,
     ) -> Result<Response, Error> {
         let deadline = Instant::now().checked_add(self.timeout);
         let mut retries = 0;
         loop {
-            self.throttle.wait(deadline).await?;
+            self.address.throttle.wait(deadline).await?;
             let mut request = self.client.request(method.clone(), self.url.clone());
             request = request.headers(headers.clone());
             request = request.header(ACCEPT, "application/json, text/event-stream");
-            if let Some(body) = &body {
-                request = request.body(body.clone());
+            if let Some(body) = body {
+                request = request.body(body.to_owned());
             }
             let response = request.send().await.map_err(unreachable)?;
             let Some(delay) = retry_after(&response) else { return Ok(response) };
@@ -93,13 +125,31 @@ impl Endpoint {
                 response.status(),
                 delay.as_secs_f64().ceil()
             ));
-            self.throttle.pause(delay, error.clone());
+            let error = error.with_status(response.status());
+            self.address.throttle.pause(delay, error.clone());
             if retries == MAX_RETRIES {
                 return Err(error);
             }
             retries += 1;
         }
     }
+}
+
+/// A header's value that no log shows.
+fn secret_header(value: &str) -> Result<HeaderValue, Error> {
+    let mut value = HeaderValue::try_from(value).map_err(|_| malformed_header())?;
+    value.set_sensitive(true);
+    Ok(value)
+}
+
+fn malformed_header() -> Error {
+    ErrorKind::Setup.because("a header's name or value has a character that HTTP forbids")
+}
+
+fn challenge(response: &Response) -> Option<String> {
+    let headers = response.headers().get_all(WWW_AUTHENTICATE);
+    let values: Vec<_> = headers.iter().map(|it| String::from_utf8_lossy(it.as_bytes())).collect();
+    (!values.is_empty()).then(|| values.join(", "))
 }
 
 /// Other redirects turn a POST into a GET, and another origin must not get the credentials.
@@ -134,10 +184,8 @@ pub(super) fn refusal(response: &Response) -> Option<Error> {
         403 | 407 | 429 | 502.. => String::new(),
         _ => return None,
     };
-    let mut error =
-        ErrorKind::Unavailable.because(format!("the server answered HTTP {status}{hint}"));
-    error.status = Some(status.as_u16());
-    Some(error)
+    let message = format!("the server answered HTTP {status}{hint}");
+    Some(ErrorKind::Unavailable.because(message).with_status(status))
 }
 
 /// Shows no more of the target than its origin, since the rest may hold a token.

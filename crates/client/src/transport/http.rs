@@ -8,147 +8,151 @@ use std::{
     time::Duration,
 };
 
-use jsonrpsee::{core::ClientError, types::ErrorObject};
 use reqwest::{
     Method, Response, StatusCode,
     header::{CONTENT_TYPE, HeaderMap, HeaderValue},
 };
-use serde_json::{Value, json, value::RawValue};
-use skillwire_protocol::mcp::{code, header, meta};
+use serde_json::value::RawValue;
+use skillwire_protocol::{
+    Object,
+    jsonrpc::{ErrorObject, Id, Message, Request, code},
+    lifecycle::{Empty, InitializeResult, RequestMeta, WithMeta},
+    mcp::header,
+    method::{Initialize, Initialized, Method as _},
+};
 use tokio::sync::{Mutex, watch};
 
 use super::{
-    Inbound, Reply, Signals,
+    address::HttpAddress,
     endpoint::{Endpoint, refusal, unreachable},
-    too_large,
+    inbox::{Inbound, Inbox, Notification, Reply, decode, encode, notification, too_large},
 };
-use crate::{Error, ErrorKind};
+use crate::{
+    error::{Error, ErrorKind},
+    limits::Limits,
+};
 
 /// How many new sessions one request may open.
 const MAX_RENEWALS: usize = 2;
 
-pub(super) struct Link {
+pub(super) struct HttpTransport {
     pub(super) endpoint: Endpoint,
     /// What `initialize` settled: the session's id and the version.
     session: watch::Sender<HeaderMap>,
     /// The `initialize` request, which is sent again when the server has forgotten the session.
-    opening: OnceLock<Value>,
+    opening: OnceLock<Request>,
     /// Held while a session is renewed, so that requests that fail together share the new one.
     renewal: Mutex<()>,
     /// Whether the server has granted a stream of notifications.
     has_listened: AtomicBool,
     limit: usize,
-    signals: Arc<Signals>,
+    inbox: Arc<Inbox>,
 }
 
 fn is_forgotten(session: &HeaderMap, response: &Response) -> bool {
     response.status() == StatusCode::NOT_FOUND && session.contains_key(header::SESSION_ID)
 }
 
-impl Link {
-    pub(super) fn new(endpoint: Endpoint, limit: usize, signals: Arc<Signals>) -> Self {
-        Self {
-            endpoint,
+impl HttpTransport {
+    pub(super) fn new(
+        address: &HttpAddress,
+        limits: &Limits,
+        inbox: Arc<Inbox>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            endpoint: Endpoint::new(address, limits.timeout)?,
             session: watch::Sender::default(),
             opening: OnceLock::new(),
             renewal: Mutex::default(),
             has_listened: AtomicBool::new(false),
-            limit,
-            signals,
-        }
+            limit: limits.reply_bytes,
+            inbox,
+        })
     }
 
     fn session(&self) -> HeaderMap {
         self.session.borrow().clone()
     }
 
-    async fn post(&self, session: &HeaderMap, message: &Value) -> Result<Response, Error> {
+    async fn post(&self, session: &HeaderMap, message: &Message) -> Result<Response, Error> {
         let mut headers = session.clone();
-        let mut set = |name: &'static str, value: &str| {
-            HeaderValue::try_from(value).map(|value| headers.insert(name, value)).ok();
-        };
-        set("content-type", "application/json");
-        let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
-        if let Some(version) = params["_meta"][meta::PROTOCOL_VERSION].as_str() {
-            set(header::PROTOCOL_VERSION, version);
-            set(header::METHOD, method);
-            if let Some(name) = header::named_parameter(method).and_then(|key| params[key].as_str())
-            {
-                set(header::NAME, &header::encode(name));
-            }
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if let Message::Request(request) = message {
+            mirror_in_headers(request, &mut headers);
         }
-        self.endpoint.send(Method::POST, headers, Some(message.to_string())).await
+        self.endpoint.send(Method::POST, headers, Some(&encode(message))).await
     }
 
-    pub(super) async fn send(&self, message: &Value) -> Result<(), ClientError> {
-        Ok(self.post(&self.session(), message).await.map(drop)?)
+    pub(super) async fn send(&self, message: &Message) -> Result<(), Error> {
+        self.post(&self.session(), message).await.map(drop)
     }
 
-    pub(super) async fn call(&self, message: &Value) -> Reply {
-        if message["method"] == "initialize" {
-            let (result, session) = self.initialize(message).await?;
-            self.opening.get_or_init(|| message.clone());
+    pub(super) async fn call(&self, request: Request) -> Reply {
+        if request.method == Initialize::NAME {
+            let (result, session) = self.initialize(&request).await?;
+            self.opening.get_or_init(|| request);
             self.session.send_replace(session);
             return Ok(result);
         }
+        let id = request.id.clone();
+        let message = Message::Request(request);
         for renewals in 0..=MAX_RENEWALS {
             let session = self.session();
-            let response = self.post(&session, message).await?;
+            let response = self.post(&session, &message).await?;
             if !is_forgotten(&session, &response) {
-                return self.reply(response, message).await;
+                return self.reply(response, &id).await;
             }
             if renewals < MAX_RENEWALS {
                 self.renew(&session).await?;
             }
         }
         let cause = ErrorKind::Unavailable
-            .because("the server has forgotten the session, and each new one too (HTTP 404)");
-        self.signals.end(cause.clone());
-        Err(cause.into())
+            .because("the server has forgotten the session, and each new one too (HTTP 404)")
+            .with_status(StatusCode::NOT_FOUND);
+        self.inbox.end(cause.clone());
+        Err(cause)
     }
 
     /// Returns the result, and the headers of the session that it opens.
-    async fn initialize(&self, message: &Value) -> Result<(Box<RawValue>, HeaderMap), ClientError> {
+    async fn initialize(&self, request: &Request) -> Result<(Box<RawValue>, HeaderMap), Error> {
         let mut session = HeaderMap::new();
-        let response = self.post(&session, message).await?;
+        let response = self.post(&session, &Message::Request(request.clone())).await?;
         if let Some(id) = response.headers().get(header::SESSION_ID) {
             session.insert(header::SESSION_ID, id.clone());
         }
-        let result = self.reply(response, message).await?;
-        let settled: Value = serde_json::from_str(result.get())?;
-        if let Some(Ok(version)) = settled["protocolVersion"].as_str().map(HeaderValue::try_from) {
+        let result = self.reply(response, &request.id).await?;
+        if let Ok(version) = decode::<InitializeResult>(&result)?.protocol_version.parse() {
             session.insert(header::PROTOCOL_VERSION, version);
         }
         Ok((result, session))
     }
 
     /// Opens a session in place of `forgotten`, unless another request has done so.
-    async fn renew(&self, forgotten: &HeaderMap) -> Result<(), ClientError> {
+    async fn renew(&self, forgotten: &HeaderMap) -> Result<(), Error> {
         let _renewal = self.renewal.lock().await;
         let opening = self.opening.get().filter(|_| self.session() == *forgotten);
         let Some(opening) = opening else { return Ok(()) };
         let (_, session) = self.initialize(opening).await?;
-        let initialized = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
-        self.post(&session, &initialized).await?;
+        self.post(&session, &notification::<Initialized>(Empty)).await?;
         self.session.send_replace(session);
         // A server that has restarted may have other skills.
-        self.signals.changed.notify_one();
+        self.inbox.announce(Notification::Missed);
         Ok(())
     }
 
-    async fn reply(&self, response: Response, request: &Value) -> Reply {
+    async fn reply(&self, response: Response, id: &Id) -> Reply {
         if let Some(error) = refusal(&response) {
-            return Err(error.into());
+            return Err(error);
         }
         let status = response.status();
-        self.receive(response, request["id"].as_u64()).await?.unwrap_or_else(|| {
+        let reply = self.receive(response, Some(id)).await?.unwrap_or_else(|| {
             Err(ErrorKind::Protocol
-                .because(format!("the server answered HTTP {status} with no JSON-RPC reply"))
-                .into())
-        })
+                .because(format!("the server answered HTTP {status} with no JSON-RPC reply")))
+        });
+        reply.map_err(|error| error.with_status(status))
     }
 
-    pub(super) async fn listen(&self) -> Result<(), ClientError> {
+    pub(super) async fn listen(&self) -> Result<(), Error> {
         let mut sessions = self.session.subscribe();
         let session = sessions.borrow_and_update().clone();
         let response = self.endpoint.send(Method::GET, session.clone(), None).await?;
@@ -160,16 +164,12 @@ impl Link {
             return Ok(());
         }
         if status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS {
-            return Err(ErrorObject::owned(
-                code::METHOD_NOT_FOUND,
-                "the server has no stream of notifications",
-                None::<()>,
-            )
-            .into());
+            let message = "the server has no stream of notifications";
+            return Err(Error::from_server(ErrorObject::new(code::METHOD_NOT_FOUND, message)));
         }
         self.has_listened.fetch_or(status.is_success(), Ordering::Relaxed);
         tokio::select! {
-            received = self.receive(response, None) => Ok(received.map(drop)?),
+            received = self.receive(response, None) => received.map(drop),
             // A new session needs a stream of its own.
             _ = sessions.changed() => Ok(()),
         }
@@ -181,13 +181,14 @@ impl Link {
             let delete = self.endpoint.send(Method::DELETE, session, None);
             let _ = tokio::time::timeout(Duration::from_secs(1), delete).await;
         }
+        self.inbox.end(ErrorKind::Unavailable.because("the session is closed"));
     }
 
     /// Reads a body, plain or a stream of events, up to the reply to `id`.
     async fn receive(
         &self,
         mut response: Response,
-        id: Option<u64>,
+        id: Option<&Id>,
     ) -> Result<Option<Reply>, Error> {
         let content_type = response.headers().get(CONTENT_TYPE);
         let is_stream =
@@ -210,11 +211,34 @@ impl Link {
         Ok(self.take(&events.data, id).await)
     }
 
-    async fn take(&self, message: &[u8], wanted: Option<u64>) -> Option<Reply> {
-        match self.signals.sort(message)? {
-            Inbound::Response(id, outcome) => (id == wanted || outcome.is_err()).then_some(outcome),
-            Inbound::Request(answer) => self.send(&answer).await.ok().and(None),
+    async fn take(&self, message: &[u8], wanted: Option<&Id>) -> Option<Reply> {
+        match self.inbox.receive(message)? {
+            Inbound::Reply(id, outcome) => {
+                (id.as_ref() == wanted || outcome.is_err()).then_some(outcome)
+            }
+            Inbound::Answer(answer) => self.send(&answer).await.ok().and(None),
         }
+    }
+}
+
+/// In the modern era, repeats parts of a request in headers, so that gateways need not read the body.
+fn mirror_in_headers(request: &Request, headers: &mut HeaderMap) {
+    let Some(Ok(WithMeta { params, meta })) =
+        request.params.as_deref().map(decode::<WithMeta<Object, RequestMeta>>)
+    else {
+        return;
+    };
+    let Some(version) = meta.and_then(|meta| meta.protocol_version) else { return };
+    let mut set = |name: &'static str, value: &str| {
+        if let Ok(value) = value.parse() {
+            headers.insert(name, value);
+        }
+    };
+    set(header::PROTOCOL_VERSION, &version);
+    set(header::METHOD, &request.method);
+    let name = header::named_parameter(&request.method).and_then(|key| params.get(key)?.as_str());
+    if let Some(name) = name {
+        set(header::NAME, &header::encode(name));
     }
 }
 

@@ -19,8 +19,12 @@ use tokio::{
     time::timeout,
 };
 
-use super::Stream;
-use crate::{Error, ErrorKind, registry::locked, syntax::Command};
+use super::address::Stream;
+use crate::{
+    error::{Error, ErrorKind},
+    sync::locked,
+    syntax::CommandLine,
+};
 
 /// How long a server has to end by itself once its input is closed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -40,11 +44,11 @@ fn minimal_env() -> impl Iterator<Item = (&'static str, OsString)> {
 
 pub(super) struct Process {
     child: Mutex<Box<dyn ChildWrapper>>,
-    last_words: Arc<Mutex<Vec<String>>>,
+    last_log_lines: Arc<Mutex<Vec<String>>>,
     logger: Mutex<JoinHandle<()>>,
 }
 
-pub(super) fn spawn(command: &Command) -> Result<(Box<dyn Stream>, Process), Error> {
+pub(super) fn spawn(command: &CommandLine) -> Result<(Box<dyn Stream>, Process), Error> {
     // Windows finds `npx.cmd` and its like only by their whole names.
     #[cfg(windows)]
     let program = which::which(&command.program).unwrap_or_else(|_| command.program.clone().into());
@@ -66,27 +70,29 @@ pub(super) fn spawn(command: &Command) -> Result<(Box<dyn Stream>, Process), Err
     #[cfg(windows)]
     wrapped.wrap(process_wrap::tokio::JobObject);
 
-    let failed = |error| {
-        ErrorKind::Unavailable.because(format!("cannot start `{}`: {error}", command.program))
+    let failed = |error: io::Error| {
+        ErrorKind::Unavailable
+            .caused_by(error)
+            .of(format_args!("cannot start `{}`", command.program))
     };
     let mut child = wrapped.spawn().map_err(failed)?;
     let pipes = child.stdout().take().zip(child.stdin().take()).zip(child.stderr().take());
     let ((stdout, stdin), stderr) = pipes.expect("all three are piped");
-    let last_words = Arc::<Mutex<_>>::default();
-    let logger = tokio::spawn(log(stderr, last_words.clone()));
+    let last_log_lines = Arc::<Mutex<_>>::default();
+    let logger = tokio::spawn(log(stderr, last_log_lines.clone()));
     Ok((
         Box::new(tokio::io::join(stdout, stdin)),
-        Process { child: child.into(), last_words, logger: logger.into() },
+        Process { child: child.into(), last_log_lines, logger: logger.into() },
     ))
 }
 
 /// Passes the server's log to `tracing` as plain text, and keeps its last lines.
-async fn log(stderr: ChildStderr, last_words: Arc<Mutex<Vec<String>>>) {
+async fn log(stderr: ChildStderr, last_log_lines: Arc<Mutex<Vec<String>>>) {
     let (mut reader, mut line) = (BufReader::new(stderr), Vec::new());
     while matches!((&mut reader).take(400).read_until(b'\n', &mut line).await, Ok(1..)) {
         let text = one_line(&String::from_utf8_lossy(&std::mem::take(&mut line)));
         tracing::debug!(target: "skillwire::server_log", "{text}");
-        let mut kept = locked(&last_words);
+        let mut kept = locked(&last_log_lines);
         kept.extend((!text.is_empty()).then_some(text));
         if kept.len() > 3 {
             kept.remove(0);
@@ -121,7 +127,7 @@ impl Process {
             Ok(Ok(status)) => format!("the server exited ({status})"),
             _ => "the server closed its output".to_owned(),
         };
-        match locked(&self.last_words).join(" | ") {
+        match locked(&self.last_log_lines).join(" | ") {
             words if words.is_empty() => ending,
             words => format!("{ending}; it last said: {words}"),
         }

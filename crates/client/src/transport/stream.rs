@@ -5,50 +5,57 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use jsonrpsee::core::ClientError;
-use serde_json::{Value, json};
+use skillwire_protocol::{
+    jsonrpc::{Id, Message, Request},
+    lifecycle::CancelledParams,
+    method::Cancelled,
+};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     sync::{mpsc, oneshot},
     task::AbortHandle,
 };
 
-use super::{Inbound, Reply, Signals, process::Process, too_large};
-use crate::{Error, ErrorKind, registry::locked};
+use super::{
+    address::Stream,
+    inbox::{Inbound, Inbox, Reply, encode, notification, too_large},
+    process::Process,
+};
+use crate::{
+    error::{Error, ErrorKind},
+    sync::locked,
+};
 
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+/// The requests that have no reply yet.
+type Waiting = Mutex<HashMap<Id, oneshot::Sender<Reply>>>;
 
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
-
-type Waiting = Mutex<HashMap<u64, oneshot::Sender<Reply>>>;
-
-pub(super) struct Link {
-    outbox: mpsc::Sender<Value>,
+pub(super) struct StreamTransport {
+    outbox: mpsc::Sender<Message>,
     waiting: Arc<Waiting>,
-    signals: Arc<Signals>,
+    inbox: Arc<Inbox>,
     hang_up: Arc<tokio::sync::Notify>,
     process: Option<Arc<Process>>,
     /// It owns the stream.
     task: AbortHandle,
 }
 
-impl Link {
+impl StreamTransport {
     pub(super) fn new(
         stream: Box<dyn Stream>,
         process: Option<Process>,
         limit: usize,
-        signals: Arc<Signals>,
+        inbox: Arc<Inbox>,
     ) -> Self {
         let (outbox, messages) = mpsc::channel(64);
         let (waiting, hang_up) = (Arc::<Waiting>::default(), Arc::<tokio::sync::Notify>::default());
         let process = process.map(Arc::new);
         let shared =
-            (outbox.clone(), waiting.clone(), signals.clone(), hang_up.clone(), process.clone());
+            (outbox.clone(), waiting.clone(), inbox.clone(), hang_up.clone(), process.clone());
         let task = tokio::spawn(async move {
-            let (outbox, waiting, signals, hang_up, process) = shared;
+            let (outbox, waiting, inbox, hang_up, process) = shared;
             let (reader, writer) = tokio::io::split(stream);
             let fault = tokio::select! {
-                fault = read(reader, limit, &signals, &waiting, &outbox) => fault,
+                fault = read(reader, limit, &inbox, &waiting, &outbox) => fault,
                 () = write(writer, messages) => None,
                 () = hang_up.notified() => None,
             };
@@ -57,51 +64,49 @@ impl Link {
                 Some(process) => process.end().await,
                 None => "the server closed the connection".to_owned(),
             };
-            signals.end(fault.unwrap_or_else(|| ErrorKind::Unavailable.because(ending)));
+            inbox.end(fault.unwrap_or_else(|| ErrorKind::Unavailable.because(ending)));
         });
-        Self { outbox, waiting, signals, hang_up, process, task: task.abort_handle() }
+        Self { outbox, waiting, inbox, hang_up, process, task: task.abort_handle() }
     }
 
-    pub(super) async fn send(&self, message: Value) -> Result<(), ClientError> {
+    pub(super) async fn send(&self, message: Message) -> Result<(), Error> {
         match self.outbox.send(message).await {
             Ok(()) => Ok(()),
-            Err(_) => Err(self.signals.ended().await.into()),
+            Err(_) => Err(self.inbox.ended().await),
         }
     }
 
-    pub(super) async fn call(&self, id: u64, message: Value) -> Reply {
+    pub(super) async fn call(&self, request: Request) -> Reply {
         let (sender, reply) = oneshot::channel();
         {
             let mut waiting = locked(&self.waiting);
             waiting.retain(|_, sender| !sender.is_closed());
-            waiting.insert(id, sender);
+            waiting.insert(request.id.clone(), sender);
         }
-        self.send(message).await?;
+        self.send(Message::Request(request)).await?;
         tokio::select! {
             biased;
             Ok(reply) = reply => reply,
-            cause = self.signals.ended() => Err(cause.into()),
+            cause = self.inbox.ended() => Err(cause),
         }
     }
 
     /// Tells the server that we no longer wait, if it still reads.
-    pub(super) fn cancel(&self, id: u64) {
-        let params = json!({"requestId": id, "reason": "timed out"});
-        let message =
-            json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params});
-        let _ = self.outbox.try_send(message);
+    pub(super) fn cancel(&self, request_id: Id) {
+        let params = CancelledParams { request_id, reason: Some("timed out".into()) };
+        let _ = self.outbox.try_send(notification::<Cancelled>(params));
     }
 
     pub(super) async fn close(&self) {
         self.hang_up.notify_one();
-        self.signals.ended().await;
+        self.inbox.ended().await;
     }
 }
 
-impl Drop for Link {
+impl Drop for StreamTransport {
     fn drop(&mut self) {
         // Not left to the task: the program may exit before that runs again.
-        if let Some(process) = self.process.as_ref().filter(|_| !self.signals.has_ended()) {
+        if let Some(process) = self.process.as_ref().filter(|_| !self.inbox.has_ended()) {
             process.kill();
         }
         self.task.abort();
@@ -112,9 +117,9 @@ impl Drop for Link {
 async fn read(
     reader: impl AsyncRead + Unpin,
     limit: usize,
-    signals: &Signals,
+    inbox: &Inbox,
     waiting: &Waiting,
-    outbox: &mpsc::Sender<Value>,
+    outbox: &mpsc::Sender<Message>,
 ) -> Option<Error> {
     let mut reader = BufReader::with_capacity(64 << 10, reader);
     loop {
@@ -124,20 +129,19 @@ async fn read(
             Ok(length) if length > limit => return Some(too_large(limit)),
             Ok(_) => {}
         }
-        match signals.sort(&line) {
-            Some(Inbound::Response(id, outcome)) => {
+        match inbox.receive(&line) {
+            Some(Inbound::Reply(mut id, outcome)) => {
                 let mut waiting = locked(waiting);
-                let only = waiting
-                    .keys()
-                    .next()
-                    .copied()
-                    .filter(|_| waiting.len() == 1 && outcome.is_err());
-                if let Some(sender) = id.or(only).and_then(|id| waiting.remove(&id)) {
+                // An error with no id can only be for the one request that is waiting.
+                if id.is_none() && outcome.is_err() && waiting.len() == 1 {
+                    id = waiting.keys().next().cloned();
+                }
+                if let Some(sender) = id.and_then(|id| waiting.remove(&id)) {
                     let _ = sender.send(outcome);
                 }
             }
             // A server that asks and never reads gets no more answers.
-            Some(Inbound::Request(answer)) => _ = outbox.try_send(answer),
+            Some(Inbound::Answer(answer)) => _ = outbox.try_send(answer),
             None => {}
         }
         // Endless noise must not keep the timers from running.
@@ -146,9 +150,9 @@ async fn read(
 }
 
 /// Never returns: once writing fails, reading finds the end, after any last replies.
-async fn write(mut writer: impl AsyncWrite + Unpin, mut messages: mpsc::Receiver<Value>) {
+async fn write(mut writer: impl AsyncWrite + Unpin, mut messages: mpsc::Receiver<Message>) {
     while let Some(message) = messages.recv().await {
-        let _ = writer.write_all(format!("{message}\n").as_bytes()).await;
+        let _ = writer.write_all((encode(&message) + "\n").as_bytes()).await;
         let _ = writer.flush().await;
     }
 }

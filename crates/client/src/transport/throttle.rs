@@ -4,7 +4,7 @@ use std::{sync::Mutex, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{Error, registry::locked};
+use crate::{error::Error, sync::locked};
 
 /// A server's latest request for a pause.
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! Streamable HTTP, where it differs from a stream.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use axum::{
     Router,
     body::Bytes,
@@ -8,7 +10,7 @@ use axum::{
     routing::post,
 };
 use serde_json::Value;
-use skillwire_client::{Era, Limits, Source};
+use skillwire_client::{CredentialRequest, Era, Limits, Session, Source};
 
 use crate::{
     script::{Speaks::*, *},
@@ -116,8 +118,10 @@ async fn a_request_is_sent_again_after_the_pause_that_the_server_asks_for() {
         };
         (status, [("retry-after", pause)]).into_response()
     });
-    connected(source.await).await;
+    // In one era, so that falling back to the other cannot stand in for the retry.
+    connected(source.await.era(Era::Modern)).await;
     let times = times.lock().unwrap();
+    // Only a lower bound, so a slow machine cannot fail this.
     assert!(times[1] - times[0] >= Duration::from_secs(1));
 }
 
@@ -200,7 +204,95 @@ async fn a_failure_names_its_cause_and_not_the_url() {
         let mut limits = Limits::default();
         limits.reply_bytes = 1 << 20;
         let builder = Registry::builder().source(serve(&tea(Bare), respond).await).limits(limits);
-        let error = failure(builder).await.to_string();
+        let error = failure(builder).await;
+        assert_eq!(error.http_status(), Some(status.as_u16()).filter(|it| *it != 200));
+        let error = format!("{error} {error:?}");
         assert!(error.contains(cause) && !error.contains("secret"), "{error}");
     }
+}
+
+/// A server that takes only the token in `valid`.
+async fn guarded(server: &Server, valid: &Arc<Mutex<&'static str>>) -> Source {
+    let valid = valid.clone();
+    let source = serve(server, move |headers, reply| {
+        if headers.get("authorization").is_some_and(|it| it == *valid.lock().unwrap()) {
+            return reply.into_response();
+        }
+        (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer realm=\"tea\"")]).into_response()
+    });
+    source.await.era(Era::Modern)
+}
+
+#[tokio::test]
+async fn credentials_are_cached_and_refreshed_once_for_concurrent_requests() {
+    let (server, valid, log) = (tea(Bare), Arc::new(Mutex::new("Bearer 1")), Log::default());
+    let (calls, count) = (log.clone(), AtomicUsize::new(1));
+    let source = guarded(&server, &valid).await.credentials(move |request| {
+        calls.push(match request {
+            CredentialRequest::Rejected { challenge, .. } => challenge.unwrap(),
+            _ => "initial".into(),
+        });
+        std::future::ready(Ok(Some(format!("Bearer {}", count.fetch_add(1, Ordering::Relaxed)))))
+    });
+    let session = Session::connect(&source).await.unwrap();
+    session.list().await.unwrap();
+    assert_eq!(log.take(), ["initial"]);
+
+    *valid.lock().unwrap() = "Bearer 2";
+    futures_util::future::try_join_all((0..8).map(|_| session.list())).await.unwrap();
+    assert_eq!(log.take(), ["Bearer realm=\"tea\""]);
+
+    *valid.lock().unwrap() = "revoked";
+    let before = server.received().len();
+    let error = session.list().await.unwrap_err();
+    assert_eq!((error.http_status(), log.take().len()), (Some(401), 1));
+    assert_eq!(server.received().len() - before, 2, "one retry and no more");
+}
+
+#[tokio::test]
+async fn a_hook_that_fails_is_the_cause_and_is_asked_again() {
+    let (server, count) = (tea(Bare), AtomicUsize::new(0));
+    let source = guarded(&server, &Arc::new(Mutex::new("Bearer 1"))).await.credentials(move |_| {
+        std::future::ready(match count.fetch_add(1, Ordering::Relaxed) {
+            0 => Err(std::io::Error::other("the keyring is locked").into()),
+            1 => Ok(None),
+            _ => Ok(Some("Bearer 1".into())),
+        })
+    });
+    let error = Session::connect(&source).await.unwrap_err();
+    assert!(std::error::Error::source(&error).unwrap().is::<std::io::Error>(), "{error:?}");
+    assert_eq!(server.received().len(), 0);
+    Session::connect(&source).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_hook_is_not_asked_for_plain_http() {
+    // The hook fails, so nothing is sent even if the rule is broken.
+    let source = Source::url("http://skills.invalid/").credentials(async |_| Err("asked".into()));
+    assert_fails(Session::connect(&source).await, ErrorKind::Setup, "plain HTTP");
+}
+
+#[tokio::test]
+async fn closing_ends_the_session_at_the_server() {
+    let log = Log::default();
+    let (deleted, server) = (log.clone(), tea(Bare));
+    let open = async move |body: Bytes| {
+        let reply = match server.answer(&serde_json::from_slice(&body).unwrap()) {
+            Act::Raw(reply) => reply,
+            _ => Vec::new(),
+        };
+        ([("mcp-session-id", "one")], reply)
+    };
+    let end = async move |headers: HeaderMap| {
+        deleted.push(headers["mcp-session-id"].to_str().unwrap());
+        deleted.push(headers["mcp-protocol-version"].to_str().unwrap());
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let source = Source::url(format!("http://{}/", listener.local_addr().unwrap()));
+    let router = Router::new().route("/", post(open).delete(end));
+    tokio::spawn(axum::serve(listener, router).into_future());
+    let session = Session::connect(&source.era(Era::Legacy)).await.unwrap();
+    session.close().await;
+    assert_eq!(log.take(), ["one", "2025-06-18"]);
+    assert_eq!(session.closed().await.kind(), ErrorKind::Unavailable);
 }

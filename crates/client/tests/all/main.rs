@@ -12,6 +12,7 @@ mod negotiation;
 mod process;
 mod pull;
 mod script;
+mod session;
 mod sources;
 mod tools;
 mod unruly;

@@ -158,3 +158,24 @@ async fn a_local_skill_looks_and_loads_like_a_served_one() {
     }
     assert_eq!((&seen[0], &seen[0]), (&seen[1], &seen[2]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_requirement_chooses_among_namesakes() {
+    let at = |path, version: &str| skill(path).field("version", version).body(version);
+    let one = Server::new(Extension, [at("tea", "1.0.0"), at("new/tea", "2.0.0")]);
+    let other = Server::new(Bare, [at("tea", "3.0.0")]);
+    let (alone, both) = (registry(&[&one]), registry(&[&one, &other]));
+    for (registry, wanted, version) in [
+        (&alone, "tea@^1", "1.0.0"),
+        (&alone, "tea@^2", "2.0.0"),
+        (&both, "tea@^2", "2.0.0"),
+        (&both, "tea@^3", "3.0.0"),
+    ] {
+        assert_eq!(registry.load(wanted).await.unwrap().instructions(), version);
+    }
+    assert_fails(both.load("tea@>=1").await, ErrorKind::Ambiguous, "b:tea");
+    assert_fails(both.load("tea@>=2").await, ErrorKind::Ambiguous, "a:new/tea");
+    for listed in ["`a:tea` has 1.0.0", "`a:new/tea` has 2.0.0", "`b:tea` has 3.0.0"] {
+        assert_fails(both.load("tea@^4").await, ErrorKind::Version, listed);
+    }
+}

@@ -1,0 +1,67 @@
+//! Where a server is, and the rule that keeps credentials off plain HTTP.
+
+use std::sync::Arc;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+use url::{Host, Url};
+
+use super::throttle::Throttle;
+use crate::{
+    credentials::Credentials,
+    error::{Error, ErrorKind},
+};
+
+/// A two-way byte stream to a server.
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+/// A server's URL, and what is sent to it with each request.
+#[derive(Clone, Default)]
+pub(crate) struct HttpAddress {
+    pub(crate) url: String,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) credentials: Option<Arc<Credentials>>,
+    pub(crate) allows_insecure_http: bool,
+    /// Shared by all connections to the address, so that reconnecting does not cut a pause short.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(super) throttle: Arc<Throttle>,
+}
+
+impl HttpAddress {
+    pub(crate) fn new(url: String) -> Self {
+        Self { url, ..Self::default() }
+    }
+
+    /// Fails if credentials would go over plain HTTP beyond loopback. A token can have any name, so
+    /// every header and every query counts.
+    pub(crate) fn check_credentials(&self) -> Result<(), Error> {
+        let Ok(url) = Url::parse(&self.url) else { return Ok(()) };
+        if self.allows_insecure_http || url.scheme() != "http" || is_loopback(&url) {
+            return Ok(());
+        }
+        let credentials = if !self.headers.is_empty() || self.credentials.is_some() {
+            "a header"
+        } else if !url.username().is_empty() || url.password().is_some() {
+            "the URL's user and password"
+        } else if url.query().is_some_and(|query| !query.is_empty()) {
+            "the URL's query"
+        } else {
+            return Ok(());
+        };
+        Err(ErrorKind::Setup.because(format!(
+            "{credentials} may hold a secret, and plain HTTP would show it to the network and to any \
+             proxy; use https://, or pass --allow-insecure-http (in code, `allow_insecure_http`)"
+        )))
+    }
+}
+
+/// Whether a connection to the URL stays on this machine. Such a one never goes through a proxy.
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
