@@ -2,7 +2,7 @@
 
 use std::{io, path::Path, sync::Arc};
 
-use skillwire_protocol::Digest;
+use skillwire_protocol::{Digest, SkillUri, extension};
 
 use crate::{
     document::Document,
@@ -38,17 +38,26 @@ pub(crate) enum Source {
     #[cfg(feature = "archives")]
     Member(Arc<Path>, usize),
     Memory(Arc<[u8]>),
+    /// At a server, under this URI.
+    Remote(SkillUri),
 }
 
-/// A file no longer has the bytes that its skill's entry describes.
+/// A file no longer has the bytes that its skill's entry describes, or it is at a server.
 ///
 /// [`Catalog::refresh`](crate::Catalog::refresh) gives the entry that describes it now.
 #[derive(Debug, thiserror::Error)]
-#[error("{path} has changed since it was scanned")]
+#[error("{path} {}", if *.is_remote { "is at a server; read it from there" } else { "has changed since it was scanned" })]
 pub struct ReadError {
     path: Box<str>,
     #[source]
     cause: Option<io::Error>,
+    is_remote: bool,
+}
+
+impl ReadError {
+    pub(crate) fn remote(path: &str) -> Self {
+        Self { path: path.into(), cause: None, is_remote: true }
+    }
 }
 
 impl Blob {
@@ -63,6 +72,26 @@ impl Blob {
 impl File {
     pub(crate) fn new(path: impl Into<Box<str>>, blob: Blob) -> Self {
         Self { path: path.into(), blob, document: None }
+    }
+
+    /// The file at `path` in a skill, as a server's manifest lists it.
+    pub(crate) fn remote(path: String, listed: &extension::File) -> Self {
+        let blob = Blob {
+            source: Source::Remote(listed.uri.clone()),
+            digest: listed.digest,
+            size: listed.size,
+            stamp: None,
+            is_executable: false,
+            format: Format::Unknown,
+        };
+        Self::new(path, blob)
+    }
+
+    pub(crate) fn remote_uri(&self) -> Option<&SkillUri> {
+        match &self.blob.source {
+            Source::Remote(uri) => Some(uri),
+            _ => None,
+        }
     }
 
     /// Its path inside the skill, with `/` between folders.
@@ -95,7 +124,7 @@ impl File {
         };
         let is_disproved =
             matches!(by_name, "image/png" | "image/jpeg" | "image/gif" | "image/webp");
-        (!is_disproved).then_some(by_name)
+        (!is_disproved || self.blob.format == Format::Unknown).then_some(by_name)
     }
 
     /// Whether its author made it executable. MCP has no way to say so, but a copy on disk does.
@@ -130,13 +159,16 @@ impl File {
     pub(crate) fn read_raw(&self) -> Result<Vec<u8>, ReadError> {
         let bytes = match &self.blob.source {
             Source::Memory(bytes) => return Ok(bytes.to_vec()),
+            Source::Remote(_) => return Err(ReadError::remote(&self.path)),
             Source::Disk(path) => disk::open(path).and_then(|file| file.read(self.blob.size)),
             #[cfg(feature = "archives")]
             Source::Member(path, index) => crate::scan::archive::read(path, *index, self.blob.size),
         };
         match bytes {
             Ok(bytes) if Digest::of(&bytes) == self.blob.digest => Ok(bytes),
-            other => Err(ReadError { path: self.path.clone(), cause: other.err() }),
+            other => {
+                Err(ReadError { path: self.path.clone(), cause: other.err(), is_remote: false })
+            }
         }
     }
 

@@ -32,7 +32,8 @@ impl Builder {
         let mut tree = self.strict(false).scanned()?;
         let mut written = Vec::new();
         for skill in tree.snapshot().skills() {
-            let (main, shown) = (skill.0.content.main(), &*skill.0.content.main_location);
+            let Some(main) = skill.0.content.main() else { continue };
+            let shown = &*skill.0.content.main_location;
             let (Source::Disk(real), Ok(raw)) = (&main.blob.source, main.read_raw()) else {
                 continue;
             };

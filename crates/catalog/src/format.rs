@@ -11,6 +11,8 @@ pub(crate) enum Format {
     /// What Git LFS leaves in the place of a file that was not downloaded.
     LfsPointer,
     Other,
+    /// The bytes have not been seen.
+    Unknown,
 }
 
 impl Format {

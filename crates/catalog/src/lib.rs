@@ -25,6 +25,7 @@ mod catalog;
 mod check;
 pub mod copies;
 mod diagnostic;
+mod dialects;
 mod document;
 mod draft;
 mod embed;

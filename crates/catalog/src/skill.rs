@@ -1,4 +1,4 @@
-//! One skill, and its entry in each dialect.
+//! One skill, wherever its files are.
 
 use std::{
     path::Path,
@@ -6,15 +6,11 @@ use std::{
 };
 
 use serde_json::Value;
-use skillwire_protocol::{
-    Digest, Object, SKILL_FILE, SkillUri,
-    extension::{self, Manifest},
-    proposal,
-};
+use skillwire_protocol::{Digest, Object, SKILL_FILE, SkillUri, extension, proposal};
 
 use crate::{
     File, ReadError,
-    document::{Document, FULL_DESCRIPTION, WRITTEN_NAME, scalar},
+    document::{Document, scalar},
 };
 
 pub(crate) const HIDDEN: &str = "disable-model-invocation";
@@ -98,8 +94,16 @@ pub(crate) struct Content {
     /// As [`Find::file`](crate::scan::Find::file).
     pub(crate) main_location: Arc<Path>,
     pub(crate) is_dynamic: bool,
+    pub(crate) remote: Option<Box<RemoteEntry>>,
     #[cfg(feature = "search")]
     pub(crate) terms: std::sync::OnceLock<crate::search::Terms>,
+}
+
+/// The entry by which a server listed a skill.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub(crate) enum RemoteEntry {
+    Extension(extension::Entry),
+    Proposal(proposal::Entry),
 }
 
 impl Content {
@@ -119,6 +123,7 @@ impl Content {
             location: location.into(),
             main_location,
             is_dynamic: false,
+            remote: None,
             #[cfg(feature = "search")]
             terms: Default::default(),
         }
@@ -126,13 +131,14 @@ impl Content {
 
     pub(crate) fn file(&self, path: &str) -> Option<&File> {
         if path == SKILL_FILE {
-            return Some(self.main());
+            return self.main();
         }
         self.files.binary_search_by(|file| (*file.path).cmp(path)).ok().map(|at| &self.files[at])
     }
 
-    pub(crate) fn main(&self) -> &File {
-        &self.files[self.main]
+    /// Its `SKILL.md`. Only a remote skill may have none.
+    pub(crate) fn main(&self) -> Option<&File> {
+        self.files.get(self.main).filter(|file| file.path() == SKILL_FILE)
     }
 }
 
@@ -185,16 +191,23 @@ impl Skill {
 
     /// The URI of its `SKILL.md`.
     pub fn uri(&self) -> SkillUri {
-        self.uri_of(self.0.content.main())
+        match self.listed_extension_entry() {
+            Some(entry) => entry.uri.clone(),
+            None => self.uri_at(SKILL_FILE),
+        }
     }
 
     /// The URI of one of its files.
     pub fn uri_of(&self, file: &File) -> SkillUri {
-        SkillUri::from_path(&[self.path(), file.path()].join("/"))
+        file.remote_uri().cloned().unwrap_or_else(|| self.uri_at(file.path()))
+    }
+
+    fn uri_at(&self, path: &str) -> SkillUri {
+        SkillUri::from_path(&[self.path(), path].join("/"))
             .expect("the scan leaves out names that no URI can hold")
     }
 
-    /// Its files in order of path, `SKILL.md` among them.
+    /// Its files in order of path, `SKILL.md` among them. None if a server lists no manifest for it.
     pub fn files(&self) -> &[File] {
         &self.0.content.files
     }
@@ -206,60 +219,48 @@ impl Skill {
 
     /// The frontmatter of the `SKILL.md` that is served.
     pub fn frontmatter(&self) -> Object {
-        serde_json::from_str(self.document().frontmatter.get())
-            .expect("it was written from an object")
+        if let Some(entry) = self.listed_extension_entry() {
+            return entry.frontmatter.clone();
+        }
+        // Only a made-up entry can nest too deeply to be parsed again.
+        serde_json::from_str(self.document().frontmatter.get()).unwrap_or_default()
     }
 
     /// Reads the Markdown after the frontmatter, blocking.
+    ///
+    /// # Errors
+    ///
+    /// If its `SKILL.md` has changed since the scan, or the skill is [remote](Self::is_remote).
     pub fn instructions(&self) -> Result<String, ReadError> {
-        Ok(self.document().body(&self.0.content.main().read_raw()?))
+        let main = self.0.content.main().ok_or_else(|| ReadError::remote(SKILL_FILE))?;
+        Ok(self.document().body(&main.read_raw()?))
     }
 
-    /// Its entry in the extension dialect.
-    pub fn extension_entry(&self) -> extension::Entry {
-        let describe = |file| extension::File::new(self.uri_of(file), file.digest(), file.size());
-        let manifest = match self.is_dynamic() {
-            true => Manifest::Dynamic,
-            false => Manifest::Files(self.files().iter().map(describe).collect()),
-        };
-        extension::Entry::new(self.uri(), self.frontmatter(), manifest)
+    /// The digest of its [instructions](Self::instructions), if that is known ahead.
+    pub fn instructions_digest(&self) -> Option<Digest> {
+        self.document().body_digest.filter(|_| !self.is_dynamic())
     }
 
-    /// Its entry in the proposal dialect, under the `name` that
-    /// [`Snapshot::listed_name`](crate::Snapshot::listed_name) gives.
-    pub fn proposal_entry(&self, name: &str) -> proposal::Entry {
-        let mut frontmatter = self.frontmatter();
-        let mut metadata = match frontmatter.remove("metadata") {
-            Some(Value::Object(metadata)) => metadata,
-            _ => Object::new(),
-        };
-        // This dialect has the whole description already.
-        metadata.retain(|key, value| {
-            !key.starts_with(FULL_DESCRIPTION)
-                || value.as_str().map(str::trim) != Some(self.description())
-        });
-        if name == self.written_name() {
-            metadata.shift_remove(WRITTEN_NAME);
+    /// Whether it was made from a server's entry. Its files are at that server, and cannot be read
+    /// through it.
+    pub fn is_remote(&self) -> bool {
+        self.0.content.remote.is_some()
+    }
+
+    /// The entry that it was made from, if that is of the extension dialect.
+    pub fn listed_extension_entry(&self) -> Option<&extension::Entry> {
+        match self.0.content.remote.as_deref()? {
+            RemoteEntry::Extension(entry) => Some(entry),
+            RemoteEntry::Proposal(_) => None,
         }
-        metadata.extend(frontmatter.remove_entry(HIDDEN));
-
-        let mut entry = proposal::Entry::new(name, self.description());
-        entry.version = self.version().map(str::to_owned);
-        entry.metadata = Some(metadata).filter(|metadata| !metadata.is_empty());
-        entry.digest = (!self.is_dynamic()).then_some(self.document().body_digest);
-        entry
     }
 
-    /// Reads its `skills/get` result in the proposal dialect, blocking.
-    pub fn proposal_result(&self, name: &str) -> Result<proposal::GetResult, ReadError> {
-        let others = self.files().iter().filter(|file| file.path() != SKILL_FILE);
-        let files: Vec<_> =
-            others.map(|file| proposal::File::new(file.path(), self.uri_of(file))).collect();
-        let mut result = proposal::GetResult::new(name, self.instructions()?);
-        result.version = self.version().map(str::to_owned);
-        result.digest = Some(self.document().body_digest);
-        result.files = Some(files).filter(|files| !files.is_empty());
-        Ok(result)
+    /// The entry that it was made from, if that is of the proposal dialect.
+    pub fn listed_proposal_entry(&self) -> Option<&proposal::Entry> {
+        match self.0.content.remote.as_deref()? {
+            RemoteEntry::Proposal(entry) => Some(entry),
+            RemoteEntry::Extension(_) => None,
+        }
     }
 
     /// A digest of all that is served of it: its URI, its name, and each file's path and bytes.
@@ -274,6 +275,9 @@ impl Skill {
                 bytes.extend(
                     [file.path().as_bytes(), b"\n", file.digest().as_bytes()].into_iter().flatten(),
                 );
+            }
+            if let Some(entry) = &self.0.content.remote {
+                bytes.extend(serde_json::to_vec(entry).expect("an entry serialises"));
             }
             Digest::of(bytes)
         })
@@ -304,7 +308,8 @@ impl Skill {
         let files = old.files.iter().filter(keep).cloned().collect();
         let new =
             Content::new(old.document.clone(), files, &old.location, old.main_location.clone());
-        let content = Arc::new(Content { is_dynamic: old.is_dynamic, ..new });
+        let content =
+            Arc::new(Content { is_dynamic: old.is_dynamic, remote: old.remote.clone(), ..new });
         let Placed { path, folder, origin, .. } = &*self.0;
         Some(Self(Arc::new(Placed::new(path.clone(), folder.clone(), content, origin.clone()))))
     }
@@ -322,6 +327,7 @@ impl PartialEq for Skill {
         Arc::ptr_eq(&self.0, &other.0)
             || self.path() == other.path()
                 && self.written_name() == other.written_name()
+                && self.0.content.remote == other.0.content.remote
                 && manifest(self).eq(manifest(other))
     }
 }

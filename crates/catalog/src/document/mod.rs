@@ -50,7 +50,7 @@ pub(crate) struct Document {
     pub(crate) frontmatter: Box<RawValue>,
     /// Where the body starts in the decoded text.
     pub(crate) body_at: usize,
-    pub(crate) body_digest: Digest,
+    pub(crate) body_digest: Option<Digest>,
     pub(crate) rewrite: Option<Box<Rewrite>>,
     /// Why a host that reads the author's own bytes would find no skill in them.
     pub(crate) unreadable_because: Option<&'static str>,
@@ -187,7 +187,7 @@ impl Document {
             frontmatter: serde_json::value::to_raw_value(&fields.frontmatter)
                 .expect("a JSON object serialises"),
             body_at: layout.body_at,
-            body_digest: Digest::of(body),
+            body_digest: Some(Digest::of(body)),
             rewrite,
             faults: std::mem::take(&mut report.faults),
         };

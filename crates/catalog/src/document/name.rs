@@ -18,7 +18,7 @@ pub(super) fn has_foreign_letters(text: &str) -> bool {
 }
 
 /// A slug of the written name, else of the folder's, else one made up from them.
-pub(super) fn legal(written: Option<&str>, folder: &str) -> String {
+pub(crate) fn legal(written: Option<&str>, folder: &str) -> String {
     let made_up = || format!("skill-{}", &Digest::of(written.unwrap_or(folder)).hex()[..8]);
     written.and_then(slug).or_else(|| slug(folder)).unwrap_or_else(made_up)
 }

@@ -104,7 +104,7 @@ impl Scan<'_> {
     ) {
         if let Some(before) = before.filter(|before| before.identity == find.identity)
             && let Some(stamp) =
-                before.content.as_ref().and_then(|content| content.main().blob.stamp)
+                before.content.as_ref().and_then(|content| content.main()?.blob.stamp)
             && Some(stamp) == FileFingerprint::at(dir, name)
         {
             (find.content, find.skill) = (before.content.clone(), before.skill.clone());

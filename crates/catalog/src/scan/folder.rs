@@ -214,7 +214,7 @@ impl SkillWalk<'_> {
         // One URI means one sequence of bytes: if it lies below us, we list its repaired SKILL.md.
         let is_at_home = |name: &str| at.path.file_name() == Some(name.as_ref());
         let content = inner.content.as_ref().filter(|it| is_whole && is_at_home(&it.document.name));
-        outer.lists_it = content.is_some_and(|content| add(content.main()));
+        outer.lists_it = content.and_then(|content| content.main()).is_some_and(add);
         if !outer.lists_it {
             self.entry(folder, main, Some(inside));
         }

@@ -343,7 +343,7 @@ impl<'a> Scan<'a> {
         let content = find.content.as_ref();
         let is_repository_doc =
             kind == Kind::Markdown && names::is_repository_doc(stem) && !is_root;
-        let fault = if self.is_excluded_by_name(&find, content.map(|it| it.main())) {
+        let fault = if self.is_excluded_by_name(&find, content.and_then(|it| it.main())) {
             None
         } else if at.git.ignores(&at.real, false) {
             (content.is_some() && !is_repository_doc).then(ignored)

@@ -3,6 +3,7 @@
 #[cfg(feature = "archives")]
 mod archives;
 mod check;
+mod dialects;
 mod discovery;
 mod embed;
 mod filters;
