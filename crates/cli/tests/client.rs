@@ -71,7 +71,7 @@ fn list_gives_each_skill_with_its_origin() {
     ]);
     assert_eq!(serde_json::from_str::<Value>(&listed).unwrap(), expected);
     let table =
-        folder.run(&["list", "skills", "dead=stdio:./no-such-program"], 0, "dead: cannot start");
+        folder.run(&["list", "skills", "dead=stdio:./no-such-program"], 2, "dead: cannot start");
     assert_eq!(table, "tea  1.2.0  skills  Brews tea.\n");
 }
 

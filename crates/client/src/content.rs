@@ -79,7 +79,7 @@ impl Content {
             return Err(mismatch(format!("the server answered with another skill, `{name}`")));
         }
         let digest = Digest::of(&instructions);
-        let promised = [result.digest, entry.instructions_digest()];
+        let promised = [result.digest, entry.skill().instructions_digest()];
         if promised.iter().flatten().any(|promised| *promised != digest) {
             return Err(mismatch("the content does not have the digest that the server gave"));
         }

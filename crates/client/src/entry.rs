@@ -2,51 +2,46 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-use skillwire_catalog::{Skill, WRITTEN_NAME, is_model_invocable};
+use skillwire_catalog::Skill;
 use skillwire_protocol::{
     Digest, Object, SKILL_FILE, SkillUri,
     extension::{self, Manifest},
-    proposal,
 };
 
 use crate::error::{Error, ErrorKind};
 
-/// A skill's name, description and origin. Cheap to clone.
+/// A [`Skill`], with its source's label and the name that it has there. Cheap to clone.
 ///
 /// Its text is the server's own. Pass it through [`text`](crate::text) on its way to a terminal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     origin: Arc<str>,
     name: Arc<str>,
-    kind: Arc<Kind>,
-}
-
-#[derive(Debug, PartialEq)]
-enum Kind {
-    Proposal(proposal::Entry),
-    Extension(extension::Entry),
-    /// The skill, and the entry that a server would give for it.
-    Local(Skill, extension::Entry),
-    /// Known from `resources/list` alone, so there is nothing to hold its content to.
-    Resource(extension::Entry),
+    skill: Skill,
+    /// For a local skill, the entry that a server would list. It is kept so that it can be borrowed.
+    local_entry: Option<Arc<extension::Entry>>,
+    /// Whether it is known from `resources/list` alone, which promises nothing of its content.
+    is_resource: bool,
 }
 
 impl Entry {
-    pub(crate) fn from_local(origin: &Arc<str>, skill: &Skill) -> Self {
-        Self::new(origin, Kind::Local(skill.clone(), skill.extension_entry()))
+    pub(crate) fn new(origin: &Arc<str>, skill: Skill) -> Self {
+        Self {
+            origin: origin.clone(),
+            name: skill.name().into(),
+            local_entry: (!skill.is_remote()).then(|| skill.extension_entry().into()),
+            skill,
+            is_resource: false,
+        }
     }
 
-    pub(crate) fn from_proposal(origin: &Arc<str>, entry: proposal::Entry) -> Self {
-        Self::new(origin, Kind::Proposal(entry))
-    }
-
+    /// Checks an entry of the extension dialect against that dialect's rules.
     pub(crate) fn from_extension(
         origin: &Arc<str>,
         entry: extension::Entry,
     ) -> Result<Self, Error> {
         entry.check().map_err(|error| ErrorKind::Verification.caused_by(error))?;
-        Ok(Self::new(origin, Kind::Extension(entry)))
+        Ok(Self::new(origin, Skill::from_extension_entry(entry)))
     }
 
     /// The skill that a resource is by convention, if it is `skill://…/SKILL.md`.
@@ -60,35 +55,7 @@ impl Entry {
         let fields =
             [("name".into(), folder.name().into()), ("description".into(), description.into())];
         let entry = extension::Entry::new(uri, fields.into_iter().collect(), Manifest::Dynamic);
-        Some(Self::new(origin, Kind::Resource(entry)))
-    }
-
-    pub(crate) fn local_skill(&self) -> Option<&Skill> {
-        if let Kind::Local(skill, _) = &*self.kind { Some(skill) } else { None }
-    }
-
-    pub(crate) fn instructions_digest(&self) -> Option<Digest> {
-        if let Kind::Proposal(entry) = &*self.kind { entry.digest } else { None }
-    }
-
-    /// The frontmatter that its `SKILL.md` must have. A resource promises none.
-    pub(crate) fn promised_frontmatter(&self) -> Option<&Object> {
-        self.fields().filter(|_| !matches!(*self.kind, Kind::Resource(_)))
-    }
-
-    /// Whether both describe the same content, under whatever names.
-    pub(crate) fn has_same_content(&self, other: &Self) -> bool {
-        self.kind == other.kind
-    }
-
-    fn new(origin: &Arc<str>, kind: Kind) -> Self {
-        let name = match &kind {
-            Kind::Proposal(entry) => entry.name.as_str(),
-            Kind::Extension(entry) | Kind::Local(_, entry) | Kind::Resource(entry) => {
-                text(&entry.frontmatter, "name")
-            }
-        };
-        Self { origin: origin.clone(), name: name.into(), kind: kind.into() }
+        Some(Self { is_resource: true, ..Self::new(origin, Skill::from_extension_entry(entry)) })
     }
 
     pub(crate) fn named(self, name: &str) -> Self {
@@ -105,49 +72,41 @@ impl Entry {
         &self.name
     }
 
+    /// The skill itself. A [remote](Skill::is_remote) one describes its files but cannot read them.
+    pub fn skill(&self) -> &Skill {
+        &self.skill
+    }
+
     /// What it does, and when to use it.
     pub fn description(&self) -> &str {
-        match &*self.kind {
-            Kind::Proposal(entry) => &entry.description,
-            Kind::Extension(entry) | Kind::Local(_, entry) | Kind::Resource(entry) => {
-                text(&entry.frontmatter, "description")
-            }
-        }
+        // A local skill's own description may be longer than the extension allows.
+        let listed = self.local_entry.as_ref().and_then(|it| it.frontmatter.get("description"));
+        listed.and_then(|text| text.as_str()).unwrap_or(self.skill.description())
     }
 
     /// The author's version, if any.
     pub fn version(&self) -> Option<String> {
-        let as_text = |value: &Value| {
-            value.as_str().map(str::to_owned).or(value.as_number().map(ToString::to_string))
-        };
-        match (&*self.kind, self.fields()) {
-            (Kind::Proposal(entry), _) => entry.version.clone(),
-            (_, fields) => fields?
-                .get("version")
-                .and_then(as_text)
-                .or_else(|| as_text(fields?.get("metadata")?.get("version")?)),
-        }
-        .filter(|version| !version.is_empty())
+        self.skill.version().map(str::to_owned)
     }
 
     /// The URI of its `SKILL.md`. The proposal dialect has none.
     pub fn uri(&self) -> Option<&SkillUri> {
-        self.described().map(|entry| &entry.uri)
+        self.extension_entry().map(|entry| &entry.uri)
     }
 
     /// Its frontmatter, or in the proposal dialect its `metadata`.
     ///
     /// Nothing in it has any effect here: `allowed-tools`, for one, grants nothing.
     pub fn fields(&self) -> Option<&Object> {
-        match &*self.kind {
-            Kind::Proposal(entry) => entry.metadata.as_ref(),
-            _ => self.described().map(|entry| &entry.frontmatter),
+        match self.extension_entry() {
+            Some(entry) => Some(&entry.frontmatter),
+            None => self.skill.listed_proposal_entry()?.metadata.as_ref(),
         }
     }
 
     /// Each of its files with size and digest, if the entry lists them.
     pub fn manifest(&self) -> Option<&[extension::File]> {
-        match &self.described()?.resources {
+        match &self.extension_entry()?.resources {
             Manifest::Files(files) => Some(files),
             _ => None,
         }
@@ -155,32 +114,33 @@ impl Entry {
 
     /// False if only the user is to choose it.
     pub fn is_model_invocable(&self) -> bool {
-        self.fields().is_none_or(is_model_invocable)
+        self.skill.is_model_invocable()
     }
 
     /// Whether it comes from a local folder, and not from a server.
     pub fn is_local(&self) -> bool {
-        matches!(*self.kind, Kind::Local(..))
+        !self.skill.is_remote()
     }
 
-    /// The author's name for it, if that is in a script which no legal name can hold.
-    pub(crate) fn written_name(&self) -> Option<&str> {
-        self.described()?.frontmatter.get("metadata")?.get(WRITTEN_NAME)?.as_str()
+    pub(crate) fn local_skill(&self) -> Option<&Skill> {
+        self.is_local().then_some(&self.skill)
     }
 
-    fn described(&self) -> Option<&extension::Entry> {
-        match &*self.kind {
-            Kind::Proposal(_) => None,
-            Kind::Extension(entry) | Kind::Local(_, entry) | Kind::Resource(entry) => Some(entry),
-        }
+    /// The frontmatter that its `SKILL.md` must have.
+    pub(crate) fn promised_frontmatter(&self) -> Option<&Object> {
+        self.fields().filter(|_| !self.is_resource)
     }
 
-    /// What tells it from the other skills of its source, for good.
+    fn extension_entry(&self) -> Option<&extension::Entry> {
+        self.local_entry.as_deref().or(self.skill.listed_extension_entry())
+    }
+
+    /// Its lasting id within its source: its URI, or in the proposal dialect its name.
     pub(crate) fn key(&self) -> &str {
         self.uri().map_or(self.name(), SkillUri::as_str)
     }
 
-    /// What tells it from all other skills.
+    /// Its source's label and its [key](Self::key).
     pub(crate) fn identity(&self) -> (String, String) {
         (self.origin().into(), self.key().into())
     }
@@ -195,8 +155,7 @@ impl Entry {
     }
 
     pub(crate) fn has_digests(&self) -> bool {
-        self.manifest().is_some()
-            || matches!(&*self.kind, Kind::Proposal(entry) if entry.digest.is_some())
+        self.manifest().is_some() || self.skill.instructions_digest().is_some()
     }
 
     /// A digest of the manifest, which changes with any file of the skill.
@@ -206,8 +165,4 @@ impl Entry {
         lines.sort();
         Some(Digest::of(lines.concat()))
     }
-}
-
-fn text<'a>(fields: &'a Object, key: &str) -> &'a str {
-    fields.get(key).and_then(Value::as_str).unwrap_or_default()
 }

@@ -42,7 +42,7 @@ pub(crate) async fn renew_entry(origin: &Origin, old: &Entry) -> Result<Entry, E
             let rescan = tokio::task::spawn_blocking(move || scanner.refresh(&stale));
             rescan.await.map_err(|_| gone())?;
             let snapshot = catalog.snapshot().await;
-            Entry::from_local(&origin.label, snapshot.get(skill.path()).ok_or_else(gone)?)
+            Entry::new(&origin.label, snapshot.get(skill.path()).ok_or_else(gone)?.clone())
         }
         (Backend::Remote(session), _, Some(uri)) => session.entry(uri).await?,
         // The proposal dialect has no request for one entry.
@@ -63,7 +63,7 @@ pub(crate) async fn content(origin: &Origin, entry: &Entry) -> Result<Content, E
     if let Some(uri) = entry.uri() {
         return Content::from_skill_file(entry, file(origin, entry, uri).await?);
     }
-    let (version, digest) = (entry.version(), entry.instructions_digest());
+    let (version, digest) = (entry.version(), entry.skill().instructions_digest());
     let key = (origin.label.to_string(), json!([entry.name(), version, digest]).to_string());
     let cached = origin.context.cached(entry, &key);
     let result = match cached.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {

@@ -73,6 +73,7 @@ pub use origin::Status;
 pub use prompt::Prompt;
 pub use registry::Registry;
 pub use session::{Session, listing::Listing};
+pub use skillwire_catalog::Skill;
 pub use skillwire_protocol as protocol;
 pub use skillwire_protocol::{Dialect, Digest, SkillUri, mcp::Era, text};
 pub use source::Source;

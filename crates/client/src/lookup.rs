@@ -59,12 +59,16 @@ pub(crate) fn fitting<'a>(entries: &'a [Entry], name: &str) -> Vec<&'a Entry> {
         };
         uri.as_ref().is_some_and(is_uri) || folder.path() == name
     };
-    let own = |entry: &Entry| words(entry.name().rsplit('/').next().unwrap_or_default());
-    let tests: [&dyn Fn(&Entry) -> bool; 3] =
-        [&|entry| entry.name() == name || one_line(entry.name()) == name, &is_at, &|entry| {
-            let is_written_so = entry.written_name().is_some_and(|it| words(it) == spelling);
-            !spelling.is_empty() && !name.contains('/') && (own(entry) == spelling || is_written_so)
-        }];
+    let is_exact = |entry: &Entry| entry.name() == name || one_line(entry.name()) == name;
+    let is_spelled_so = |entry: &Entry| {
+        let own = entry.name().rsplit('/').next().unwrap_or_default();
+        let written = entry.uri().map(|_| entry.skill().written_name());
+        let is_same = |other: &str| words(other) == spelling;
+        !spelling.is_empty()
+            && !name.contains('/')
+            && (is_same(own) || written.is_some_and(is_same))
+    };
+    let tests: [&dyn Fn(&Entry) -> bool; 3] = [&is_exact, &is_at, &is_spelled_so];
     let found = tests.map(|test| entries.iter().filter(|entry| test(entry)).collect::<Vec<_>>());
     let Some(best) = found.iter().position(|found| !found.is_empty()) else { return Vec::new() };
     // A source that lists the name twice, by path, still has a claim to it.

@@ -189,7 +189,7 @@ impl Origin {
         }
         loop {
             let snapshot = catalog.snapshot().await;
-            let entries = snapshot.skills().map(|skill| Entry::from_local(&self.label, skill));
+            let entries = snapshot.skills().map(|skill| Entry::new(&self.label, skill.clone()));
             self.publish(Listing::new(entries.collect()), Backend::Local(catalog.clone()));
             tokio::select! {
                 _ = catalog.changed(&snapshot) => {}
@@ -287,7 +287,7 @@ impl Origin {
     }
 
     fn note_change(&self, old: &Entry, new: Option<&Entry>) {
-        if new.is_none_or(|new| !new.has_same_content(old)) {
+        if new.is_none_or(|new| new.skill() != old.skill()) {
             locked(&self.context.approvals)
                 .revoke_unless(old, new.and_then(Entry::manifest_digest));
             self.context.emit(Event::Changed(old));

@@ -15,6 +15,7 @@ use super::{
     overlap::Overlap,
     package::Package,
     plan::{Action, Install},
+    report::{Outcome, Step},
     request::{Request, refusal},
     staging::Staging,
     version_1,
@@ -24,20 +25,6 @@ use crate::{
     load::{Loaded, load},
     registry::Registry,
 };
-
-pub(super) enum Change {
-    Written,
-    Unchanged,
-    Gone,
-    Removed,
-}
-
-/// An action that was not refused.
-pub(super) struct Done {
-    pub(super) change: Change,
-    pub(super) is_verified: bool,
-    pub(super) notes: Vec<String>,
-}
 
 pub(super) struct Installer<'a> {
     request: &'a Request,
@@ -60,14 +47,13 @@ impl<'a> Installer<'a> {
         Self { request, registry, overlap, lock, current: HashSet::new(), lost: HashMap::new() }
     }
 
-    pub(super) async fn apply(&mut self, action: Action) -> Result<Done, Error> {
-        let done = |change, notes| Done { change, is_verified: true, notes };
+    pub(super) async fn apply(&mut self, action: Action) -> Result<Step, Error> {
         match action {
             Action::Install(install) => self.load_and_install(install).await,
             Action::RemoveCopy { folder, kept } => {
                 let skill = self.lock.skills[&folder].qualified();
                 let notes = self.remove_copy(&folder, &kept).map_err(|error| error.of(skill))?;
-                Ok(done(Change::Removed, notes))
+                Ok(Step { notes, ..Step::new(Outcome::Removed) })
             }
             Action::Gone(folder) if self.request.is_locked => {
                 let drift = refusal("it is in the lock file, but its source no longer lists it");
@@ -77,7 +63,7 @@ impl<'a> Installer<'a> {
                 if !self.request.into.join(&folder).exists() {
                     self.lock.skills.remove(&folder);
                 }
-                Ok(done(Change::Gone, Vec::new()))
+                Ok(Step::new(Outcome::Gone))
             }
             Action::Refuse(error) => Err(error),
         }
@@ -92,7 +78,7 @@ impl<'a> Installer<'a> {
         self.lock.write(&self.request.into)
     }
 
-    async fn load_and_install(&mut self, install: Install) -> Result<Done, Error> {
+    async fn load_and_install(&mut self, install: Install) -> Result<Step, Error> {
         let entry = &install.skill.entry;
         if let Some(cause) = self.lost.get(entry.origin()) {
             return Err(cause.clone().of(format!("{}: not tried after", entry.qualified())));
@@ -109,7 +95,7 @@ impl<'a> Installer<'a> {
         })
     }
 
-    async fn install(&mut self, skill: &Loaded, install: &Install) -> Result<Done, Error> {
+    async fn install(&mut self, skill: &Loaded, install: &Install) -> Result<Step, Error> {
         let Install { folder, recorded_in, .. } = install;
         let (into, is_locked) = (&self.request.into, self.request.is_locked);
         let old = recorded_in.as_ref().map(|folder| self.lock.skills[folder].clone());
@@ -135,8 +121,8 @@ impl<'a> Installer<'a> {
             return Err(refusal(format!("{} is in its way; move it elsewhere", place.display())));
         }
         let unchanged = self.record_if_current(&package, &place, old.as_ref());
-        let (record, change, notes) = match unchanged.map_err(failed(&place))? {
-            Some(record) => (record, Change::Unchanged, Vec::new()),
+        let (record, outcome, notes) = match unchanged.map_err(failed(&place))? {
+            Some(record) => (record, Outcome::Unchanged, Vec::new()),
             None => {
                 let staging = Staging::new(into)?;
                 let new = package.stage(&staging).await?;
@@ -155,7 +141,7 @@ impl<'a> Installer<'a> {
                 let replaced = staging.swap(folder).map_err(failed(&place))?;
                 // The skill is in place whether or not this last look succeeds.
                 let _ = keep_late_additions(&replaced, &place, old.as_ref(), &new);
-                (new, Change::Written, notes)
+                (new, Outcome::Written, notes)
             }
         };
         if let Some(recorded_in) = recorded_in {
@@ -165,7 +151,7 @@ impl<'a> Installer<'a> {
         self.current.insert(folder.clone());
         let is_verified = skill.entry().manifest().is_some()
             || (skill.is_verified() && skill.files().next().is_none());
-        Ok(Done { change, is_verified, notes })
+        Ok(Step { is_verified, notes, ..Step::new(outcome) })
     }
 
     /// The path of a skill's folder, unless writing there could reach a source or leave the target.
@@ -237,9 +223,12 @@ impl<'a> Installer<'a> {
         if found.is_dir() && installed.is_empty() {
             return Ok(Vec::new());
         }
-        let unless_forced = |cause: String| match self.request.is_forced {
-            true => Ok(()),
-            false => Err(refusal(format!("{} {cause}", place.display()))),
+        let unless_forced = |cause: String| {
+            if self.request.is_forced {
+                Ok(())
+            } else {
+                Err(refusal(format!("{} {cause}", place.display())))
+            }
         };
         let staged = staging.folder();
         match old.filter(|_| found.is_dir()) {

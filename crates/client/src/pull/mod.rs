@@ -18,12 +18,14 @@ mod overlap;
 mod package;
 mod paths;
 mod plan;
+mod report;
 mod request;
 mod staging;
 mod version_1;
 
 use std::path::PathBuf;
 
+pub use self::report::{Outcome, Step};
 use self::{install::Installer, lock::Lock, overlap::Overlap, plan::Plan, request::Request};
 use crate::{error::Error, registry::Registry, source::Source};
 
@@ -31,38 +33,6 @@ use crate::{error::Error, registry::Registry, source::Source};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Pull(Request);
-
-/// What became of one skill.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// Its folder was written.
-    Written,
-    /// Its folder was already so.
-    Unchanged,
-    /// It was pulled before, and its source no longer lists it. Its folder stays.
-    Gone,
-    /// It was a second copy of a skill that is installed, and its files were removed.
-    Removed,
-    /// Nothing of it was written.
-    Refused(Error),
-}
-
-/// One step of a pull.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Step {
-    /// The skill, as it was asked for or listed, or the label of a source that has failed.
-    pub skill: String,
-    /// What became of it.
-    pub outcome: Outcome,
-    /// False if its server gave no digest for some of it, so that it was taken as it came.
-    pub is_verified: bool,
-    /// What else the user should know, such as that the skill was installed under another name.
-    pub notes: Vec<String>,
-    /// How many steps there are in all.
-    pub total: usize,
-}
 
 impl Pull {
     /// Pulls every skill of a registry, each into a folder of its name inside `folder`.
@@ -129,19 +99,9 @@ impl Pull {
         let total = plan.tasks.len();
         let mut installer = Installer::new(request, &registry, &overlap, lock);
         for task in plan.tasks {
-            let (outcome, is_verified, notes) = match installer.apply(task.action).await {
-                Ok(done) => {
-                    let outcome = match done.change {
-                        install::Change::Written => Outcome::Written,
-                        install::Change::Unchanged => Outcome::Unchanged,
-                        install::Change::Gone => Outcome::Gone,
-                        install::Change::Removed => Outcome::Removed,
-                    };
-                    (outcome, done.is_verified, done.notes)
-                }
-                Err(error) => (Outcome::Refused(error), true, Vec::new()),
-            };
-            report(Step { skill: task.skill, outcome, is_verified, notes, total });
+            let step = installer.apply(task.action).await;
+            let step = step.unwrap_or_else(|error| Step::new(Outcome::Refused(error)));
+            report(Step { skill: task.skill, total, ..step });
         }
         installer.finish(plan.whole)
     }

@@ -163,9 +163,10 @@ fn local_roots(source: &Source) -> Vec<LocalRoot> {
             let words = command.args.iter().chain(command.env.iter().map(|(_, value)| value));
             let roots = words.filter_map(|word| {
                 let (prefix, path) = word.split_once('=').unwrap_or(("", word));
-                let path = match path.starts_with("git+") {
-                    true => of_root(&Root::git(path).ok()?)?,
-                    false => folder.join(path),
+                let path = if path.starts_with("git+") {
+                    of_root(&Root::git(path).ok()?)?
+                } else {
+                    folder.join(path)
                 };
                 Some((if prefix.starts_with('-') { "" } else { prefix }, path))
             });

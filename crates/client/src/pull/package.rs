@@ -55,7 +55,9 @@ impl PackageFile<'_> {
     pub(super) async fn read(&self, skill: &Loaded) -> Result<Vec<u8>, Error> {
         match &self.content {
             Content::Bytes(bytes) => Ok(bytes.clone()),
-            Content::Local(file) => file.read().map_err(|error| ErrorKind::Changed.because(error)),
+            Content::Local(file) => {
+                file.read().map_err(|error| ErrorKind::Changed.caused_by(error))
+            }
             Content::Served(file) => skill.read_listed(file).await,
         }
     }
@@ -98,7 +100,8 @@ impl<'a> Package<'a> {
 
     /// The proposal dialect has no manifest, so digests are known only once the files are here.
     async fn fetch_unlisted(&mut self) -> Result<(), Error> {
-        let (skill, mut room) = (self.skill, skillwire_catalog::Limits::default().skill_bytes);
+        let (skill, mut bytes_left) =
+            (self.skill, skillwire_catalog::Limits::default().skill_bytes);
         self.files.insert(SKILL_FILE.into(), PackageFile::from_bytes(main_file(skill)?));
         let reads: Vec<_> = skill
             .files()
@@ -106,7 +109,7 @@ impl<'a> Package<'a> {
             .collect();
         let mut files = stream::iter(reads).buffer_unordered(4);
         while let Some((path, bytes)) = files.try_next().await? {
-            room = (room.checked_sub(bytes.len() as u64))
+            bytes_left = (bytes_left.checked_sub(bytes.len() as u64))
                 .ok_or_else(|| refusal("its files are over the limit on the size of a skill"))?;
             self.files.insert(path.into(), PackageFile::from_bytes(bytes));
         }

@@ -93,11 +93,12 @@ impl Plan {
         let mut named = planner.find_named(offers).await;
         for offer in offers {
             let matches = planner.match_records(offer);
-            let choices = match is_whole {
-                true => planner.choose_all(offer, &matches).await,
-                false => named.remove(offer.label()).unwrap_or_default(),
+            let choices = if is_whole {
+                planner.choose_all(offer, &matches).await
+            } else {
+                named.remove(offer.label()).unwrap_or_default()
             };
-            planner.place(offer, &matches, choices);
+            planner.assign_folders(offer, &matches, choices);
         }
         for origin in registry.0.origins.iter().filter(|_| is_whole) {
             // Most servers of a host's file have no skills, and that is no failure.
@@ -251,7 +252,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Gives each choice its folder: the one that it has, or else a flat name that is free.
-    fn place(&mut self, offer: &Offer, matches: &Matches<'a>, choices: Vec<Choice>) {
+    fn assign_folders(&mut self, offer: &Offer, matches: &Matches<'a>, choices: Vec<Choice>) {
         let choices = self.with_records(offer, matches, choices);
         // Installed namesakes count too, so that a newcomer's prefix tells it from them.
         let chosen: HashSet<_> = choices.iter().filter_map(|(it, _)| it.skill.first_copy).collect();

@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+use skillwire_catalog::Skill;
 use skillwire_protocol::{
     Dialect, SkillUri,
     resource::Resource,
@@ -109,8 +109,8 @@ fn parse(label: &Arc<str>, dialect: Option<Dialect>, item: &str) -> Result<Optio
             if let Some(fields) = item.as_object_mut() {
                 fields.retain(|key, value| key != "metadata" || value.is_object());
             }
-            let entry =
-                Entry::from_proposal(label, Deserialize::deserialize(item).map_err(malformed)?);
+            let listed = serde_json::from_value(item).map_err(malformed)?;
+            let entry = Entry::new(label, Skill::from_proposal_entry(listed));
             match one_line(entry.name()).chars().count() {
                 0 => Err(ErrorKind::Protocol.because("its name is empty")),
                 1..=MAX_NAME_CHARS => Ok(Some(entry)),

@@ -162,9 +162,9 @@ async fn a_local_skill_looks_and_loads_like_a_served_one() {
 #[tokio::test(start_paused = true)]
 async fn a_requirement_chooses_among_namesakes() {
     let at = |path, version: &str| skill(path).field("version", version).body(version);
-    let one = Server::new(Extension, [at("tea", "1.0.0"), at("new/tea", "2.0.0")]);
+    let one = || Server::new(Extension, [at("tea", "1.0.0"), at("new/tea", "2.0.0")]);
     let other = Server::new(Bare, [at("tea", "3.0.0")]);
-    let (alone, both) = (registry(&[&one]), registry(&[&one, &other]));
+    let (alone, both) = (registry(&[&one()]), registry(&[&one(), &other]));
     for (registry, wanted, version) in [
         (&alone, "tea@^1", "1.0.0"),
         (&alone, "tea@^2", "2.0.0"),

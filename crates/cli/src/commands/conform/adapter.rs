@@ -41,7 +41,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Answer> {
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     while let Some(line) = lines.next_line().await? {
         let mut answer =
-            host.obey(&line).await.unwrap_or_else(|it| json!({"error": it.to_string()}));
+            host.execute(&line).await.unwrap_or_else(|it| json!({"error": it.to_string()}));
         if host.has_asked.swap(false, Ordering::Relaxed) {
             answer["asked"] = true.into();
         }
@@ -51,7 +51,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 impl Host {
-    async fn obey(&mut self, line: &str) -> anyhow::Result<Value> {
+    async fn execute(&mut self, line: &str) -> anyhow::Result<Value> {
         let command: Value = serde_json::from_str(line).context("a command is one line of JSON")?;
         let (tool, arguments) = match command["do"].as_str().unwrap_or_default() {
             "describe" => return Ok(json!({"lacks": []})),
@@ -72,9 +72,10 @@ impl Host {
     /// The client is left to find out each server's era and dialect.
     fn connect(&mut self, servers: &Value) -> anyhow::Result<Value> {
         let source = |server: &Value| {
-            let source = match self.uses_lines {
-                true => lines(server["port"].as_u64()?.try_into().ok()?),
-                false => Source::url(server["url"].as_str()?),
+            let source = if self.uses_lines {
+                lines(server["port"].as_u64()?.try_into().ok()?)
+            } else {
+                Source::url(server["url"].as_str()?)
             };
             Some(source.label(server["label"].as_str()?))
         };
