@@ -9,7 +9,7 @@ use std::{
 use crate::error::{Error, ErrorKind};
 
 pub(super) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| ErrorKind::Setup.because(error).of(path.display())
+    move |error| ErrorKind::Setup.caused_by(error).of(path.display())
 }
 
 /// What is at `path` itself, not following a link, or `None` if nothing is.
