@@ -170,12 +170,17 @@ fn choose_by_version<'a>(
 ) -> Result<Vec<&'a Entry>, Error> {
     let meets =
         |entry: &&Entry| version::check(entry.version().as_deref(), Some(requirement)).is_ok();
-    // `refunds` is the exact name of one skill, but if that is too old, `v2/refunds` may do.
-    if !name.contains('/') && !found.iter().any(meets) {
-        let suffix = format!("/{name}");
-        let others: Vec<_> =
-            all.iter().filter(|it| it.name().ends_with(&suffix) && !found.contains(it)).collect();
-        found.extend(others);
+    // `refunds` is the exact name of one skill, but if that is too old, its source's `v2/refunds`
+    // may do.
+    let suffix = format!("/{name}");
+    let is_alternative = |entry: &&Entry| {
+        entry.name().ends_with(&suffix)
+            && !found.contains(entry)
+            && !found.iter().any(|best| best.origin() == entry.origin() && meets(best))
+    };
+    if !name.contains('/') {
+        let alternatives: Vec<_> = all.iter().filter(is_alternative).collect();
+        found.extend(alternatives);
     }
     // A lone skill is checked when it is loaded, since its version may come only with its content.
     if found.len() < 2 {

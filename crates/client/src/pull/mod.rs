@@ -86,7 +86,7 @@ impl Pull {
         if request.is_locked {
             Lock::read(&request.into, true)?;
         }
-        let _guard = staging::claim(&request.into)?;
+        let _guard = staging::lock_folder(&request.into)?;
         let mut lock = Lock::read(&request.into, request.is_locked)?;
         if request.is_locked {
             labels::check_any_is_known(&lock, &offers)?;

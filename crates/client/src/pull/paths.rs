@@ -71,6 +71,7 @@ mod tests {
         for pair in [
             ["a", "../b"],
             ["a", "/b"],
+            ["a", "b\\..\\..\\c"],
             ["a", "C:b"],
             ["a", ".GIT/config"],
             ["a", ".. /b"],

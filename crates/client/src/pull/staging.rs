@@ -13,12 +13,22 @@ const PREFIX: &str = ".skillwire-staging-";
 /// The file that names the skill's folder while that is moved out of the way.
 const DESTINATION: &str = "destination";
 
+/// The lock on a target folder. Dropping it lets other pulls in.
+pub(super) struct FolderLock(File);
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread is starting shares the open file.
+        let _ = self.0.unlock();
+    }
+}
+
 /// Makes the folder, keeps other pulls out of it where the system can, and clears what a killed
 /// one left.
-pub(super) fn claim(into: &Path) -> Result<Option<File>, Error> {
+pub(super) fn lock_folder(into: &Path) -> Result<Option<FolderLock>, Error> {
     fs::create_dir_all(into).map_err(failed(into))?;
-    let guard = File::open(into).ok();
-    if let Some(Err(fs::TryLockError::WouldBlock)) = guard.as_ref().map(File::try_lock) {
+    let guard = File::open(into).ok().map(FolderLock);
+    if let Some(Err(fs::TryLockError::WouldBlock)) = guard.as_ref().map(|it| it.0.try_lock()) {
         return Err(ErrorKind::Setup.because("another pull is writing there").of(into.display()));
     }
     for entry in into.read_dir().map_err(failed(into))?.flatten() {
@@ -91,5 +101,20 @@ impl Drop for Staging {
     fn drop(&mut self) {
         // What cannot be cleared now is tried again, and reported, by the next pull.
         let _ = clear(&self.0);
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::lock_folder;
+
+    #[test]
+    fn the_lock_ends_with_the_pull_even_if_its_file_is_still_open_elsewhere() {
+        let folder = tempfile::tempdir().unwrap();
+        let lock = lock_folder(folder.path()).unwrap().unwrap();
+        let _inherited = lock.0.try_clone().unwrap();
+        assert!(lock_folder(folder.path()).is_err());
+        drop(lock);
+        assert!(lock_folder(folder.path()).is_ok());
     }
 }

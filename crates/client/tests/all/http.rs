@@ -296,3 +296,13 @@ async fn closing_ends_the_session_at_the_server() {
     assert_eq!(log.take(), ["one", "2025-06-18"]);
     assert_eq!(session.closed().await.kind(), ErrorKind::Unavailable);
 }
+
+#[tokio::test]
+async fn a_broken_connection_keeps_its_cause_and_not_the_url() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let source = Source::url(format!("http://{}/?key=secret", listener.local_addr().unwrap()));
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    let error = Session::connect(&source).await.unwrap_err();
+    assert!(std::error::Error::source(&error).is_some());
+    assert!(!format!("{error} {error:?}").contains("secret"), "{error:?}");
+}
