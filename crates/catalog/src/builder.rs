@@ -1,45 +1,34 @@
 //! Says where a catalog's skills come from, and which of them to serve.
 
 use std::{
-    io,
+    fmt, io,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
-use skillwire_protocol::SkillUri;
-
 use crate::{
-    Catalog, Diagnostic, Draft, Limits, Root, Snapshot,
+    catalog::Catalog,
+    changes::Reason,
+    draft::Draft,
+    error::Error,
     filters::{Filters, Globs},
-    git,
-    scan::{Tree, names},
+    inventory::Inventory,
+    limits::Limits,
+    root::Root,
+    runner::{Runner, Setup, in_parallel},
+    settings::Settings,
+    snapshot::Snapshot,
+    source::Source,
+    sources::code::CodeSource,
 };
-
-/// A catalog could not be set up.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// A root, or a folder that links may lead to, is missing or closed to us.
-    #[error("cannot open {0}: {1}")]
-    Open(PathBuf, io::Error),
-    /// A repair could not be written.
-    #[error("cannot write {0}: {1}")]
-    Write(PathBuf, io::Error),
-    /// A git root cannot be fetched, and no cached commit may stand in.
-    #[error("{0}")]
-    Fetch(String),
-    /// A glob, a prefix or the address of a repository is malformed.
-    #[error("{0}")]
-    Setting(String),
-    /// A skill that was given in code cannot be served.
-    #[error(transparent)]
-    Draft(Box<Diagnostic>),
-}
 
 /// Sets up a [`Catalog`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Builder {
+    /// In the order in which they claim URIs.
+    sources: Vec<Recipe>,
     roots: Vec<Root>,
     drafts: Vec<Draft>,
     include: Vec<String>,
@@ -48,46 +37,57 @@ pub struct Builder {
     settings: Settings,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    pub(crate) limits: Limits,
-    pub(crate) is_strict: bool,
-    pub(crate) keeps_ignored: bool,
-    pub(crate) is_frozen: bool,
-    /// Levels of folders below a root in which Markdown files are skills.
-    pub(crate) markdown_levels: usize,
-    pub(crate) link_targets: Vec<PathBuf>,
-    pub(crate) refresh: Option<Duration>,
-    /// Whether a git root whose remote is down is served from the cache.
-    pub(crate) falls_back_to_cache: bool,
-    /// Folders that are never read, as absolute paths.
-    pub(crate) skipped_folders: Vec<PathBuf>,
-    cache: Option<PathBuf>,
-    pub(crate) filters: Filters,
-    /// Whether a link may leave its skill only for one of the `link_targets`.
-    pub(crate) confines_links: bool,
-    pub(crate) always_polls: bool,
+/// Makes a fresh source for each catalog, so that a builder can be cloned.
+#[derive(Clone)]
+struct Recipe {
+    prefix: Option<String>,
+    open: Arc<OpenSource>,
 }
 
-impl Settings {
-    pub(crate) fn cache_folder(&self) -> PathBuf {
-        let named = std::env::var_os("SKILLWIRE_CACHE_DIR").filter(|folder| !folder.is_empty());
-        let chosen = self.cache.clone().or(named.map(PathBuf::from));
-        chosen.unwrap_or_else(|| {
-            dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("skillwire")
-        })
-    }
+type OpenSource = dyn Fn(Setup) -> Result<Box<dyn Source>, Error> + Send + Sync;
 
-    /// How long a git root that has a last commit waits for a newer one before it starts.
-    pub(crate) fn patience(&self) -> Duration {
-        Duration::from_secs(if self.is_frozen && self.refresh.is_none() { 30 } else { 3 })
+impl fmt::Debug for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("prefix", &self.prefix).finish_non_exhaustive()
+    }
+}
+
+impl Catalog {
+    /// Starts to set up a catalog.
+    pub fn builder() -> Builder {
+        Builder {
+            sources: vec![],
+            roots: vec![],
+            drafts: vec![],
+            include: vec![],
+            exclude: vec![],
+            allowed_files: vec![],
+            settings: Settings {
+                markdown_levels: 1,
+                falls_back_to_cache: true,
+                ..Settings::default()
+            },
+        }
     }
 }
 
 impl Builder {
     /// Adds a root. Where two want the same URI, the earlier root has it.
     pub fn root(mut self, root: impl Into<Root>) -> Self {
-        self.roots.push(root.into());
+        let root: Root = root.into();
+        self.roots.push(root.clone());
+        let prefix = root.prefix.clone();
+        self.sources.push(Recipe { prefix, open: Arc::new(move |setup| root.open(setup)) });
+        self
+    }
+
+    /// Adds a source of your own, whose skills go under `skill://PREFIX/`. The prefix may be empty.
+    ///
+    /// Each catalog that this builder makes scans its own clone of `source`. Where two sources or
+    /// roots want the same URI, the earlier has it.
+    pub fn source(mut self, prefix: &str, source: impl Source + Clone + Sync) -> Self {
+        let prefix = (!prefix.is_empty()).then(|| prefix.to_owned());
+        self.sources.push(Recipe { prefix, open: Arc::new(move |_| Ok(Box::new(source.clone()))) });
         self
     }
 
@@ -212,42 +212,43 @@ impl Builder {
     }
 
     /// Scans once, blocking, and logs no diagnostic.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::open`], or if a source fails.
     pub fn scan(self) -> Result<Snapshot, Error> {
-        Ok(self.scanned()?.snapshot())
+        Ok(self.scan_once()?.snapshot)
     }
 
-    pub(crate) fn scanned(self) -> Result<Tree, Error> {
-        let mut tree = self.watch(false).cache_fallback(false).tree()?;
-        git::check_out(&mut tree).1.map_or(Ok(()), |cause| Err(Error::Fetch(cause)))?;
-        tree.rescan_all();
-        Ok(tree)
-    }
-
-    /// Returns at once, and scans on another thread. Diagnostics go to `tracing` as they appear.
+    /// Returns at once, and scans on other threads. Diagnostics go to `tracing` as they appear.
+    ///
+    /// # Errors
+    ///
+    /// If a root cannot be opened, a glob or a prefix is malformed, or a draft cannot be served.
     pub fn open(self) -> Result<Catalog, Error> {
-        Ok(Catalog::start(self.tree()?))
+        let (settings, runners) = self.open_sources()?;
+        Ok(Catalog::start(settings, runners))
     }
 
-    pub(crate) fn new() -> Self {
-        let settings =
-            Settings { markdown_levels: 1, falls_back_to_cache: true, ..Settings::default() };
-        Self {
-            roots: vec![],
-            drafts: vec![],
-            include: vec![],
-            exclude: vec![],
-            allowed_files: vec![],
-            settings,
+    pub(crate) fn scan_once(self) -> Result<SingleScan, Error> {
+        let (settings, mut runners) = self.watch(false).cache_fallback(false).open_sources()?;
+        let mut inventory = Inventory::new(settings.clone(), &runners);
+        let outcomes = in_parallel(&mut runners, |runner| runner.scan(Reason::Start));
+        for (number, outcome) in outcomes.into_iter().enumerate() {
+            if let Some(error) = outcome.status.to_error() {
+                return Err(error);
+            }
+            inventory.apply(number, outcome.announcement);
         }
+        Ok(SingleScan { snapshot: inventory.snapshot(), settings, _runners: runners })
     }
 
-    pub(crate) fn tree(self) -> Result<Tree, Error> {
-        let Self { roots, drafts, include, exclude, allowed_files, mut settings } = self;
-        let globs = |patterns: &[String]| Globs::new(patterns).map_err(Error::Setting);
+    fn open_sources(self) -> Result<(Arc<Settings>, Vec<Runner>), Error> {
+        let mut settings = self.settings;
         settings.filters = Filters {
-            include: globs(&include)?,
-            exclude: globs(&exclude)?,
-            allowed_files: globs(&allowed_files)?,
+            include: Globs::new(&self.include)?,
+            exclude: Globs::new(&self.exclude)?,
+            allowed_files: Globs::new(&self.allowed_files)?,
         };
         for folder in &mut settings.skipped_folders {
             *folder =
@@ -256,27 +257,26 @@ impl Builder {
         for folder in &mut settings.link_targets {
             *folder = folder.canonicalize().map_err(|error| Error::Open(folder.clone(), error))?;
         }
-        for Root { path, prefix, remote, .. } in &roots {
-            let opened = match remote {
-                Some(_) => Ok(()),
-                None if path.is_dir() => path.read_dir().map(drop),
-                None => path.metadata().and_then(|_| {
-                    let name = path.file_name().unwrap_or_default().to_string_lossy();
-                    let stem = names::markdown_stem(&name).or(names::archive_stem(&name));
-                    stem.map(drop).ok_or_else(|| {
-                        io::Error::other("it is not a folder, nor a .md, .zip or .skill file")
-                    })
-                }),
-            };
-            opened.map_err(|error| Error::Open(path.clone(), error))?;
-            if let Some(Err(error)) = prefix.as_deref().map(SkillUri::from_path) {
-                return Err(Error::Setting(format!("the prefix {error}")));
-            }
+        let (settings, roots) = (Arc::new(settings), Arc::default());
+        let mut runners = Vec::new();
+        for Recipe { prefix, open } in self.sources {
+            runners.push(Runner::new(&settings, &roots, prefix, &*open)?);
         }
-        let drafts = crate::draft::read_all(drafts, &settings)
-            .map_err(|found| Error::Draft(found.into()))?;
-        Ok(Tree::new(settings, roots, drafts))
+        if !self.drafts.is_empty() {
+            let code = CodeSource::new(self.drafts, &settings)
+                .map_err(|found| Error::Draft(found.into()))?;
+            runners.insert(0, Runner::new(&settings, &roots, None, |_| Ok(Box::new(code)))?);
+        }
+        Ok((settings, runners))
     }
+}
+
+/// The outcome of scanning each source once.
+pub(crate) struct SingleScan {
+    pub(crate) snapshot: Snapshot,
+    pub(crate) settings: Arc<Settings>,
+    /// A source may keep its files readable only for as long as it lives.
+    _runners: Vec<Runner>,
 }
 
 /// The real path that `folder` has, or will have once it is made.

@@ -11,47 +11,68 @@ use std::{
 
 use tokio::sync::watch;
 
-use crate::{Builder, Error, Severity, Skill, Snapshot, git, scan::Tree};
+use crate::{
+    changes::Reason,
+    diagnostic::Severity,
+    error::Error,
+    inventory::Inventory,
+    runner::{Runner, in_parallel},
+    settings::Settings,
+    skill::Skill,
+    snapshot::Snapshot,
+    status::SourceStatus,
+};
 
-/// Skills that stay current with their roots. Cheap to clone; dropping the last stops the watching.
+/// Skills that stay current with their sources. Cheap to clone; dropping the last stops the watching.
 #[derive(Clone)]
-pub struct Catalog(pub(crate) Arc<Shared>);
+pub struct Catalog(Arc<Shared>);
 
-pub(crate) struct Shared {
-    tree: Mutex<Tree>,
-    /// `None` until the first scan ends.
+struct Shared {
+    /// Each has a lock of its own, which is held for the whole of a scan.
+    runners: Vec<Mutex<Runner>>,
+    /// Taken after a runner's lock, and never held while a source runs.
+    state: Mutex<State>,
+    /// `None` until each source has been scanned once.
     current: watch::Sender<Option<Snapshot>>,
+    /// Apart from `state`, so that asking for them never waits for a snapshot to be made.
+    statuses: Mutex<Vec<SourceStatus>>,
+    /// The status of a source that had nothing to serve at its first scan.
+    failure: OnceLock<SourceStatus>,
     is_watching: bool,
-    /// Why a git root had nothing to serve at the first scan.
-    failure: OnceLock<String>,
     reloads: AtomicU64,
 }
 
-impl Catalog {
-    /// Starts to set up a catalog.
-    pub fn builder() -> Builder {
-        Builder::new()
-    }
+struct State {
+    inventory: Inventory,
+    /// How many sources have yet to end their first scan.
+    starting: usize,
+}
 
-    pub(crate) fn start(tree: Tree) -> Self {
-        let is_watching = cfg!(feature = "watch") && !tree.settings.is_frozen;
-        let current = watch::Sender::new(None);
-        let (tree, failure, reloads) = (Mutex::new(tree), OnceLock::new(), AtomicU64::new(0));
-        let catalog = Self(Arc::new(Shared { tree, current, is_watching, failure, reloads }));
-        let scanner = catalog.clone();
-        std::thread::spawn(move || {
-            let (followers, _folders) = scanner.update(|tree| {
-                let (followers, failure) = git::check_out(tree);
-                failure.map(|cause| scanner.0.failure.set(cause));
-                (followers, tree.rescan_all())
-            });
-            followers.into_iter().for_each(|follower| follower.start(&scanner));
-            #[cfg(feature = "watch")]
-            if is_watching && !scanner.tree().roots.is_empty() {
-                crate::watch::run(scanner, _folders);
-            }
+impl Catalog {
+    /// Starts a thread for each source, which scans it now and whenever it is woken.
+    pub(crate) fn start(settings: Arc<Settings>, mut runners: Vec<Runner>) -> Self {
+        let is_watching = settings.is_watching();
+        let inventory = Inventory::new(settings, &runners);
+        let current = runners.is_empty().then(|| inventory.snapshot());
+        current.iter().for_each(|snapshot| log(None, snapshot));
+        let wakeups: Vec<_> = runners.iter_mut().filter_map(|it| it.wakeups.take()).collect();
+        let shared = Arc::new(Shared {
+            state: Mutex::new(State { inventory, starting: runners.len() }),
+            current: watch::Sender::new(current),
+            statuses: Mutex::new(runners.iter().map(|runner| runner.status.clone()).collect()),
+            runners: runners.into_iter().map(Mutex::new).collect(),
+            failure: OnceLock::new(),
+            is_watching,
+            reloads: AtomicU64::new(0),
         });
-        catalog
+        for (number, wakeups) in wakeups.into_iter().enumerate() {
+            let shared = Arc::downgrade(&shared);
+            std::thread::spawn(move || {
+                let scan = || shared.upgrade().map(|shared| shared.scan(number, Reason::Wake));
+                while scan().is_some() && wakeups.wait() {}
+            });
+        }
+        Self(shared)
     }
 
     /// The latest snapshot, or `None` while the first scan runs.
@@ -67,10 +88,19 @@ impl Catalog {
         }
     }
 
-    /// Waits for the first scan. The error is of a git root that had nothing to serve then.
+    /// Waits for the first scan.
+    ///
+    /// # Errors
+    ///
+    /// If a source failed then, and had nothing to serve.
     pub async fn ready(&self) -> Result<(), Error> {
         self.snapshot().await;
-        self.0.failure.get().map_or(Ok(()), |cause| Err(Error::Fetch(cause.clone())))
+        self.0.failure.get().and_then(SourceStatus::to_error).map_or(Ok(()), Err)
+    }
+
+    /// How each source is doing, in the order in which they claim URIs. It waits for no scan.
+    pub fn status(&self) -> Vec<SourceStatus> {
+        lock(&self.0.statuses).clone()
     }
 
     /// How many snapshots have followed the first.
@@ -94,39 +124,47 @@ impl Catalog {
         self.0.is_watching
     }
 
-    /// Looks at every root again, blocking. Only the files that have changed are read.
+    /// Scans every source again, blocking. Only the files that have changed are read.
     pub fn reload(&self) {
-        self.update(|tree| {
-            git::repair(&tree.roots);
-            tree.rescan_all()
-        });
+        in_parallel(0..self.0.runners.len(), |number| self.0.scan(number, Reason::Reload));
     }
 
     /// Reads one skill again, blocking: the cure for a [`ReadError`](crate::ReadError).
     pub fn refresh(&self, skill: &Skill) {
-        self.update(|tree| {
-            git::repair(&tree.roots);
-            tree.reread(skill)
-        });
-    }
-
-    pub(crate) fn tree(&self) -> MutexGuard<'_, Tree> {
-        self.0.tree.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Runs a scan, and publishes a snapshot if it found anything new.
-    pub(crate) fn update<T>(&self, scan: impl FnOnce(&mut Tree) -> T) -> T {
-        let mut tree = self.tree();
-        let outcome = scan(&mut tree);
-        if tree.has_changed() {
-            let snapshot = tree.snapshot();
-            let before = self.current();
-            log(before.as_ref(), &snapshot);
-            self.0.reloads.fetch_add(before.is_some().into(), Ordering::Relaxed);
-            self.0.current.send_replace(Some(snapshot));
+        let number = skill.0.origin.source;
+        if number < self.0.runners.len() {
+            // The caller's thread may belong to an async runtime, on which a source must not block.
+            in_parallel([number], |number| self.0.scan(number, Reason::Refresh(skill.clone())));
         }
-        outcome
     }
+}
+
+impl Shared {
+    /// Scans one source, and publishes a snapshot if it announced anything new.
+    fn scan(&self, number: usize, reason: Reason) {
+        let mut runner = lock(&self.runners[number]);
+        let is_first = !runner.has_started();
+        let outcome = runner.scan(reason);
+        if is_first && outcome.status.error.is_some() && outcome.announcement.is_empty() {
+            self.failure.get_or_init(|| outcome.status.clone());
+        }
+        lock(&self.statuses)[number] = outcome.status;
+
+        let mut state = lock(&self.state);
+        let has_changed = state.inventory.apply(number, outcome.announcement);
+        state.starting -= usize::from(is_first);
+        if state.starting == 0 && (has_changed || is_first) {
+            let snapshot = state.inventory.snapshot();
+            let before = self.current.borrow().clone();
+            log(before.as_ref(), &snapshot);
+            self.reloads.fetch_add(before.is_some().into(), Ordering::Relaxed);
+            self.current.send_replace(Some(snapshot));
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn log(before: Option<&Snapshot>, now: &Snapshot) {

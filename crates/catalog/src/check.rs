@@ -7,23 +7,32 @@ use rayon::prelude::*;
 use skillwire_protocol::SKILL_FILE;
 
 use crate::{
-    Builder, Diagnostic, Error, Limits, Skill, Snapshot,
-    diagnostic::{Fault, code},
-    document::{self, Document, Home, layout},
+    builder::Builder,
+    diagnostic::{Diagnostic, Problem, code},
+    document::{self, Document, layout, report::NameHint},
+    error::Error,
+    file::File,
+    limits::Limits,
     markdown,
+    skill::Skill,
+    snapshot::Snapshot,
 };
 
 impl Builder {
     /// Scans once, blocking, and gives the snapshot with all its diagnostics and further advice:
     /// broken links, versions that are not semver, descriptions cut by ` #`, and shared names.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::scan`].
     pub fn check(self) -> Result<(Snapshot, Vec<Diagnostic>), Error> {
-        let mut tree = self.scanned()?;
-        let snapshot = tree.snapshot();
+        let scan = self.scan_once()?;
+        let snapshot = scan.snapshot.clone();
         let advice = snapshot
             .tables
             .skills
             .par_iter()
-            .flat_map_iter(|skill| advise(skill, &snapshot, &tree.settings.limits));
+            .flat_map_iter(|skill| advise(skill, &snapshot, &scan.settings.limits));
         let mut all: Vec<_> = advice.collect();
         all.splice(0..0, snapshot.diagnostics().iter().cloned());
         all.sort_by(|a, b| (a.path(), a.line()).cmp(&(b.path(), b.line())));
@@ -50,7 +59,7 @@ fn advise(skill: &Skill, snapshot: &Snapshot, limits: &Limits) -> Vec<Diagnostic
             other.location().display(),
             skill.name()
         );
-        advice.push(code::NAME_CLASH.fault(message, "give each a name of its own").at(&main));
+        advice.push(code::NAME_CLASH.problem(message, "give each a name of its own").at(&main));
     }
     // The files of a nested skill are checked with that skill.
     let is_own = |path: &str| {
@@ -66,27 +75,27 @@ fn advise(skill: &Skill, snapshot: &Snapshot, limits: &Limits) -> Vec<Diagnostic
         let mut start = 0;
         if file.path() == SKILL_FILE {
             start = skill.document().body_at;
-            let lints = Document::examine(&raw, Home::Loose(skill.name()), limits)
+            let lints = Document::examine(&raw, NameHint::Loose(skill.name()), limits)
                 .map(|(_, report)| report.lints);
-            advice.extend(lints.into_iter().flatten().map(|fault| fault.at(&main)));
+            advice.extend(lints.into_iter().flatten().map(|problem| problem.at(&main)));
         }
-        let faults = check_links(skill, file.path(), &text, start);
-        advice.extend(faults.into_iter().map(|fault| fault.at(shown(skill, file.path()))));
+        let problems = check_links(skill, file.path(), &text, start);
+        advice.extend(problems.into_iter().map(|problem| problem.at(shown(skill, file.path()))));
     }
     advice
 }
 
-/// The faults of the links from `start` on, each target once.
-fn check_links(skill: &Skill, from: &str, text: &str, start: usize) -> Vec<Fault> {
+/// The problems of the links from `start` on, each target once.
+fn check_links(skill: &Skill, from: &str, text: &str, start: usize) -> Vec<Problem> {
     // A copied web page has thousands, and the first of them make the point.
     const MOST: usize = 50;
     let mut seen = HashSet::new();
-    let faults = markdown::links(&text[start..]).filter_map(|(target, offset)| {
+    let problems = markdown::links(&text[start..]).filter_map(|(target, offset)| {
         let target =
             target.split(['#', '?']).next().filter(|path| seen.insert(path.to_string()))?;
         Some(check_link(skill, from, target)?.on(layout::line_of(text, start + offset)))
     });
-    faults.take(MOST).collect()
+    problems.take(MOST).collect()
 }
 
 /// Whether a link's target is for the model to fill in, as in `[title](URL)`.
@@ -95,7 +104,7 @@ fn is_placeholder(path: &str) -> bool {
         || ["url", "link", "path", "..."].iter().any(|word| path.eq_ignore_ascii_case(word))
 }
 
-fn check_link(skill: &Skill, from: &str, target: &str) -> Option<Fault> {
+fn check_link(skill: &Skill, from: &str, target: &str) -> Option<Problem> {
     // Hosts put the skill's folder in the place of these.
     const OWN_FOLDER: [&str; 2] = ["{baseDir}/", "${CLAUDE_SKILL_DIR}/"];
     let (from, path) = match OWN_FOLDER.iter().find_map(|folder| target.strip_prefix(folder)) {
@@ -119,20 +128,19 @@ fn check_link(skill: &Skill, from: &str, target: &str) -> Option<Fault> {
         Some(segments.join("/")).filter(|_| !path.starts_with('/'))
     };
     let exists = |path: &String| {
-        let holds = |file: &crate::File| {
-            file.path().strip_prefix(path).is_some_and(|rest| rest.starts_with('/'))
-        };
+        let holds =
+            |file: &File| file.path().strip_prefix(path).is_some_and(|rest| rest.starts_with('/'));
         path.is_empty() || skill.file(path).is_some() || skill.files().iter().any(holds)
     };
     // Hosts resolve a link from the top of the skill, and editors from the file.
     let beside = resolve(from.rsplit_once('/').map_or("", |(folder, _)| folder));
     match beside {
         _ if beside.iter().chain(&resolve("")).any(exists) => None,
-        Some(_) => Some(code::BROKEN_LINK.fault(
+        Some(_) => Some(code::BROKEN_LINK.problem(
             format!("the skill serves no file at `{target}`"),
             "mend the link, or add the file",
         )),
-        None => Some(code::ESCAPING_LINK.fault(
+        None => Some(code::ESCAPING_LINK.problem(
             format!("`{target}` is outside the skill, where no host will follow"),
             "copy the file into the skill, or link to a URL",
         )),

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use skillwire_protocol::{Digest, extension::MAX_NAME};
 
-use crate::{document::name::slug, scan::names::is_hidden};
+use crate::{document::name::slug, names::is_hidden};
 
 /// What these rules need to know about a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,7 +29,7 @@ impl fmt::Display for Severity {
     }
 }
 
-/// What becomes of a skill that has a fault.
+/// What becomes of a skill that has a problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Effect {
     Skipped,
@@ -40,7 +40,7 @@ pub(crate) enum Effect {
     Advice,
 }
 
-/// One kind of fault. The ids are stable, and `docs/diagnostics.md` lists them.
+/// One kind of problem. The ids are stable, and `docs/diagnostics.md` lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Code(&'static str, Severity, Effect);
 
@@ -53,7 +53,7 @@ macro_rules! codes {
 }
 
 pub(crate) mod code {
-    use super::{Code, Effect, Severity};
+    use crate::diagnostic::{Code, Effect, Severity};
 
     codes! {
         UNREADABLE = "unreadable", Error, Skipped;
@@ -106,9 +106,9 @@ pub(crate) mod code {
     }
 }
 
-/// A fault, before it is tied to a file.
+/// A problem, before it is tied to a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Fault {
+pub(crate) struct Problem {
     pub(crate) code: Code,
     pub(crate) line: Option<usize>,
     pub(crate) message: String,
@@ -118,21 +118,21 @@ pub(crate) struct Fault {
 }
 
 impl Code {
-    pub(crate) fn fault(self, message: impl AsRef<str>, fix: impl AsRef<str>) -> Fault {
+    pub(crate) fn problem(self, message: impl AsRef<str>, fix: impl AsRef<str>) -> Problem {
         // Both quote the author's text.
         let plain = |text: &str| shorten(&one_line(text), 500).into_owned();
         let (message, fix) = (plain(message.as_ref()), plain(fix.as_ref()));
-        Fault { code: self, line: None, message, fix, is_transient: false }
+        Problem { code: self, line: None, message, fix, is_transient: false }
     }
 }
 
-impl Fault {
+impl Problem {
     pub(crate) fn on(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
 
     pub(crate) fn at(self, path: impl Into<PathBuf>) -> Diagnostic {
-        Diagnostic { path: path.into(), fault: self }
+        Diagnostic { path: path.into(), problem: self }
     }
 
     pub(crate) fn is_repair(&self) -> bool {
@@ -144,29 +144,29 @@ impl Fault {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     path: PathBuf,
-    pub(crate) fault: Fault,
+    pub(crate) problem: Problem,
 }
 
 impl Diagnostic {
-    /// A stable name for this kind of fault, such as `illegal-name`.
+    /// A stable name for this kind of problem, such as `illegal-name`.
     pub fn code(&self) -> &'static str {
-        self.fault.code.0
+        self.problem.code.0
     }
 
     /// How much it matters.
     pub fn severity(&self) -> Severity {
-        self.fault.code.1
+        self.problem.code.1
     }
 
     /// Whether the skill is skipped, or is not valid as written.
     pub fn is_failure(&self) -> bool {
-        matches!(self.fault.code.2, Effect::Skipped | Effect::Invalid)
+        matches!(self.problem.code.2, Effect::Skipped | Effect::Invalid)
     }
 
     /// Whether a skill or a file is missing because it could not be read or is over a limit, and
     /// not because a rule keeps it private. A copy of the skill would then be incomplete.
     pub fn is_omission(&self) -> bool {
-        self.fault.code.2 == Effect::Skipped || self.fault.code == code::FILE_LEFT_OUT
+        self.problem.code.2 == Effect::Skipped || self.problem.code == code::FILE_LEFT_OUT
     }
 
     /// The file or folder at fault, starting with its root as that was given.
@@ -176,17 +176,17 @@ impl Diagnostic {
 
     /// The line at fault, from 1.
     pub fn line(&self) -> Option<usize> {
-        self.fault.line
+        self.problem.line
     }
 
     /// What was found, and what is served instead.
     pub fn message(&self) -> &str {
-        &self.fault.message
+        &self.problem.message
     }
 
     /// What the author can do about it.
     pub fn fix(&self) -> &str {
-        &self.fault.fix
+        &self.problem.fix
     }
 }
 

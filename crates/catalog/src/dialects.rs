@@ -10,9 +10,13 @@ use skillwire_protocol::{
 };
 
 use crate::{
-    document::{Document, FULL_DESCRIPTION, WRITTEN_NAME, name},
+    document::{
+        Document, FULL_DESCRIPTION, WRITTEN_NAME,
+        invocation::{DISABLE_MODEL_INVOCATION, is_model_invocable},
+        name,
+    },
     file::{File, ReadError},
-    skill::{Content, HIDDEN, Origin, Placed, RemoteEntry, Skill, is_model_invocable},
+    skill::{Content, Origin, Placed, RemoteEntry, Skill},
 };
 
 impl Skill {
@@ -102,7 +106,7 @@ impl Skill {
         if name == self.written_name() {
             metadata.shift_remove(WRITTEN_NAME);
         }
-        metadata.extend(frontmatter.remove_entry(HIDDEN));
+        metadata.extend(frontmatter.remove_entry(DISABLE_MODEL_INVOCATION));
 
         let mut entry = proposal::Entry::new(name, self.description());
         entry.version = self.version().map(str::to_owned);
@@ -153,7 +157,7 @@ fn listed_document(frontmatter: &Object) -> Document {
         body_digest: None,
         rewrite: None,
         unreadable_because: None,
-        faults: Vec::new(),
+        problems: Vec::new(),
     }
 }
 

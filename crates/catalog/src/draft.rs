@@ -1,18 +1,21 @@
 //! Skills that are made in code.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::BTreeMap, io, path::Path, sync::Arc};
 
 use serde_json::json;
-use skillwire_protocol::{Object, SKILL_FILE, SkillUri};
+use skillwire_protocol::{Digest, Object, SKILL_FILE, SkillUri};
 
 use crate::{
-    Diagnostic, File, Severity, Skill,
-    builder::Settings,
-    diagnostic::{Fault, code},
-    document::{self, Home},
-    file::{Blob, Source},
-    scan::{FileCollector, Find, Kind, names},
-    skill::Placed,
+    collector::{self, FileCollector},
+    diagnostic::{Diagnostic, Problem, Severity, code},
+    discovered::{DiscoveredSkill, main_file},
+    document::{self, invocation::DISABLE_MODEL_INVOCATION, report::NameHint},
+    file::{Blob, File, ReadError, Storage},
+    filters::join,
+    format::Format,
+    names,
+    settings::Settings,
+    skill::{Kind, Placed, Skill},
 };
 
 /// A skill that is made in code. It goes through the same checks and repairs as one on disk.
@@ -33,10 +36,10 @@ pub struct Draft {
     folder: String,
     /// Fields to write above the text of `SKILL.md`. Empty if that text has its own.
     frontmatter: Object,
-    files: BTreeMap<String, Arc<[u8]>>,
+    files: BTreeMap<String, Blob>,
     is_dynamic: bool,
     /// Why it cannot be served, if that is known already.
-    refusal: Option<Fault>,
+    refusal: Option<Problem>,
 }
 
 impl Draft {
@@ -86,13 +89,31 @@ impl Draft {
     /// Sets `disable-model-invocation`, so that only the user chooses the skill. As for
     /// [`Self::metadata`], not on a draft from Markdown.
     pub fn manual_only(mut self) -> Self {
-        self.frontmatter.insert(crate::skill::HIDDEN.into(), true.into());
+        self.frontmatter.insert(DISABLE_MODEL_INVOCATION.into(), true.into());
         self
     }
 
     /// Adds a supporting file at a `/`-separated path.
     pub fn file(mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
-        self.files.insert(path.into(), content.into().into());
+        let (path, bytes) = (path.into(), Arc::<[u8]>::from(content.into()));
+        let blob = Blob::new(Storage::Memory(bytes.clone()), &path, &bytes);
+        self.files.insert(path, blob);
+        self
+    }
+
+    /// Adds a file that is not held in memory. The path may be `SKILL.md`.
+    ///
+    /// `read` is called once to check the file, and then for each request, on a thread that may
+    /// block. Bytes that do not have this `digest` and `size` are never served.
+    pub fn file_with_reader(
+        mut self,
+        path: impl Into<String>,
+        digest: Digest,
+        size: u64,
+        read: impl Fn() -> io::Result<Vec<u8>> + Send + Sync + 'static,
+    ) -> Self {
+        let storage = Storage::Reader(Arc::new(move |_, _| read()), 0);
+        self.files.insert(path.into(), Blob::unread(storage, digest, size));
         self
     }
 
@@ -109,73 +130,120 @@ impl Draft {
     }
 
     /// Checks and repairs it under the default limits, apart from any catalog.
+    ///
+    /// # Errors
+    ///
+    /// The diagnostic that says why it cannot be served.
     pub fn build(self) -> Result<Skill, Diagnostic> {
-        let find = self.read(&Settings::default())?;
-        let content = find.content.expect("`read` refuses a find with none");
-        let above = find.folder.rfind('/').map_or("", |at| &find.folder[..=at]);
+        let discovered = self.read(&Settings::default())?;
+        let content = discovered.content.expect("`read` refuses a find with none");
+        let above = discovered.folder.rfind('/').map_or("", |at| &discovered.folder[..=at]);
         let path = format!("{above}{}", content.document.name).into();
-        Ok(Skill(Arc::new(Placed::new(path, find.folder, content, Default::default()))))
+        Ok(Skill(Arc::new(Placed::new(path, discovered.folder, content, Default::default()))))
     }
 
-    pub(crate) fn refused(self, fault: Fault) -> Self {
-        Self { refusal: Some(fault), ..self }
+    pub(crate) fn refused(self, problem: Problem) -> Self {
+        Self { refusal: Some(problem), ..self }
     }
 
-    fn read(mut self, settings: &Settings) -> Result<Find, Diagnostic> {
-        let location = Path::new(&self.folder);
-        if let Some(fault) = self.refusal {
-            return Err(fault.at(location));
+    /// Reads a draft that the program's own author wrote, so that no file of it is kept back.
+    pub(crate) fn read(self, settings: &Settings) -> Result<DiscoveredSkill, Diagnostic> {
+        let location = Path::new(&self.folder).to_owned();
+        let files = FileCollector::new(settings, None, &self.folder);
+        let read = self.discover(settings, files, &location, false);
+        let discovered = read.map_err(|error| {
+            let fix = "give the digest and size of the bytes that its reader returns";
+            code::UNREADABLE.problem(error.to_string(), fix).at(&location)
+        })?;
+        match discovered.diagnostics.iter().find(|found| found.severity() == Severity::Error) {
+            Some(error) => Err(error.clone()),
+            None => Ok(discovered),
         }
-        let refuse = |message: String, fix| code::UNREADABLE.fault(message, fix).at(location);
-        let paths = [&self.folder].into_iter().chain(self.files.keys());
-        if let Some(error) = paths.map(|path| SkillUri::from_path(path)).find_map(Result::err) {
-            return Err(refuse(error.to_string(), "use a relative path with `/` between folders"));
-        }
-        let mut main = self.files.remove(SKILL_FILE).unwrap_or_default();
-        if self.frontmatter.contains_key("name") {
-            main = [document::header(&self.frontmatter).as_bytes(), &main].concat().into();
-        } else if !self.frontmatter.is_empty() {
-            return Err(refuse(
-                "a draft from Markdown was given metadata".into(),
-                "write it in the frontmatter",
-            ));
-        }
+    }
 
-        let mut find = Find::new(Kind::Folder, &self.folder, &location.join(SKILL_FILE));
-        let blob = |path, bytes: &Arc<[u8]>| Blob::new(Source::Memory(bytes.clone()), path, bytes);
-        let mut files = FileCollector::new(settings, None, &self.folder);
-        for (path, bytes) in &self.files {
-            if files.has_room_for(bytes.len() as u64, || location.join(path)) {
-                files.add(File::new(path.as_str(), blob(path.as_str(), bytes)));
+    /// Reads a draft that a source has at `folder`, and screens its files as those of an archive.
+    pub(crate) fn read_screened(
+        mut self,
+        settings: &Settings,
+        prefix: Option<&str>,
+        folder: &str,
+        location: &Path,
+    ) -> Result<DiscoveredSkill, ReadError> {
+        self.folder = folder.into();
+        let mut files = FileCollector::new(settings, prefix, folder);
+        self.files.retain(|path, _| {
+            if path == SKILL_FILE {
+                return true;
             }
+            if settings.filters.exclude.cover(prefix, &join(folder, path))
+                || path.split('/').any(names::is_litter)
+            {
+                return false;
+            }
+            if path.split('/').any(names::is_passed_over) {
+                files.report(collector::tool_folder(), location.join(path));
+                return false;
+            }
+            files.wants(path, || true, || location.join(path))
+        });
+        self.discover(settings, files, location, true)
+    }
+
+    fn discover(
+        mut self,
+        settings: &Settings,
+        mut files: FileCollector,
+        location: &Path,
+        screens_content: bool,
+    ) -> Result<DiscoveredSkill, ReadError> {
+        let mut discovered =
+            DiscoveredSkill::new(Kind::Folder, &self.folder, &location.join(SKILL_FILE));
+        if let Some(problem) = self.why_refused(settings) {
+            discovered.diagnostics.push(problem.at(location));
+            return Ok(discovered);
         }
-        let home = Home::Loose(names::last(&self.folder));
-        find.finish(
-            crate::scan::main_file(blob(SKILL_FILE, &main), &main, home, &settings.limits),
-            files,
-            location,
-        );
-        if let Some(content) = find.content.as_mut().and_then(Arc::get_mut) {
+        let main = self.files.remove(SKILL_FILE).expect("each constructor adds it");
+        let mut main = File::new(SKILL_FILE, main);
+        let mut text = main.read_raw()?;
+        if !self.frontmatter.is_empty() {
+            text.splice(0..0, document::header(&self.frontmatter).into_bytes());
+            main.blob.storage = Storage::Memory(text.as_slice().into());
+        }
+        for (path, blob) in self.files {
+            let shown = || location.join(&path);
+            if !files.has_room_for(blob.size, shown) {
+                continue;
+            }
+            let mut file = File::new(path.as_str(), blob);
+            if file.blob.format == Format::Unknown {
+                file.blob.format = Format::of(&path, &file.read_raw()?);
+            }
+            if screens_content { files.screen_and_add(file, shown) } else { files.add(file) }
+        }
+        let blob = Blob::new(main.blob.storage, SKILL_FILE, &text);
+        let home = NameHint::Loose(names::last(&self.folder));
+        discovered.finish(main_file(blob, &text, home, &settings.limits), files, location);
+        if let Some(content) = discovered.content.as_mut().and_then(Arc::get_mut) {
             content.is_dynamic = self.is_dynamic;
         }
-        match find.diagnostics.iter().find(|found| found.severity() == Severity::Error) {
-            Some(error) => Err(error.clone()),
-            None => Ok(find),
+        Ok(discovered)
+    }
+
+    /// Why it cannot be served, as far as that is known before any file is read.
+    fn why_refused(&self, settings: &Settings) -> Option<Problem> {
+        let paths = [&self.folder].into_iter().chain(self.files.keys());
+        if self.refusal.is_some() {
+            self.refusal.clone()
+        } else if let Some(error) = paths.map(|it| SkillUri::from_path(it)).find_map(Result::err) {
+            let fix = "use a relative path with `/` between folders";
+            Some(code::UNREADABLE.problem(error.to_string(), fix))
+        } else if !self.frontmatter.is_empty() && !self.frontmatter.contains_key("name") {
+            let message = "a draft from Markdown was given metadata";
+            Some(code::UNREADABLE.problem(message, "write it in the frontmatter"))
+        } else if self.files[SKILL_FILE].size > settings.limits.file_bytes {
+            Some(collector::main_too_large(&settings.limits))
+        } else {
+            None
         }
     }
-}
-
-/// Reads the drafts of a catalog. Its author can mend them, so a clash is an error.
-pub(crate) fn read_all(drafts: Vec<Draft>, settings: &Settings) -> Result<Vec<Find>, Diagnostic> {
-    let finds =
-        drafts.into_iter().map(|draft| draft.read(settings)).collect::<Result<Vec<_>, _>>()?;
-    let mut paths = std::collections::HashSet::new();
-    let clash = finds.iter().find(|find| {
-        !paths.insert((find.folder.rsplit_once('/').map(|(above, _)| above), find.name()))
-    });
-    if let Some(find) = clash {
-        let message = format!("another skill is named `{}` too", find.name().unwrap_or_default());
-        return Err(code::NAME_CLASH.fault(message, "rename one of them").at(&*find.file));
-    }
-    Ok(finds)
 }

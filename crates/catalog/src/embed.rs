@@ -4,13 +4,7 @@ use std::collections::BTreeMap;
 
 use skillwire_protocol::SKILL_FILE;
 
-use crate::{
-    Draft,
-    diagnostic::code,
-    format::Format,
-    scan::{ignores, names},
-    secrets,
-};
+use crate::{diagnostic::code, draft::Draft, format::Format, ignores, names, secrets};
 
 /// The skills of a folder, read at compile time, as a `Vec` of [`Draft`]s.
 ///
@@ -32,14 +26,14 @@ macro_rules! embed {
 pub mod embed_support {
     pub use include_dir::{Dir, DirEntry, File, include_dir};
 
-    pub fn drafts(top: &Dir<'_>) -> Vec<crate::Draft> {
+    pub fn drafts(top: &Dir<'_>) -> Vec<crate::draft::Draft> {
         let (mut folders, mut files) = (vec![top], Vec::new());
         while let Some(folder) = folders.pop() {
             folders.extend(folder.dirs());
             files.extend(folder.files());
         }
-        let path = |file: &File<'_>| crate::scan::names::folder(file.path());
-        crate::Draft::from_files(files.into_iter().map(|file| (path(file), file.contents())))
+        let path = |file: &File<'_>| crate::names::folder(file.path());
+        crate::draft::Draft::from_files(files.into_iter().map(|file| (path(file), file.contents())))
     }
 }
 
@@ -96,8 +90,8 @@ fn in_folder(folder: &str, main: &str, files: &Files) -> Draft {
 
 fn loose(path: &str, bytes: &[u8]) -> Option<Draft> {
     if names::archive_stem(names::last(path)).is_some() {
-        let fault = code::BAD_ARCHIVE.fault("an archive cannot be embedded", "unpack it");
-        return Some(Draft::from_markdown(path, "").refused(fault));
+        let problem = code::BAD_ARCHIVE.problem("an archive cannot be embedded", "unpack it");
+        return Some(Draft::from_markdown(path, "").refused(problem));
     }
     let stem = names::markdown_stem(path)
         .filter(|stem| !stem.contains('/') && !names::is_repository_doc(stem))?;

@@ -1,13 +1,12 @@
 //! One file of a skill: its digest, and the way back to its bytes.
 
-use std::{io, path::Path, sync::Arc};
+use std::{fmt, io, path::Path, sync::Arc};
 
 use skillwire_protocol::{Digest, SkillUri, extension};
 
 use crate::{
-    document::Document,
+    document::{Document, Rewrite},
     format::Format,
-    scan::disk::{self, FileFingerprint},
 };
 
 /// One file of a [`Skill`](crate::Skill), as it is served.
@@ -22,24 +21,50 @@ pub struct File {
 /// Bytes as they were when they were scanned.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Blob {
-    pub(crate) source: Source,
+    pub(crate) storage: Storage,
     pub(crate) digest: Digest,
     pub(crate) size: u64,
-    pub(crate) stamp: Option<FileFingerprint>,
+    pub(crate) fingerprint: Option<FileFingerprint>,
     pub(crate) is_executable: bool,
     pub(crate) format: Format,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Source {
-    /// A path with no link in it.
-    Disk(Arc<Path>),
-    /// The member of this number in the archive at such a path.
-    #[cfg(feature = "archives")]
-    Member(Arc<Path>, usize),
+/// A hash of a file's size and times. While it stays the same, so do the file's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileFingerprint(pub(crate) u64);
+
+/// Reads the file of a given number and size. One reader may serve many files.
+pub(crate) type Reader = Arc<dyn Fn(usize, u64) -> io::Result<Vec<u8>> + Send + Sync>;
+
+/// How a source gives a file's bytes again.
+#[derive(Clone)]
+pub(crate) enum Storage {
     Memory(Arc<[u8]>),
+    /// A path, and the function that reads at most so many bytes from it. This is the usual case,
+    /// and unlike a closure it needs no allocation of its own.
+    Path(Arc<Path>, fn(&Path, u64) -> io::Result<Vec<u8>>),
+    /// A reader, and the file's number there.
+    Reader(Reader, usize),
     /// At a server, under this URI.
     Remote(SkillUri),
+}
+
+impl PartialEq for Storage {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Memory(a), Self::Memory(b)) => a == b,
+            (Self::Path(a, _), Self::Path(b, _)) => a == b,
+            (Self::Reader(a, m), Self::Reader(b, n)) => Arc::ptr_eq(a, b) && m == n,
+            (Self::Remote(a), Self::Remote(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Debug for Storage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Storage").finish_non_exhaustive()
+    }
 }
 
 /// A file no longer has the bytes that its skill's entry describes, or it is at a server.
@@ -62,10 +87,22 @@ impl ReadError {
 
 impl Blob {
     /// Describes the `bytes` of the file at `path` in a skill.
-    pub(crate) fn new(source: Source, path: &str, bytes: &[u8]) -> Self {
+    pub(crate) fn new(storage: Storage, path: &str, bytes: &[u8]) -> Self {
         let (digest, size, format) =
             (Digest::of(bytes), bytes.len() as u64, Format::of(path, bytes));
-        Self { source, digest, size, stamp: None, is_executable: false, format }
+        Self { storage, digest, size, fingerprint: None, is_executable: false, format }
+    }
+
+    /// Describes bytes that have not been seen.
+    pub(crate) fn unread(storage: Storage, digest: Digest, size: u64) -> Self {
+        Self {
+            storage,
+            digest,
+            size,
+            fingerprint: None,
+            is_executable: false,
+            format: Format::Unknown,
+        }
     }
 }
 
@@ -76,20 +113,15 @@ impl File {
 
     /// The file at `path` in a skill, as a server's manifest lists it.
     pub(crate) fn remote(path: String, listed: &extension::File) -> Self {
-        let blob = Blob {
-            source: Source::Remote(listed.uri.clone()),
-            digest: listed.digest,
-            size: listed.size,
-            stamp: None,
-            is_executable: false,
-            format: Format::Unknown,
-        };
-        Self::new(path, blob)
+        Self::new(
+            path,
+            Blob::unread(Storage::Remote(listed.uri.clone()), listed.digest, listed.size),
+        )
     }
 
     pub(crate) fn remote_uri(&self) -> Option<&SkillUri> {
-        match &self.blob.source {
-            Source::Remote(uri) => Some(uri),
+        match &self.blob.storage {
+            Storage::Remote(uri) => Some(uri),
             _ => None,
         }
     }
@@ -147,6 +179,10 @@ impl File {
     }
 
     /// Reads the file, blocking, and checks it against its digest.
+    ///
+    /// # Errors
+    ///
+    /// If the file has changed or gone since the scan, or is at a server.
     pub fn read(&self) -> Result<Vec<u8>, ReadError> {
         let raw = self.read_raw()?;
         Ok(match &self.document {
@@ -157,22 +193,26 @@ impl File {
 
     /// The bytes as the author wrote them.
     pub(crate) fn read_raw(&self) -> Result<Vec<u8>, ReadError> {
-        let bytes = match &self.blob.source {
-            Source::Memory(bytes) => return Ok(bytes.to_vec()),
-            Source::Remote(_) => return Err(ReadError::remote(&self.path)),
-            Source::Disk(path) => disk::open(path).and_then(|file| file.read(self.blob.size)),
-            #[cfg(feature = "archives")]
-            Source::Member(path, index) => crate::scan::archive::read(path, *index, self.blob.size),
+        let bytes = match &self.blob.storage {
+            Storage::Memory(bytes) => return Ok(bytes.to_vec()),
+            Storage::Remote(_) => return Err(ReadError::remote(&self.path)),
+            Storage::Path(path, read) => read(path, self.blob.size),
+            Storage::Reader(read, number) => read(*number, self.blob.size),
         };
         match bytes {
-            Ok(bytes) if Digest::of(&bytes) == self.blob.digest => Ok(bytes),
+            Ok(bytes)
+                if bytes.len() as u64 == self.blob.size
+                    && Digest::of(&bytes) == self.blob.digest =>
+            {
+                Ok(bytes)
+            }
             other => {
                 Err(ReadError { path: self.path.clone(), cause: other.err(), is_remote: false })
             }
         }
     }
 
-    fn rewrite(&self) -> Option<&crate::document::Rewrite> {
+    fn rewrite(&self) -> Option<&Rewrite> {
         self.document.as_ref()?.rewrite.as_deref()
     }
 }

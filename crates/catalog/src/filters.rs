@@ -7,7 +7,10 @@ use std::sync::{
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::diagnostic::{Diagnostic, code};
+use crate::{
+    diagnostic::{Diagnostic, code},
+    error::Error,
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Filters {
@@ -28,8 +31,8 @@ impl Filters {
             let unused = globs.0.iter().filter(|glob| !glob.has_matched.load(Ordering::Relaxed));
             unused.map(move |glob| {
                 let fix = "write a skill's name, or a path as it is under the root";
-                let fault = code::UNUSED_GLOB.fault("this glob matches nothing", fix);
-                fault.at(format!("{flag} {}", glob.written))
+                let problem = code::UNUSED_GLOB.problem("this glob matches nothing", fix);
+                problem.at(format!("{flag} {}", glob.written))
             })
         })
     }
@@ -48,13 +51,15 @@ struct Glob {
 
 impl Globs {
     /// As in a `.gitignore`, `*` stops at `/`, and a glob with no `/` matches at any depth.
-    pub(crate) fn new(patterns: &[String]) -> Result<Self, String> {
+    pub(crate) fn new(patterns: &[String]) -> Result<Self, Error> {
         let compile = |written: &String| {
+            let malformed = |cause| Error::Glob { glob: written.clone(), cause };
             if written.starts_with('!') {
-                return Err(format!(
+                let message = format!(
                     "the glob `{written}` starts with `!`, which does not negate here; \
                      use --include and --exclude"
-                ));
+                );
+                return Err(malformed(message.into()));
             }
             let pattern = written.trim().trim_end_matches('/');
             let anchored = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
@@ -63,7 +68,7 @@ impl Globs {
                 None => format!("**/{pattern}"),
             };
             let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
-            let matcher = glob.map_err(|error| error.to_string())?.compile_matcher();
+            let matcher = glob.map_err(|error| malformed(error.into()))?.compile_matcher();
             Ok(Glob { written: written.clone(), matcher, has_matched: Arc::default() })
         };
         patterns.iter().map(compile).collect::<Result<_, _>>().map(Self)

@@ -9,10 +9,15 @@ use std::{
 use skillwire_protocol::Object;
 
 use crate::{
-    Builder, Error, Limits, Skill,
-    document::{self, Document, Edit, Home},
-    file::Source,
-    skill::Kind,
+    builder::Builder,
+    document::{
+        self, Document,
+        report::{Edit, NameHint},
+    },
+    error::Error,
+    file::Storage,
+    limits::Limits,
+    skill::{Kind, Skill},
 };
 
 impl Builder {
@@ -25,22 +30,21 @@ impl Builder {
     ///
     /// A root cannot be opened or is a git root, or a file cannot be written.
     pub fn fix(self) -> Result<Vec<PathBuf>, Error> {
-        if self.roots().iter().any(|root| root.remote.is_some()) {
-            let advice = "a git source cannot be fixed: clone it, and fix the clone";
-            return Err(Error::Setting(advice.into()));
+        if self.roots().iter().any(|root| root.path().is_none()) {
+            return Err(Error::NotFixable);
         }
-        let mut tree = self.strict(false).scanned()?;
+        let scan = self.strict(false).scan_once()?;
         let mut written = Vec::new();
-        for skill in tree.snapshot().skills() {
+        for skill in scan.snapshot.skills() {
             let Some(main) = skill.0.content.main() else { continue };
             let shown = &*skill.0.content.main_location;
-            let (Source::Disk(real), Ok(raw)) = (&main.blob.source, main.read_raw()) else {
+            let (Storage::Path(real, _), Ok(raw)) = (&main.blob.storage, main.read_raw()) else {
                 continue;
             };
             let name = folder_name(skill);
             let is_folder = skill.0.origin.kind == Kind::Folder;
-            let home = if is_folder { Home::Folder(&name) } else { Home::Markdown(&name) };
-            let Some(text) = fixed(&raw, home, &tree.settings.limits) else { continue };
+            let home = if is_folder { NameHint::Folder(&name) } else { NameHint::Markdown(&name) };
+            let Some(text) = fixed(&raw, home, &scan.settings.limits) else { continue };
             if skill.0.origin.is_linked {
                 let (shown, real) = (shown.display(), real.display());
                 tracing::warn!("{shown} is not fixed, since a link leads to it; fix {real}");
@@ -65,8 +69,8 @@ fn folder_name(skill: &Skill) -> String {
 }
 
 /// The text with every repair made that changes no meaning, if there is any.
-fn fixed(raw: &[u8], home: Home, limits: &Limits) -> Option<String> {
-    // Each round mends one layer: the fences, the syntax, the values, what is missing.
+fn fixed(raw: &[u8], home: NameHint, limits: &Limits) -> Option<String> {
+    // Each round repairs one layer: the fences, the syntax, the values, what is missing.
     const ROUNDS: usize = 6;
     let served = |document: &Document| {
         let mut frontmatter: Object = serde_json::from_str(document.frontmatter.get()).ok()?;

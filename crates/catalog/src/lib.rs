@@ -1,4 +1,4 @@
-//! Finds skills in folders, repairs what clients would refuse, and follows changes.
+//! Finds skills in folders, git repositories and any other [`Source`], repairs what clients would refuse, and follows changes.
 //!
 //! A [`Catalog`] yields immutable [`Snapshot`]s. A snapshot holds each [`Skill`]'s frontmatter and
 //! digests, never its files, and the [`Diagnostic`]s that reading them gave. The crate knows
@@ -20,49 +20,68 @@
 //!
 //! The features `archives`, `search` and `watch` are on by default.
 
+mod admit;
 mod builder;
 mod catalog;
+mod changes;
 mod check;
+mod collector;
 pub mod copies;
 mod diagnostic;
 mod dialects;
+mod discovered;
 mod document;
 mod draft;
 mod embed;
+mod error;
 mod file;
 mod filters;
 mod fix;
 mod format;
 mod git;
+mod ignores;
 pub mod index;
+mod inventory;
 mod limits;
+mod lookup;
 mod markdown;
-#[cfg(feature = "watch")]
-mod network;
+mod names;
 mod place;
 mod root;
+mod runner;
 mod scan;
 #[cfg(feature = "search")]
 pub mod search;
 mod secrets;
+mod settings;
 mod skill;
 mod snapshot;
-#[cfg(feature = "watch")]
-mod watch;
+mod source;
+mod sources;
+mod status;
+mod tables;
+mod waker;
 
-pub use builder::{Builder, Error};
+pub use builder::Builder;
 pub use catalog::Catalog;
+pub use changes::{Changes, Reason};
 pub use diagnostic::{Diagnostic, Severity};
 pub use document::{
-    FrontmatterError, WRITTEN_NAME, parse_frontmatter, rename_skill, verify_frontmatter,
+    FrontmatterError, WRITTEN_NAME, invocation::is_model_invocable, parse_frontmatter,
+    rename_skill, verify_frontmatter,
 };
 pub use draft::Draft;
+pub use error::Error;
 pub use file::{File, ReadError};
 pub use limits::Limits;
+pub use lookup::LookupError;
+pub use names::is_writable;
 pub use root::Root;
-pub use scan::names::is_writable;
-pub use skill::{Skill, is_model_invocable};
-pub use snapshot::{LookupError, Snapshot};
+pub use skill::Skill;
+pub use snapshot::Snapshot;
+pub use source::{BoxError, Source};
+pub use status::SourceStatus;
+pub use waker::Waker;
 
 /// What [`embed!`] expands to.
 #[doc(hidden)]

@@ -69,7 +69,7 @@ fn drop_shadowed_archives(
     let is = |kind| move |at: &usize| skills[*at].0.origin.kind == kind;
     let served = (0..skills.len()).filter(|at| is_served[*at]);
     let archives: Vec<_> = served.clone().filter(is(Kind::Archive)).collect();
-    let key = |at: usize| (skills[at].0.origin.root, skills[at].name());
+    let key = |at: usize| (skills[at].0.origin.source, skills[at].name());
     let folders = served.filter(is(Kind::Folder)).take_while(|_| !archives.is_empty());
     let folders: HashMap<_, _> = folders.map(|at| (key(at), &skills[at])).collect();
     for (at, winner) in archives.into_iter().filter_map(|at| Some((at, folders.get(&key(at))?))) {
@@ -77,8 +77,8 @@ fn drop_shadowed_archives(
         let folder = winner.folder_under_root();
         let message =
             format!("this archive is not served: the folder `{folder}` has a skill of its name");
-        let fault = code::SHADOWED.fault(message, "remove or rename one of them");
-        diagnostics.push(fault.at(&*skills[at].0.content.main_location));
+        let problem = code::SHADOWED.problem(message, "remove or rename one of them");
+        diagnostics.push(problem.at(&*skills[at].0.content.main_location));
     }
 }
 
@@ -110,11 +110,11 @@ fn assign_paths(
                 Some(_) => "the skill around it hides some of its files",
                 None => "another skill has the URI that mirrors its folder",
             };
-            let fault = code::MOVED.fault(
+            let problem = code::MOVED.problem(
                 format!("{cause}, so it is served at skill://{path}"),
                 "give it a name of its own, in a visible folder of that name",
             );
-            diagnostics.push(fault.at(&*skill.0.content.main_location));
+            diagnostics.push(problem.at(&*skill.0.content.main_location));
             paths[at] = Some(path);
         }
     }
@@ -127,14 +127,14 @@ fn outer_skills(skills: &[Skill], is_served: &[bool]) -> Vec<Option<(usize, bool
     if skills.iter().any(|skill| skill.0.origin.outer.is_some()) {
         let served = skills.iter().zip(0..).filter(|(_, at)| is_served[*at]);
         let served = served.filter(|(skill, _)| skill.0.origin.kind == Kind::Folder);
-        folders.extend(served.map(|(it, at)| ((it.0.origin.root, it.folder_under_root()), at)));
+        folders.extend(served.map(|(it, at)| ((it.0.origin.source, it.folder_under_root()), at)));
     }
     let outer_of = |skill: &Skill| {
         let (origin, folder) = (&skill.0.origin, skill.folder_under_root());
         let outer = origin.outer?;
         let lengths = folder.rmatch_indices('/').map(|(at, _)| at).chain([0]);
         lengths.filter(|length| *length <= outer.length).find_map(|length| {
-            let at = *folders.get(&(origin.root, &folder[..length]))?;
+            let at = *folders.get(&(origin.source, &folder[..length]))?;
             Some((at, outer.lists_it && outer.length == length))
         })
     };
@@ -157,7 +157,7 @@ fn is_renamed(skill: &Skill) -> bool {
 
 /// Who has a contested URI: the earlier root, then a skill named as its folder, then a folder.
 fn rank(skill: &Skill) -> (usize, bool, bool) {
-    (skill.0.origin.root, is_renamed(skill), skill.0.origin.kind != Kind::Folder)
+    (skill.0.origin.source, is_renamed(skill), skill.0.origin.kind != Kind::Folder)
 }
 
 /// The paths of skills, and the folders above them.

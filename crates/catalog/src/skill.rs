@@ -5,25 +5,12 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use serde_json::Value;
 use skillwire_protocol::{Digest, Object, SKILL_FILE, SkillUri, extension, proposal};
 
 use crate::{
-    File, ReadError,
-    document::{Document, scalar},
+    document::Document,
+    file::{File, ReadError},
 };
-
-pub(crate) const HIDDEN: &str = "disable-model-invocation";
-
-/// Whether a model may be offered the skill with this frontmatter, or with this `metadata`.
-pub fn is_model_invocable(fields: &Object) -> bool {
-    let is_on = |value: &Value| match value {
-        Value::String(text) => scalar::switch(text.trim()) == Some(true),
-        other => *other == true || *other == 1,
-    };
-    let in_metadata = fields.get("metadata").and_then(|metadata| metadata.get(HIDDEN));
-    !fields.get(HIDDEN).or(in_metadata).is_some_and(is_on)
-}
 
 /// A skill as it is served. Cheap to clone. Two are equal if they serve the same bytes at one URI.
 #[derive(Clone, Debug)]
@@ -52,8 +39,8 @@ impl Placed {
 /// How a skill was found, which decides its claim to a URI.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Origin {
-    /// The number of its root.
-    pub(crate) root: usize,
+    /// The number of its source.
+    pub(crate) source: usize,
     /// How much of its folder is the root's prefix.
     pub(crate) prefix_length: usize,
     pub(crate) kind: Kind,
@@ -91,12 +78,12 @@ pub(crate) struct Content {
     /// Where the `SKILL.md` is among them. Most requests are for it.
     main: usize,
     pub(crate) location: Box<Path>,
-    /// As [`Find::file`](crate::scan::Find::file).
+    /// Its `SKILL.md`, archive or Markdown file, as diagnostics show it.
     pub(crate) main_location: Arc<Path>,
     pub(crate) is_dynamic: bool,
     pub(crate) remote: Option<Box<RemoteEntry>>,
     #[cfg(feature = "search")]
-    pub(crate) terms: std::sync::OnceLock<crate::search::Terms>,
+    pub(crate) terms: std::sync::OnceLock<crate::search::ranking::Terms>,
 }
 
 /// The entry by which a server listed a skill.

@@ -1,23 +1,20 @@
 //! The catalog at one moment, as one caller may see it.
 
 use std::{
-    collections::hash_map::Entry,
     fmt,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
-use foldhash::{HashMap, HashMapExt};
-use skillwire_protocol::{
-    Digest, SKILL_FILE, SkillUri,
-    text::{one_line, shorten},
-};
-
+use skillwire_protocol::{Digest, SKILL_FILE, SkillUri};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    Diagnostic, File, Severity, Skill,
-    document::name::slug,
-    place::{Placement, place},
+    diagnostic::{Diagnostic, Severity},
+    file::File,
+    lookup::LookupError,
+    place::Placement,
+    skill::Skill,
+    tables::Tables,
 };
 
 /// The skills of a catalog at one moment. Immutable, and cheap to clone.
@@ -31,153 +28,6 @@ pub struct Snapshot {
 }
 
 type Filter = Arc<dyn Fn(&Skill) -> bool + Send + Sync>;
-
-pub(crate) struct Tables {
-    /// In order of path.
-    pub(crate) skills: Vec<Skill>,
-    by_path: HashMap<Arc<str>, u32>,
-    /// The skills that bear a name, legal or written: the first, and any others.
-    by_name: HashMap<Arc<str>, (u32, Vec<u32>)>,
-    diagnostics: Vec<Diagnostic>,
-    contest: Contest,
-    /// Made when it is first needed.
-    by_location: std::sync::OnceLock<HashMap<Box<std::path::Path>, u32>>,
-    #[cfg(feature = "search")]
-    pub(crate) search: std::sync::OnceLock<crate::search::SearchIndex>,
-}
-
-/// What it takes to place the skills again without some of them. Empty if none displaced another.
-#[derive(Default)]
-struct Contest {
-    /// Every skill that wanted a URI, served or not.
-    skills: Vec<Skill>,
-    /// The positions of those that were moved or pushed out.
-    displaced: Vec<usize>,
-    /// The outcomes for the latest few choices among `skills`.
-    outcomes: Mutex<HashMap<Vec<bool>, Arc<Tables>>>,
-}
-
-/// A name did not lead to one skill.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum LookupError {
-    /// No skill has the name.
-    #[error("no skill is named `{name}`{}", listing("; did you mean", near, "?"))]
-    #[non_exhaustive]
-    Unknown {
-        /// What was asked for.
-        name: String,
-        /// The names most like it.
-        near: Vec<String>,
-    },
-    /// Several skills have the name.
-    #[error("several skills are named `{name}`{}", listing("; ask for one of", candidates, ""))]
-    #[non_exhaustive]
-    Ambiguous {
-        /// What was asked for.
-        name: String,
-        /// A name for each that no other has.
-        candidates: Vec<String>,
-    },
-}
-
-fn listing(before: &str, names: &[String], after: &str) -> String {
-    let quoted: Vec<_> =
-        names.iter().take(20).map(|name| format!("`{}`", one_line(name))).collect();
-    if names.is_empty() { String::new() } else { format!("{before} {}{after}", quoted.join(", ")) }
-}
-
-impl LookupError {
-    /// Says that `name` is unknown, and finds what is near it among the `known` names.
-    pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let name = one_line(&shorten(name, 200));
-        let last = |name: &str| name.rsplit(['/', ':']).next().unwrap_or(name).to_lowercase();
-        let wanted = slug(&last(name.trim_end_matches("/SKILL.md"))).unwrap_or_default();
-        let likeness = |known: &str| {
-            let own = last(known);
-            let is_part = wanted.len() > 3 && own.contains(&wanted);
-            strsim::jaro_winkler(&wanted, &own).max(if is_part { 0.85 } else { 0.0 })
-        };
-        let scored = known.into_iter().map(|known| (likeness(known), known));
-        let mut near: Vec<_> = scored.filter(|(likeness, _)| *likeness >= 0.8).collect();
-        // Of skills that share a name, those in a folder like the one asked for come first.
-        let whole = |known| strsim::jaro_winkler(&name, known);
-        near.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| whole(b.1).total_cmp(&whole(a.1))));
-        Self::Unknown {
-            name,
-            near: near.iter().take(3).map(|(_, known)| (*known).to_owned()).collect(),
-        }
-    }
-
-    /// Says that `name` fits each of the `candidates`.
-    pub fn ambiguous(name: &str, candidates: Vec<String>) -> Self {
-        Self::Ambiguous { name: one_line(name), candidates }
-    }
-}
-
-impl Tables {
-    fn placed(placement: Placement, mut diagnostics: Vec<Diagnostic>) -> Arc<Self> {
-        let Placement { skills, displaced, diagnostics: of_placing } = placement;
-        diagnostics.extend(of_placing);
-        diagnostics.sort_by(|a, b| {
-            (a.path().as_os_str(), a.line()).cmp(&(b.path().as_os_str(), b.line()))
-        });
-        let mut contest = Contest::default();
-        if !displaced.is_empty() {
-            (contest.skills, contest.displaced) =
-                (skills.iter().map(|it| it.0.clone()).collect(), displaced);
-        }
-        let served = skills.into_iter().filter_map(|(skill, is_served)| is_served.then_some(skill));
-        Arc::new(Self { diagnostics, contest, ..Self::new(served.collect(), |_| true) })
-    }
-
-    fn new(mut skills: Vec<Skill>, has_name: impl Fn(&Skill) -> bool) -> Self {
-        skills.sort_by(|a, b| a.path().cmp(b.path()));
-        skills.dedup_by(|a, b| a.path() == b.path());
-        let mut by_path = HashMap::with_capacity(skills.len());
-        let mut by_name = HashMap::<_, (_, Vec<_>)>::with_capacity(skills.len());
-        for (at, skill) in (0..).zip(&skills) {
-            by_path.insert(skill.0.path.clone(), at);
-            let document = skill.document();
-            let names = [&document.name].into_iter().chain(&document.written_name);
-            for name in names.filter(|_| has_name(skill)) {
-                match by_name.entry(name.clone()) {
-                    Entry::Vacant(entry) => _ = entry.insert((at, Vec::new())),
-                    Entry::Occupied(entry) => entry.into_mut().1.push(at),
-                }
-            }
-        }
-        Self {
-            skills,
-            by_path,
-            by_name,
-            diagnostics: Vec::new(),
-            contest: Contest::default(),
-            by_location: Default::default(),
-            #[cfg(feature = "search")]
-            search: Default::default(),
-        }
-    }
-}
-
-impl Contest {
-    /// The tables as they would be with only the visible skills, if those would lie elsewhere then.
-    fn without_hidden(&self, is_visible: &dyn Fn(&Skill) -> bool) -> Option<Arc<Tables>> {
-        const REMEMBERED: usize = 16;
-        self.displaced.iter().find(|at| is_visible(&self.skills[**at]))?;
-        let choice: Vec<_> = self.skills.iter().map(is_visible).collect();
-        choice.iter().find(|is_visible| !**is_visible)?;
-        let mut outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
-        if outcomes.len() >= REMEMBERED && !outcomes.contains_key(&choice) {
-            outcomes.clear();
-        }
-        let outcome = outcomes.entry(choice).or_insert_with_key(|choice| {
-            let visible = self.skills.iter().zip(choice).filter(|(_, is_visible)| **is_visible);
-            Tables::placed(place(visible.map(|(skill, _)| skill.clone()).collect()), Vec::new())
-        });
-        Some(outcome.clone())
-    }
-}
 
 impl Snapshot {
     pub(crate) fn new(placement: Placement, diagnostics: Vec<Diagnostic>) -> Self {
@@ -207,7 +57,7 @@ impl Snapshot {
     /// [`Self::restrict_files`].
     pub fn restrict(&self, is_visible: impl Fn(&Skill) -> bool + Send + Sync + 'static) -> Self {
         let narrowed = self.filtered(is_visible);
-        match self.tables.contest.without_hidden(&|skill| narrowed.shows(skill)) {
+        match self.tables.conflicts.without_hidden(&|skill| narrowed.shows(skill)) {
             Some(tables) => self.with_tables(tables),
             None => narrowed,
         }
@@ -402,18 +252,5 @@ impl Default for Snapshot {
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.skills().map(Skill::path)).finish()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_near_name_is_found_however_it_is_qualified() {
-        for asked in ["warm/teq", "docs:warm/teq", "skill://warm/teq/SKILL.md"] {
-            let error = LookupError::unknown(asked, ["coffee", "iced/tea", "warm/tea"]);
-            assert!(error.to_string().ends_with("mean `warm/tea`, `iced/tea`?"), "{error}");
-        }
     }
 }

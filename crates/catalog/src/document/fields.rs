@@ -8,12 +8,14 @@ use skillwire_protocol::{
 };
 
 use super::{
-    Edit, Home, Report, emit, layout, name, scalar,
+    emit, layout, name,
+    report::{Edit, NameHint, Report},
+    scalar,
     values::{Converter, as_text, is_null, is_string},
-    yaml::{Kind, Node, Source},
+    yaml::{Kind, Node, YamlText},
 };
 use crate::{
-    diagnostic::{Fault, code},
+    diagnostic::{Problem, code},
     markdown,
 };
 
@@ -39,12 +41,12 @@ pub(super) struct Fields {
 
 pub(super) fn read(
     root: Vec<(Node, Node)>,
-    source: &Source,
+    source: &YamlText,
     has_frontmatter: bool,
     body: &str,
-    home: Home,
+    home: NameHint,
     report: &mut Report,
-) -> Result<Fields, Fault> {
+) -> Result<Fields, Problem> {
     let mut rules = Converter { source, report };
     rules.check_characters();
     let entries = rules.entries(root);
@@ -56,12 +58,12 @@ pub(super) fn read(
     let text = |field| Some(frontmatter.get(field)?.as_str()?.to_owned());
     let (written_name, written_description) = (text("name"), text("description"));
 
-    let (Home::Folder(folder) | Home::Loose(folder) | Home::Markdown(folder)) = home;
+    let (NameHint::Folder(folder) | NameHint::Loose(folder) | NameHint::Markdown(folder)) = home;
     let name = name::legal(written_name.as_deref(), folder);
     let is_described = written_description.is_some();
     let description = written_description.or_else(|| markdown::summary(body)).ok_or_else(|| {
         code::EMPTY
-            .fault("it has no description and no text", "write the skill, or remove the file")
+            .problem("it has no description and no text", "write the skill, or remove the file")
             .on(1)
     })?;
     let served = match is_described {
@@ -119,11 +121,11 @@ impl Converter<'_> {
         Some(match (field, &node.kind) {
             ("name" | "description", _) if is_empty => return None,
             ("compatibility" | "metadata", _) if is_empty => {
-                let fault = code::WRONG_TYPE.fault(
+                let problem = code::WRONG_TYPE.problem(
                     format!("`{field}` is empty, and is not served"),
                     "fill it in, or remove the line",
                 );
-                self.report.repair(fault.on(key.line), None);
+                self.report.repair(problem.on(key.line), None);
                 return None;
             }
             ("name" | "description" | "license" | "compatibility", _) => {
@@ -133,7 +135,7 @@ impl Converter<'_> {
                     }
                     // Prose that YAML took for structure, such as `[Draft: say when]`.
                     Kind::List(_) | Kind::Map(_)
-                        if field == "description" && node.exotic != Some("an alias") =>
+                        if field == "description" && node.unportable_syntax != Some("an alias") =>
                     {
                         one_line(&self.source.yaml[node.range.clone()])
                     }
@@ -157,15 +159,16 @@ impl Converter<'_> {
             }
             ("metadata", _) => {
                 let message = "`metadata` is not a mapping, and is served as `metadata.value`";
-                let fault = code::WRONG_TYPE.fault(message, "write `key: value` lines under it");
-                self.report.repair(fault.on(key.line), None);
+                let problem =
+                    code::WRONG_TYPE.problem(message, "write `key: value` lines under it");
+                self.report.repair(problem.on(key.line), None);
                 serde_json::json!({"value": as_text(node)})
             }
             ("allowed-tools", Kind::List(items)) => {
                 let tools = items.iter().map(as_text).collect::<Vec<_>>().join(" ");
                 let message = "`allowed-tools` is a list, and is served as the format's string";
                 let fix = format!("write {}", shorten(&emit::quote(&tools), 80));
-                self.report.repair(code::TOOL_LIST.fault(message, fix).on(key.line), None);
+                self.report.repair(code::TOOL_LIST.problem(message, fix).on(key.line), None);
                 tools.into()
             }
             ("allowed-tools", _) => self.text(field, Some(key), node, as_text(node)),
@@ -199,13 +202,13 @@ impl Converter<'_> {
             fix += ", unless another tool reads it as it is";
         }
         let edit = self.replace(key, node, &value).filter(|_| is_meant_as_text);
-        let fault =
-            code::WRONG_TYPE.fault(format!("`{field}` is not a string, and is served as one"), fix);
-        self.report.repair(fault.on(key.unwrap_or(node).line), edit);
+        let problem = code::WRONG_TYPE
+            .problem(format!("`{field}` is not a string, and is served as one"), fix);
+        self.report.repair(problem.on(key.unwrap_or(node).line), edit);
         value
     }
 
-    fn check_name(&mut self, written: Option<&str>, name: &str, home: Home, line: usize) {
+    fn check_name(&mut self, written: Option<&str>, name: &str, home: NameHint, line: usize) {
         match (written, home) {
             (Some(written), _) if !is_legal_name(written) => {
                 let message = format!(
@@ -215,27 +218,27 @@ impl Converter<'_> {
                 let fix = format!(
                     "write `name: {name}`: at most 64 lower-case letters, digits and single hyphens"
                 );
-                self.report.repair(code::ILLEGAL_NAME.fault(message, fix).on(line), None);
+                self.report.repair(code::ILLEGAL_NAME.problem(message, fix).on(line), None);
             }
             // The URI takes the name, so the file can stay as it is.
-            (Some(_), Home::Folder(folder)) if folder != name => {
+            (Some(_), NameHint::Folder(folder)) if folder != name => {
                 let message = format!(
                     "the name `{name}` differs from the folder `{folder}`; its URI has the name"
                 );
-                let fault = code::NAME_MISMATCH.fault(message, "rename one to match the other");
-                self.report.faults.push(fault.on(line));
+                let problem = code::NAME_MISMATCH.problem(message, "rename one to match the other");
+                self.report.problems.push(problem.on(line));
             }
             _ => {}
         }
     }
 
-    fn report_missing(&mut self, missing: &[Missing], has_frontmatter: bool, home: Home) {
+    fn report_missing(&mut self, missing: &[Missing], has_frontmatter: bool, home: NameHint) {
         let ending = layout::ending(self.source.file);
         let line = |(field, value, _): &(&str, String, _)| format!("{field}: {value}{ending}");
-        let is_markdown = matches!(home, Home::Markdown(_));
+        let is_markdown = matches!(home, NameHint::Markdown(_));
         if !has_frontmatter {
-            let fault = if is_markdown { code::PLAIN_MARKDOWN } else { code::NO_FRONTMATTER }
-                .fault(
+            let problem = if is_markdown { code::PLAIN_MARKDOWN } else { code::NO_FRONTMATTER }
+                .problem(
                     "there is no frontmatter, so the first paragraph is the description",
                     "start with `name:` and `description:` between two `---` lines",
                 );
@@ -243,7 +246,7 @@ impl Converter<'_> {
                 format!("---{ending}{}---{ending}", missing.iter().map(line).collect::<String>());
             return self
                 .report
-                .repair(fault.on(1), (!is_markdown).then_some(Edit { range: 0..0, text }));
+                .repair(problem.on(1), (!is_markdown).then_some(Edit { range: 0..0, text }));
         }
         for item @ (field, value, empty) in missing {
             let (code, origin) = match *field {
@@ -252,8 +255,8 @@ impl Converter<'_> {
                 _ => (code::NO_DESCRIPTION, "the first paragraph"),
             };
             let fix = format!("add `{field}: {}`", shorten(value, 80));
-            let fault =
-                code.fault(format!("there is no {field}, so it is made from {origin}"), fix);
+            let problem =
+                code.problem(format!("there is no {field}, so it is made from {origin}"), fix);
             let at = if *field == "name" { 0 } else { self.source.yaml.len() };
             let edit = match empty {
                 Some((key, node)) => {
@@ -261,7 +264,7 @@ impl Converter<'_> {
                 }
                 None => self.source.edit(at..at, line(item)),
             };
-            self.report.repair(fault.on(empty.map_or(1, |(key, _)| key.line)), edit);
+            self.report.repair(problem.on(empty.map_or(1, |(key, _)| key.line)), edit);
         }
     }
 
@@ -281,8 +284,8 @@ impl Converter<'_> {
         let message = format!(
             "`{field}` has {length} characters, so it is cut, and kept whole as `metadata.{key}`"
         );
-        let fault = code::TOO_LONG.fault(message, format!("shorten it to {limit}"));
-        self.report.repair(fault.on(line), None);
+        let problem = code::TOO_LONG.problem(message, format!("shorten it to {limit}"));
+        self.report.repair(problem.on(line), None);
         metadata[key] = whole.into();
     }
 
@@ -290,16 +293,18 @@ impl Converter<'_> {
         if let Some(node) = version.filter(|node| semver::Version::parse(&as_text(node)).is_err()) {
             let message =
                 format!("the version `{}` is not semver, so no host can pin it", as_text(node));
-            let fault = code::NOT_SEMVER.fault(message, "write three numbers, such as \"1.2.0\"");
-            self.report.lints.push(fault.on(node.line));
+            let problem =
+                code::NOT_SEMVER.problem(message, "write three numbers, such as \"1.2.0\"");
+            self.report.lints.push(problem.on(node.line));
         }
         if let Some(node) = description.filter(|node| matches!(node.kind, Kind::Plain(_)))
             && let Some(rest) = self.source.yaml.get(node.range.end..)
             && rest.trim_start_matches([' ', '\t']).starts_with('#')
         {
             let message = "` #` starts a comment, so the description ends there";
-            let fault = code::CUT_BY_COMMENT.fault(message, "put the whole description in quotes");
-            self.report.lints.push(fault.on(node.line));
+            let problem =
+                code::CUT_BY_COMMENT.problem(message, "put the whole description in quotes");
+            self.report.lints.push(problem.on(node.line));
         }
     }
 }

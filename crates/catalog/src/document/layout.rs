@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Edit, Report, mend::split_key};
-use crate::{Limits, diagnostic::code};
+use super::report::{Edit, Report};
+use crate::{diagnostic::code, limits::Limits};
 
 /// Without frontmatter, both are 0.
 #[derive(Debug, Default)]
@@ -113,11 +113,11 @@ pub(super) fn find(text: &str, limits: &Limits, report: &mut Report) -> Layout {
     }
 
     if is_fenced {
-        let fault = code::MISPLACED_FRONTMATTER.fault(
+        let problem = code::MISPLACED_FRONTMATTER.problem(
             "the frontmatter is inside a code block, and is served without the opening fence",
             "remove this fence and the one that closes it",
         );
-        report.repair(fault.on(line_of(text, open.at) - 1), None);
+        report.repair(problem.on(line_of(text, open.at) - 1), None);
     } else if open.at > 0 {
         report_preamble(text, open, report);
     }
@@ -125,24 +125,24 @@ pub(super) fn find(text: &str, limits: &Limits, report: &mut Report) -> Layout {
         Some(close) => Layout { yaml: open.next_at()..close.at, body_at: close.next_at() },
         None => {
             let last = inside.take_while(|line| line.looks_like_yaml()).last().unwrap_or(open);
-            let fault = code::MISPLACED_FRONTMATTER.fault(
+            let problem = code::MISPLACED_FRONTMATTER.problem(
                 "the frontmatter is never closed, and is taken to end here",
                 "add a `---` line after it",
             );
             let end = last.range().end;
             let edit = Edit { range: end..end, text: format!("{}---", ending(text)) };
-            report.repair(fault.on(line_of(text, last.at)), Some(edit));
+            report.repair(problem.on(line_of(text, last.at)), Some(edit));
             Layout { yaml: open.next_at()..last.next_at(), body_at: last.next_at() }
         }
     };
     let fences = [Some(open), close.filter(|close| close.at == layout.yaml.end)];
     for fence in fences.into_iter().flatten().filter(|f| f.text != "---" || f.ending == "\r") {
-        let fault = code::UNPORTABLE_YAML.fault(
+        let problem = code::UNPORTABLE_YAML.problem(
             "some clients do not take this for a fence",
             "write exactly `---` and a line feed",
         );
         let edit = Edit { range: fence.range(), text: "---".into() };
-        report.repair(fault.on(line_of(text, fence.at)), Some(edit));
+        report.repair(problem.on(line_of(text, fence.at)), Some(edit));
     }
     layout
 }
@@ -168,11 +168,27 @@ fn report_preamble(text: &str, open: Line, report: &mut Report) {
     for line in lines(&text[..open.at]).filter(|line| !line.is_blank()) {
         moved.extend([if line.text.starts_with('#') { "" } else { "# " }, line.text, line.ending]);
     }
-    let fault = code::MISPLACED_FRONTMATTER
-        .fault("what stands before the frontmatter is not served", "start the file with `---`");
-    report.repair(fault.on(1), Some(Edit { range: 0..open.next_at(), text: moved }));
+    let problem = code::MISPLACED_FRONTMATTER
+        .problem("what stands before the frontmatter is not served", "start the file with `---`");
+    report.repair(problem.on(1), Some(Edit { range: 0..open.next_at(), text: moved }));
 }
 
 pub(crate) fn has_frontmatter(text: &str, limits: &Limits) -> bool {
     find(text, limits, &mut Report::default()).body_at > 0
+}
+
+/// Splits `key: value`. A field is found even when the space after its colon is missing.
+pub(super) fn split_key(text: &str) -> Option<(&str, &str)> {
+    let (key, value) = text.split_once([':', '：'])?;
+    let bare = key.trim_end().trim_matches(['"', '\'']);
+    let is_word = bare.starts_with(|c: char| c.is_alphanumeric() || "_$<".contains(c))
+        && bare.chars().all(|c| c.is_alphanumeric() || "_-./$<".contains(c));
+    let has_colon = text[key.len()..].starts_with(':');
+    let is_spaced = value.chars().next().is_none_or(char::is_whitespace);
+    // Unlike `Note:this`, `https://example.com` and `std::fs`, which go on from the line before.
+    let is_field =
+        bare.starts_with(|c: char| c.is_ascii_lowercase()) && !value.starts_with(['/', ':']);
+    let is_known = matches!(bare, "name" | "description" | "version" | "license");
+    (is_word && (has_colon && (is_spaced || is_field) || is_known))
+        .then(|| (key.trim_end(), value.trim()))
 }

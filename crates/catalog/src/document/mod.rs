@@ -1,24 +1,27 @@
 //! From the bytes of a `SKILL.md` to a skill that every client takes.
 //!
-//! [`layout`] finds the frontmatter, [`yaml`] parses it, [`mend`] steps in when that fails,
+//! [`layout`] finds the frontmatter, [`yaml`] parses it, [`repair`] steps in when that fails,
 //! [`fields`] applies the format's rules, and [`emit`] writes it anew if any of them had to repair.
 
 mod emit;
 mod fields;
+pub(crate) mod invocation;
 pub(crate) mod layout;
-mod mend;
 pub(crate) mod name;
 mod rename;
+mod repair;
+pub(crate) mod report;
 pub(crate) mod scalar;
 mod values;
 mod verify;
 mod yaml;
 
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use serde_json::value::RawValue;
 use skillwire_protocol::Digest;
 
+use self::report::{NameHint, Report};
 pub(crate) use self::{
     emit::{header, simplify},
     fields::FULL_DESCRIPTION,
@@ -29,8 +32,8 @@ pub use self::{
     verify::{FrontmatterError, parse_frontmatter, verify_frontmatter},
 };
 use crate::{
-    Limits,
-    diagnostic::{Fault, code},
+    diagnostic::{Problem, code},
+    limits::Limits,
 };
 
 /// What a `SKILL.md` says about itself. The body stays on disk.
@@ -54,7 +57,7 @@ pub(crate) struct Document {
     pub(crate) rewrite: Option<Box<Rewrite>>,
     /// Why a host that reads the author's own bytes would find no skill in them.
     pub(crate) unreadable_because: Option<&'static str>,
-    pub(crate) faults: Vec<Fault>,
+    pub(crate) problems: Vec<Problem>,
 }
 
 /// The repaired file: `header`, then the body as it was.
@@ -65,89 +68,51 @@ pub(crate) struct Rewrite {
     pub(crate) size: u64,
 }
 
-/// Where a document was found, which decides what it is called if it does not say.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Home<'a> {
-    /// In a folder, whose name it should bear.
-    Folder(&'a str),
-    /// At the top of an archive, or in code.
-    Loose(&'a str),
-    /// As a Markdown file of this stem, which needs no frontmatter.
-    Markdown(&'a str),
-}
-
-/// A replacement in the decoded text that cures a fault and loses nothing.
-#[derive(Debug)]
-pub(crate) struct Edit {
-    pub(crate) range: Range<usize>,
-    pub(crate) text: String,
-}
-
-/// What the steps have to say about one document.
-#[derive(Debug, Default)]
-pub(crate) struct Report {
-    faults: Vec<Fault>,
-    pub(crate) edits: Vec<Edit>,
-    /// Advice that only `check` gives.
-    pub(crate) lints: Vec<Fault>,
-    needs_rewrite: bool,
-}
-
-impl Report {
-    /// Records a fault that can only be served by writing the frontmatter anew.
-    fn repair(&mut self, fault: Fault, edit: Option<Edit>) {
-        const MOST: usize = 50;
-        self.needs_rewrite = true;
-        self.edits.extend(edit);
-        let is_known = |known: &Fault| known.code == fault.code && known.line == fault.line;
-        if self.faults.len() < MOST && !self.faults.iter().any(is_known) {
-            self.faults.push(fault);
-        }
-    }
-}
-
 /// The text of a file, and whether its bytes were anything other than plain UTF-8.
-pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Fault> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Problem> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     // UTF-16 with no mark can pass for UTF-8 that is full of NULs. A stray one further on is text.
     if is_malformed || text.lines().next().is_some_and(|line| line.contains('\0')) {
         let line = layout::line_of(&text, text.find(['\u{fffd}', '\0']).unwrap_or(0));
         let message = "the text is not UTF-8, nor UTF-16 with a byte-order mark";
-        return Err(code::NOT_UNICODE.fault(message, "save the file as UTF-8").on(line));
+        return Err(code::NOT_UNICODE.problem(message, "save the file as UTF-8").on(line));
     }
     Ok((text, encoding_rs::Encoding::for_bom(bytes).is_some()))
 }
 
 impl Document {
     /// Reads and repairs a file. The error is why it cannot be served at all.
-    pub(crate) fn read(bytes: &[u8], home: Home, limits: &Limits) -> Result<Self, Fault> {
+    pub(crate) fn read(bytes: &[u8], home: NameHint, limits: &Limits) -> Result<Self, Problem> {
         Ok(Self::examine(bytes, home, limits)?.0)
     }
 
     /// [`Self::read`], with what `check` needs besides.
     pub(crate) fn examine(
         bytes: &[u8],
-        home: Home,
+        home: NameHint,
         limits: &Limits,
-    ) -> Result<(Self, Report), Fault> {
+    ) -> Result<(Self, Report), Problem> {
         let mut report = Report::default();
         let (text, is_marked) = decode(bytes)?;
         if is_marked {
             let message = "the file has a byte-order mark, and is served as plain UTF-8";
-            report
-                .repair(code::ENCODING.fault(message, "save it as UTF-8 without one").on(1), None);
+            report.repair(
+                code::ENCODING.problem(message, "save it as UTF-8 without one").on(1),
+                None,
+            );
         }
         let layout = layout::find(&text, limits, &mut report);
         let body = &text[layout.body_at..];
 
-        let mended;
-        let source = yaml::Source::new(&text, layout.yaml.clone());
+        let repaired;
+        let source = yaml::YamlText::new(&text, layout.yaml.clone());
         let (source, root) = match yaml::parse(&source, limits) {
             Ok(root) => (source, root),
             Err(error) if error.code == code::OVER_LIMIT => return Err(error),
             Err(error) => {
-                mended = mend::mend(&source, limits, &mut report).ok_or_else(|| error.clone())?;
-                let source = source.mended(&mended);
+                repaired = repair::repair_yaml(&source, limits, &mut report)
+                    .ok_or_else(|| error.clone())?;
+                let source = source.repaired(&repaired);
                 let root = yaml::parse(&source, limits)
                     .map_err(|again| if again.code == code::OVER_LIMIT { again } else { error })?;
                 (source, root)
@@ -165,8 +130,8 @@ impl Document {
         if rewrite.as_ref().is_some_and(|new| new.header.len() > limits.frontmatter_bytes) {
             return Err(yaml::too_large(limits));
         }
-        report.faults.sort_by_key(|fault| fault.line);
-        let has = |code| report.faults.iter().any(|fault| fault.code == code);
+        report.problems.sort_by_key(|problem| problem.line);
+        let has = |code| report.problems.iter().any(|problem| problem.code == code);
         let unreadable_because = [
             (is_marked && str::from_utf8(bytes).is_err(), "it is UTF-16"),
             (!has_frontmatter, "it has no frontmatter"),
@@ -183,13 +148,13 @@ impl Document {
             description: fields.description.into(),
             is_described: fields.is_described,
             version: fields.version.map(Into::into),
-            is_model_invocable: crate::skill::is_model_invocable(&fields.frontmatter),
+            is_model_invocable: invocation::is_model_invocable(&fields.frontmatter),
             frontmatter: serde_json::value::to_raw_value(&fields.frontmatter)
                 .expect("a JSON object serialises"),
             body_at: layout.body_at,
             body_digest: Some(Digest::of(body)),
             rewrite,
-            faults: std::mem::take(&mut report.faults),
+            problems: std::mem::take(&mut report.problems),
         };
         Ok((document, report))
     }

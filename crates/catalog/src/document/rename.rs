@@ -1,10 +1,13 @@
 //! Changes the `name` in a `SKILL.md`, and nothing else.
 
 use super::{
-    FrontmatterError, Report, emit, layout, scalar,
-    yaml::{self, Source},
+    emit, layout,
+    report::Report,
+    scalar,
+    verify::FrontmatterError,
+    yaml::{self, YamlText},
 };
-use crate::Limits;
+use crate::limits::Limits;
 
 /// The text of a `SKILL.md` with another `name`. Every other byte stays as it is.
 ///
@@ -18,8 +21,9 @@ pub fn rename_skill(text: &str, name: &str) -> Result<String, FrontmatterError> 
     if layout.body_at == 0 {
         return Err(FrontmatterError("the file has no frontmatter".into()));
     }
-    let source = Source::new(text, layout.yaml);
-    let entries = yaml::parse(&source, &limits).map_err(|fault| FrontmatterError(fault.message))?;
+    let source = YamlText::new(text, layout.yaml);
+    let entries =
+        yaml::parse(&source, &limits).map_err(|problem| FrontmatterError(problem.message))?;
     let is_plain = scalar::agreed(name).is_some_and(|value| value.is_string());
     let value = if is_plain { name.to_owned() } else { emit::quote(name) };
     let (range, line) = match entries.iter().rfind(|(key, _)| key.scalar() == Some("name")) {

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{
-    Edit, Report, emit, layout, scalar,
-    yaml::{Kind, Node, Source, TAG},
+    emit, layout,
+    report::{Edit, Report},
+    scalar,
+    yaml::{Kind, Node, TAG, YamlText},
 };
 use crate::diagnostic::code;
 
@@ -13,7 +15,7 @@ use crate::diagnostic::code;
 pub(super) type Entries = IndexMap<String, (Node, Node)>;
 
 pub(super) struct Converter<'a> {
-    pub(super) source: &'a Source<'a>,
+    pub(super) source: &'a YamlText<'a>,
     pub(super) report: &'a mut Report,
 }
 
@@ -22,11 +24,11 @@ impl Converter<'_> {
     pub(super) fn check_characters(&mut self) {
         for (index, line) in layout::lines(self.source.yaml).enumerate() {
             if line.ending == "\r" || line.text.contains(emit::needs_escape) {
-                let fault = code::UNPORTABLE_YAML.fault(
+                let problem = code::UNPORTABLE_YAML.problem(
                     "some clients refuse a tab or a control character in frontmatter",
                     "use spaces, or an escape inside double quotes",
                 );
-                return self.report.repair(fault.on(self.source.first_line + index), None);
+                return self.report.repair(problem.on(self.source.first_line + index), None);
             }
         }
     }
@@ -38,7 +40,10 @@ impl Converter<'_> {
             self.check_syntax(&key, None);
             match (&key.kind, &value.kind) {
                 (Kind::Plain(name), Kind::Map(_) | Kind::List(_)) if name == "<<" => {
-                    self.check_syntax(&Node { exotic: Some("a merge key"), ..key }, None);
+                    self.check_syntax(
+                        &Node { unportable_syntax: Some("a merge key"), ..key },
+                        None,
+                    );
                     merged.push(value);
                 }
                 _ => {
@@ -46,8 +51,8 @@ impl Converter<'_> {
                     if entries.insert(name.clone(), (key, value)).is_some() {
                         let message =
                             format!("`{name}` is given again, and this last value is served");
-                        let fault = code::REPEATED_KEY.fault(message, "remove one of them");
-                        self.report.repair(fault.on(line), None);
+                        let problem = code::REPEATED_KEY.problem(message, "remove one of them");
+                        self.report.repair(problem.on(line), None);
                     }
                 }
             }
@@ -78,7 +83,7 @@ impl Converter<'_> {
         if name != written {
             let message = format!("clients refuse this key, so it is served as `{name}`");
             self.report
-                .repair(code::AMBIGUOUS_VALUE.fault(message, "rename it").on(key.line), None);
+                .repair(code::AMBIGUOUS_VALUE.problem(message, "rename it").on(key.line), None);
         } else if !is_string(key) {
             let name = name.as_str().into();
             self.ambiguous(key, &name, means(key, &name));
@@ -103,7 +108,7 @@ impl Converter<'_> {
                 entries.into_iter().map(|(name, (k, v))| (name, self.value(Some(&k), &v))).collect()
             }
         };
-        if node.exotic.is_some() {
+        if node.unportable_syntax.is_some() {
             self.check_syntax(node, self.restyle(key, node, &value));
         }
         value
@@ -114,17 +119,17 @@ impl Converter<'_> {
         let served = emit::inline(value);
         let message =
             format!("YAML parsers disagree on `{}`, so it is served as {served}", as_text(node));
-        let fault = code::AMBIGUOUS_VALUE.fault(message, format!("write {served}"));
+        let problem = code::AMBIGUOUS_VALUE.problem(message, format!("write {served}"));
         self.report
-            .repair(fault.on(node.line), self.replace(None, node, value).filter(|_| is_meant));
+            .repair(problem.on(node.line), self.replace(None, node, value).filter(|_| is_meant));
     }
 
     pub(super) fn check_syntax(&mut self, node: &Node, edit: Option<Edit>) {
-        if let Some(syntax) = node.exotic {
+        if let Some(syntax) = node.unportable_syntax {
             let message = format!("some clients cannot read {syntax}");
-            let fault =
-                code::UNPORTABLE_YAML.fault(message, "write it out on one line, as `key: value`");
-            self.report.repair(fault.on(node.line), edit);
+            let problem =
+                code::UNPORTABLE_YAML.problem(message, "write it out on one line, as `key: value`");
+            self.report.repair(problem.on(node.line), edit);
         }
     }
 
@@ -137,12 +142,16 @@ impl Converter<'_> {
     pub(super) fn replace(&self, key: Option<&Node>, node: &Node, value: &Value) -> Option<Edit> {
         let (yaml, text) = (self.source.yaml, emit::inline(value));
         let written = yaml.get(node.range.clone())?;
-        if node.exotic.is_none() && node.scalar().is_some_and(|s| s == written && !s.is_empty()) {
+        if node.unportable_syntax.is_none()
+            && node.scalar().is_some_and(|s| s == written && !s.is_empty())
+        {
             return self.source.edit(node.range.clone(), text);
         }
-        let start = key.filter(|key| key.exotic.is_none())?.range.end;
+        let start = key.filter(|key| key.unportable_syntax.is_none())?.range.end;
         let end = match node.scalar() {
-            Some("") if node.exotic.is_none() && matches!(node.kind, Kind::Plain(_)) => start + 1,
+            Some("") if node.unportable_syntax.is_none() && matches!(node.kind, Kind::Plain(_)) => {
+                start + 1
+            }
             _ => node.range.start + written.trim_end().len(),
         };
         let comments = yaml.get(start..end)?.matches('#').count();
@@ -156,7 +165,7 @@ impl Converter<'_> {
 fn means(node: &Node, value: &Value) -> bool {
     match (&node.kind, value) {
         // Whatever reads a tag such as `!include` gives it a meaning of its own.
-        _ if node.exotic == Some(TAG) => false,
+        _ if node.unportable_syntax == Some(TAG) => false,
         (Kind::Text(text), _) => value == text,
         (Kind::Plain(text), _) => match scalar::agreed(text) {
             Some(agreed) => agreed == *value,

@@ -6,9 +6,9 @@ use skillwire_protocol::Object;
 use super::{
     layout, scalar,
     values::{as_json, as_text},
-    yaml::{self, Kind, Node, Source},
+    yaml::{self, Kind, Node, YamlText},
 };
-use crate::Limits;
+use crate::limits::Limits;
 
 /// A `SKILL.md` has no readable frontmatter, or not the one that was expected.
 #[derive(Debug, thiserror::Error)]
@@ -43,8 +43,8 @@ fn split(text: &str) -> Result<(Pairs, &str), FrontmatterError> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let layout = layout::find_exact(text)
         .ok_or_else(|| FrontmatterError("the file does not start with frontmatter".into()))?;
-    let pairs = yaml::parse(&Source::new(text, layout.yaml), &Limits::default());
-    Ok((pairs.map_err(|fault| FrontmatterError(fault.message))?, &text[layout.body_at..]))
+    let pairs = yaml::parse(&YamlText::new(text, layout.yaml), &Limits::default());
+    Ok((pairs.map_err(|problem| FrontmatterError(problem.message))?, &text[layout.body_at..]))
 }
 
 /// The first key that is missing, extra, repeated or of another value.

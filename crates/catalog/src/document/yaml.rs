@@ -6,40 +6,41 @@ use granit_parser::{
     ErrorKind, Event, Options, Parser, ScalarStyle, Span, StrInput, StructureStyle,
 };
 
-use super::{Edit, layout};
+use super::{layout, report::Edit};
 use crate::{
-    Limits,
-    diagnostic::{Fault, code},
+    diagnostic::{Problem, code},
+    limits::Limits,
     limits::size,
 };
 
-/// The [`Node::exotic`] of a node that has a tag.
+/// The [`Node::unportable_syntax`] of a node that has a tag.
 pub(super) const TAG: &str = "a tag";
 
 /// The YAML of a file, and where in the file it stands.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(super) struct YamlText<'a> {
     pub(super) file: &'a str,
     pub(super) yaml: &'a str,
     pub(super) at: usize,
     pub(super) first_line: usize,
-    /// Mended YAML has the file's lines, but not its offsets.
-    is_mended: bool,
+    /// Repaired YAML has the file's lines, but not its offsets.
+    is_repaired: bool,
 }
 
-impl<'a> Source<'a> {
+impl<'a> YamlText<'a> {
     pub(super) fn new(file: &'a str, yaml: Range<usize>) -> Self {
         let (at, first_line) = (yaml.start, layout::line_of(file, yaml.start));
-        Self { file, yaml: &file[yaml], at, first_line, is_mended: false }
+        Self { file, yaml: &file[yaml], at, first_line, is_repaired: false }
     }
 
-    pub(super) fn mended(self, yaml: &'a str) -> Self {
-        Self { yaml, is_mended: true, ..self }
+    pub(super) fn repaired(self, yaml: &'a str) -> Self {
+        Self { yaml, is_repaired: true, ..self }
     }
 
     /// An edit of the file that replaces `range` of the YAML.
     pub(super) fn edit(&self, range: Range<usize>, text: String) -> Option<Edit> {
-        (!self.is_mended).then(|| Edit { range: self.at + range.start..self.at + range.end, text })
+        (!self.is_repaired)
+            .then(|| Edit { range: self.at + range.start..self.at + range.end, text })
     }
 }
 
@@ -51,7 +52,7 @@ pub(super) struct Node {
     /// Its line in the file.
     pub(super) line: usize,
     /// What it uses of YAML that some clients' parsers lack.
-    pub(super) exotic: Option<&'static str>,
+    pub(super) unportable_syntax: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +87,7 @@ impl Node {
 }
 
 /// The entries of the top-level mapping.
-pub(super) fn parse(source: &Source, limits: &Limits) -> Result<Vec<(Node, Node)>, Fault> {
+pub(super) fn parse(source: &YamlText, limits: &Limits) -> Result<Vec<(Node, Node)>, Problem> {
     if source.yaml.len() > limits.frontmatter_bytes {
         return Err(too_large(limits));
     }
@@ -101,7 +102,7 @@ pub(super) fn parse(source: &Source, limits: &Limits) -> Result<Vec<(Node, Node)
             if let Some((key, _)) = entries.first_mut()
                 && source.yaml[range].starts_with('{')
             {
-                key.exotic = Some("a mapping in braces");
+                key.unportable_syntax = Some("a mapping in braces");
             }
             Ok(entries)
         }
@@ -111,24 +112,24 @@ pub(super) fn parse(source: &Source, limits: &Limits) -> Result<Vec<(Node, Node)
 
 /// Whether `part` of the YAML `whole` is a valid mapping or list by itself.
 pub(super) fn is_valid_part(part: &str, whole: &str, limits: &Limits) -> bool {
-    let source = Source::new(part, 0..part.len());
+    let source = YamlText::new(part, 0..part.len());
     let node = Builder::new(&source, limits, whole).document();
     node.is_ok_and(|node| node.is_none_or(|node| node.scalar().is_none()))
 }
 
-pub(super) fn too_large(limits: &Limits) -> Fault {
+pub(super) fn too_large(limits: &Limits) -> Problem {
     let message =
         format!("the frontmatter comes to over {}", size(limits.frontmatter_bytes as u64));
-    code::OVER_LIMIT.fault(message, "move the bulk into the body or a file").on(1)
+    code::OVER_LIMIT.problem(message, "move the bulk into the body or a file").on(1)
 }
 
-fn invalid(cause: &str, line: usize) -> Fault {
+fn invalid(cause: &str, line: usize) -> Problem {
     let message = format!("the frontmatter is not valid YAML: {cause}");
-    code::UNREADABLE_YAML.fault(message, "write each field as `key: \"value\"`").on(line)
+    code::UNREADABLE_YAML.problem(message, "write each field as `key: \"value\"`").on(line)
 }
 
 struct Builder<'a> {
-    source: &'a Source<'a>,
+    source: &'a YamlText<'a>,
     limits: &'a Limits,
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
@@ -138,7 +139,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(source: &'a Source, limits: &'a Limits, context: &'a str) -> Self {
+    fn new(source: &'a YamlText, limits: &'a Limits, context: &'a str) -> Self {
         let mut options = Options::default();
         options.strict_indentation = true;
         options.emit_unresolved_aliases = true;
@@ -146,7 +147,7 @@ impl<'a> Builder<'a> {
         Self { source, limits, events, anchors: HashMap::new(), context, copied_bytes: 0 }
     }
 
-    fn document(mut self) -> Result<Option<Node>, Fault> {
+    fn document(mut self) -> Result<Option<Node>, Problem> {
         let mut root = None;
         loop {
             match self.next()? {
@@ -160,7 +161,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn next(&mut self) -> Result<(Event<'a>, Span), Fault> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), Problem> {
         match self.events.next_event() {
             Some(Ok(event)) => Ok(event),
             // The parser looks ahead, so it meets its own bound on nesting before we meet ours.
@@ -176,14 +177,14 @@ impl<'a> Builder<'a> {
         self.source.first_line + in_yaml.saturating_sub(1)
     }
 
-    fn too_deep(&self) -> Fault {
+    fn too_deep(&self) -> Problem {
         let message =
             format!("the frontmatter nests over {} levels", self.limits.frontmatter_depth);
-        code::OVER_LIMIT.fault(message, "flatten it").on(1)
+        code::OVER_LIMIT.problem(message, "flatten it").on(1)
     }
 
     /// Clones a node for an anchor or an alias, within the limits.
-    fn copy(&mut self, node: &Node, depth: usize) -> Result<Node, Fault> {
+    fn copy(&mut self, node: &Node, depth: usize) -> Result<Node, Problem> {
         let (bytes, levels) = node.extent();
         self.copied_bytes += bytes;
         match () {
@@ -199,7 +200,7 @@ impl<'a> Builder<'a> {
         span: Span,
         depth: usize,
         in_flow: bool,
-    ) -> Result<Node, Fault> {
+    ) -> Result<Node, Problem> {
         let (anchor, line) = (event.anchor_id(), self.line(span.start.line()));
         let is_tagged = event.tag().is_some();
         let is_typed = event
@@ -207,18 +208,18 @@ impl<'a> Builder<'a> {
             .is_none_or(|tag| matches!(tag.core_suffix(), Some("int" | "bool" | "null" | "float")));
         let mut range = span.byte_range().unwrap_or_default();
         let written = self.source.yaml.get(range.clone()).unwrap_or_default();
-        let (kind, exotic) = match event {
+        let (kind, unportable_syntax) = match event {
             Event::Scalar { value, style, .. } => {
-                let exotic = exotic_scalar(written, &value, style, in_flow);
+                let unportable_syntax = unportable_scalar(written, &value, style, in_flow);
                 match style {
                     ScalarStyle::Plain { implicit: true, .. } => (
                         Kind::Plain(String::new()),
                         in_flow.then_some("an empty value in brackets"),
                     ),
                     ScalarStyle::Plain { .. } if is_typed => {
-                        (Kind::Plain(value.into_owned()), exotic)
+                        (Kind::Plain(value.into_owned()), unportable_syntax)
                     }
-                    _ => (Kind::Text(value.into_owned()), exotic),
+                    _ => (Kind::Text(value.into_owned()), unportable_syntax),
                 }
             }
             Event::Alias { anchor_id, .. } => {
@@ -237,7 +238,7 @@ impl<'a> Builder<'a> {
                 let children = self.children(&mut range, depth + 1, is_flow)?;
                 let written = self.source.yaml.get(range.clone()).unwrap_or_default();
                 let is_map = matches!(event, Event::MappingStart { .. });
-                let exotic = match () {
+                let unportable_syntax = match () {
                     () if is_flow && written.contains(['\n', '\r']) => {
                         Some("brackets over several lines")
                     }
@@ -253,16 +254,18 @@ impl<'a> Builder<'a> {
                     let mut pairs = self.pairs(children);
                     // In braces it is the mapping that has to be written again, and not the key.
                     let keys = pairs.iter_mut().filter(|_| is_flow);
-                    let odd_key = keys.fold(None, |odd, (key, _)| key.exotic.take().or(odd));
-                    (Kind::Map(pairs), exotic.or(odd_key))
+                    let odd_key =
+                        keys.fold(None, |odd, (key, _)| key.unportable_syntax.take().or(odd));
+                    (Kind::Map(pairs), unportable_syntax.or(odd_key))
                 } else {
-                    (Kind::List(children), exotic)
+                    (Kind::List(children), unportable_syntax)
                 }
             }
             _ => return Err(invalid("a value that starts with `*` must be quoted", line)),
         };
-        let exotic = is_tagged.then_some(TAG).or(anchor.map(|_| "an anchor")).or(exotic);
-        let node = Node { kind, range, line, exotic };
+        let unportable_syntax =
+            is_tagged.then_some(TAG).or(anchor.map(|_| "an anchor")).or(unportable_syntax);
+        let node = Node { kind, range, line, unportable_syntax };
         if let Some(anchor) = anchor {
             let copy = self.copy(&node, depth)?;
             self.anchors.insert(anchor, copy);
@@ -276,7 +279,7 @@ impl<'a> Builder<'a> {
         range: &mut Range<usize>,
         depth: usize,
         is_flow: bool,
-    ) -> Result<Vec<Node>, Fault> {
+    ) -> Result<Vec<Node>, Problem> {
         if depth > self.limits.frontmatter_depth {
             return Err(self.too_deep());
         }
@@ -301,11 +304,11 @@ impl<'a> Builder<'a> {
             let (mut key, mut value) = (children.next()?, children.next()?);
             let mut after = self.source.yaml.get(key.range.end..).unwrap_or_default().chars();
             if after.next() != Some(':') || after.next().is_some_and(|c| !c.is_whitespace()) {
-                key.exotic = Some("a key that is not followed by `: `");
+                key.unportable_syntax = Some("a key that is not followed by `: `");
             }
             let header = self.source.yaml.get(key.range.end..value.range.start).unwrap_or_default();
             if has_indent_indicator(header) {
-                value.exotic = Some("a number after `|` or `>`");
+                value.unportable_syntax = Some("a number after `|` or `>`");
             }
             Some((key, value))
         })
@@ -313,7 +316,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn exotic_scalar(
+fn unportable_scalar(
     written: &str,
     value: &str,
     style: ScalarStyle,

@@ -15,11 +15,11 @@ use super::{
 /// The files of one commit. They stay on disk for as long as this lives.
 #[derive(Debug)]
 pub(crate) struct Checkout {
-    pub(super) commit: String,
+    pub(crate) commit: String,
     pub(super) tree: String,
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     /// Whether they were written just now. At a path that was known, they had been damaged.
-    pub(super) is_new: bool,
+    pub(crate) is_new: bool,
     manifest: Manifest,
     checkouts: Checkouts,
     _in_use: File,
@@ -33,7 +33,7 @@ impl Checkout {
 
     /// Writes the files again if any is damaged. Failing that it removes them all, and the next
     /// fetch brings them back.
-    pub(super) fn repair(&self) {
+    pub(crate) fn repair(&self) {
         if self.manifest.matches(&self.path).is_ok_and(|matches| !matches)
             && self.checkouts.open(&self.commit, &self.tree).is_err()
         {

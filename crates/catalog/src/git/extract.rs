@@ -13,7 +13,7 @@ use super::{
     manifest::LeftOut,
     program::{damaged, git, read_output},
 };
-use crate::scan::names;
+use crate::names;
 
 /// A tiny repository can describe an endless tree.
 const MAX_FILES: usize = 1_000_000;

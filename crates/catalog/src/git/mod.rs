@@ -1,22 +1,14 @@
-//! Roots that are git repositories.
+//! Fetches git repositories, and keeps their commits on disk.
 //!
 //! The `git` program fetches, so the user's credentials work as they are. It never checks anything
 //! out: we write each commit's files ourselves, so no hook, filter or line-end setting touches them.
 
-mod checkout;
+pub(crate) mod checkout;
 mod credentials;
 mod extract;
-mod follow;
-mod manifest;
+pub(crate) mod manifest;
 mod process;
 mod program;
-mod remote;
+pub(crate) mod remote;
 mod repository;
-mod store;
-
-pub(crate) use self::{
-    checkout::Checkout,
-    follow::{check_out, repair},
-    manifest::LeftOut,
-    remote::Remote,
-};
+pub(crate) mod store;

@@ -7,9 +7,9 @@ use std::{
 };
 
 use super::{
-    Remote, credentials,
+    credentials,
     program::{download, git, run},
-    remote::Login,
+    remote::{Login, Remote},
 };
 
 /// Names the commit of the last fetch.

@@ -19,21 +19,20 @@ use std::{
 use skillwire_protocol::Digest;
 
 use super::{
-    Checkout, Remote,
-    checkout::{Checkouts, write_atomically},
-    remote::is_object_id,
+    checkout::{Checkout, Checkouts, write_atomically},
+    remote::{Remote, is_object_id},
     repository::{FETCHED, Repository},
 };
 
-pub(super) struct Store {
-    pub(super) remote: Remote,
+pub(crate) struct Store {
+    pub(crate) remote: Remote,
     folder: PathBuf,
     repository: Repository,
     checkouts: Checkouts,
 }
 
 impl Store {
-    pub(super) fn new(remote: Remote, cache: &Path) -> Self {
+    pub(crate) fn new(remote: Remote, cache: &Path) -> Self {
         // With no credentials in the key, a new token finds the same store.
         let folder = cache.join("git-1").join(&Digest::of(remote.to_string()).hex()[..24]);
         let repository = Repository { path: folder.join("repository") };
@@ -42,7 +41,7 @@ impl Store {
     }
 
     /// The last checkout, repaired if need be. It uses no network and waits for no fetch.
-    pub(super) fn last(&self) -> Option<Checkout> {
+    pub(crate) fn last(&self) -> Option<Checkout> {
         let recorded = self.served().filter(|(commit, _)| self.may_serve(commit));
         recorded.and_then(|(commit, tree)| self.checkouts.open(&commit, &tree).ok()).or_else(|| {
             // The record is damaged, but the repository also knows what was fetched last.
@@ -63,7 +62,7 @@ impl Store {
     }
 
     /// Fetches, and gives the commit that the ref names now. The error is safe to show.
-    pub(super) fn update(&self) -> Result<Checkout, String> {
+    pub(crate) fn update(&self) -> Result<Checkout, String> {
         if self.remote.is_pinned()
             && let Some(last) = self.last()
         {

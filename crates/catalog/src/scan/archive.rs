@@ -13,19 +13,19 @@ use skillwire_protocol::{SKILL_FILE, SkillUri};
 use zip::ZipArchive;
 
 use super::{
-    FileCollector, Find, collector,
-    disk::{self, Dir, FileFingerprint},
-    ignores::{self, Ignores},
-    main_file, names,
-    walk::{Scan, unreadable},
+    context::{Scan, unreadable},
+    disk::{self, Dir},
 };
 use crate::{
-    File,
-    diagnostic::{Fault, code},
-    document::Home,
-    file::{Blob, Source},
+    collector::{self, FileCollector},
+    diagnostic::{Problem, code},
+    discovered::{DiscoveredSkill, main_file},
+    document::report::NameHint,
+    file::{Blob, File, FileFingerprint, Reader, Storage},
     filters::join,
     format::Format,
+    ignores::{self, Ignores},
+    names,
 };
 
 /// The most bytes of an archive's table that are read, since the table is then held in memory.
@@ -67,20 +67,20 @@ fn open(file: std::fs::File, allowance: &Cell<u64>) -> io::Result<ZipArchive<Met
 fn unpack(archive: &mut ZipArchive<Metered>, index: usize, size: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     archive.by_index(index)?.take(size + 1).read_to_end(&mut bytes)?;
-    match bytes.len() as u64 == size {
-        true => Ok(bytes),
-        false => Err(io::Error::other("a member is not of the size that it declares")),
+    if bytes.len() as u64 != size {
+        return Err(io::Error::other("a member is not of the size that it declares"));
     }
+    Ok(bytes)
 }
 
-pub(crate) fn read(real: &Path, index: usize, size: u64) -> io::Result<Vec<u8>> {
+fn read(real: &Path, index: usize, size: u64) -> io::Result<Vec<u8>> {
     unpack(&mut open(disk::open(real)?.file, &Cell::default())?, index, size)
 }
 
-fn damaged(error: impl Into<io::Error>) -> Fault {
+fn damaged(error: impl Into<io::Error>) -> Problem {
     let (error, fix) = (error.into(), "zip the skill again, with no password");
-    let fault = code::BAD_ARCHIVE.fault(format!("the archive cannot be read: {error}"), fix);
-    Fault { is_transient: disk::is_transient(&error), ..fault }
+    let problem = code::BAD_ARCHIVE.problem(format!("the archive cannot be read: {error}"), fix);
+    Problem { is_transient: disk::is_transient(&error), ..problem }
 }
 
 #[derive(Clone, Copy)]
@@ -99,21 +99,21 @@ impl Scan<'_> {
         dir: &Dir,
         name: &OsStr,
         stem: &str,
-        find: &mut Find,
-        before: Option<&Find>,
+        discovered: &mut DiscoveredSkill,
+        before: Option<&DiscoveredSkill>,
     ) {
-        if let Some(before) = before.filter(|before| before.identity == find.identity)
-            && let Some(stamp) =
-                before.content.as_ref().and_then(|content| content.main()?.blob.stamp)
-            && Some(stamp) == FileFingerprint::at(dir, name)
+        if let Some(before) = before.filter(|before| before.identity == discovered.identity)
+            && let Some(fingerprint) =
+                before.content.as_ref().and_then(|content| content.main()?.blob.fingerprint)
+            && Some(fingerprint) == FileFingerprint::at(dir, name)
         {
-            (find.content, find.skill) = (before.content.clone(), before.skill.clone());
-            return find.diagnostics.clone_from(&before.diagnostics);
+            discovered.content.clone_from(&before.content);
+            return discovered.diagnostics.clone_from(&before.diagnostics);
         }
-        let mut files = self.collector(find);
-        let location = find.file.clone();
-        let main = self.unpack_skill(dir, name, stem, find, &mut files);
-        find.finish(main, files, &location);
+        let mut files = self.collector(discovered);
+        let location = discovered.file.clone();
+        let main = self.unpack_skill(dir, name, stem, discovered, &mut files);
+        discovered.finish(main, files, &location);
     }
 
     /// Gives the `SKILL.md`, and the other files to `files`.
@@ -122,25 +122,25 @@ impl Scan<'_> {
         dir: &Dir,
         name: &OsStr,
         stem: &str,
-        find: &Find,
+        discovered: &DiscoveredSkill,
         files: &mut FileCollector,
-    ) -> Result<File, Fault> {
+    ) -> Result<File, Problem> {
         let opened = disk::open_in(dir, name).map_err(|error| unreadable(&error))?;
         if opened.read(1 << 10).is_ok_and(|bytes| Format::of("", &bytes) == Format::LfsPointer) {
-            return Err(Fault { code: code::BAD_ARCHIVE, ..collector::lfs_pointer() });
+            return Err(Problem { code: code::BAD_ARCHIVE, ..collector::lfs_pointer() });
         }
-        let (stamp, allowance) = (opened.stamp, Cell::default());
+        let (fingerprint, allowance) = (opened.fingerprint, Cell::default());
         let mut archive = open(opened.file, &allowance).map_err(damaged)?;
-        let (top, mut members) = skill_members(members(&archive, &find.file, files)?);
+        let (top, mut members) = skill_members(members(&archive, &discovered.file, files)?);
         let main =
             members.keys().find(|path| names::is_skill_file(path)).cloned().ok_or_else(|| {
-                let is_skill = find
+                let is_skill = discovered
                     .file
                     .extension()
                     .is_some_and(|ending| ending.eq_ignore_ascii_case("skill"));
                 let message = "the archive has no SKILL.md at its top or in its only folder";
                 if is_skill { code::BAD_ARCHIVE } else { code::NOT_A_SKILL }
-                    .fault(message, "zip each skill by itself")
+                    .problem(message, "zip each skill by itself")
             })?;
 
         // An archive is often made of a working folder, with all that its author keeps out of git.
@@ -153,26 +153,30 @@ impl Scan<'_> {
             let bytes = unpack(&mut archive, member.index, size).map_err(damaged)?;
             ignores.add(Path::new(&path[..path.len() - ignores::FILE.len()]), &bytes, false);
         }
-        members.retain(|path, _| *path == main || self.wants_member(path, &ignores, find, files));
+        members.retain(|path, _| {
+            *path == main || self.wants_member(path, &ignores, discovered, files)
+        });
         files.diagnostics.dedup();
         let total = members.values().fold(0, |sum: u64, member| sum.saturating_add(member.size));
         files.expect(members.len(), total, 0);
 
-        let real: Arc<Path> = find.identity.clone().unwrap_or_else(|| Path::new("").into());
-        let home = top.as_deref().map_or(Home::Loose(stem), Home::Folder);
+        let real: Arc<Path> = discovered.identity.clone().unwrap_or_else(|| Path::new("").into());
+        let reader: Reader = Arc::new(move |index, size| read(&real, index, size));
+        let home = top.as_deref().map_or(NameHint::Loose(stem), NameHint::Folder);
         let mut document = Err(code::OVER_LIMIT
-            .fault(format!("its {SKILL_FILE} is too large"), "move the detail into other files"));
+            .problem(format!("its {SKILL_FILE} is too large"), "move the detail into other files"));
         for (path, &Member { index, size, is_executable }) in &members {
-            let shown = find.file.join(path);
+            let shown = discovered.file.join(path);
             if path.match_indices('/').any(|(at, _)| members.contains_key(&path[..at])) {
                 files.leave_out("a file has the name of its folder", "rename one of them", &shown);
             } else if files.has_room_for(size, || shown.clone()) {
                 let bytes = unpack(&mut archive, index, size).map_err(damaged)?;
-                let blob = Blob::new(Source::Member(real.clone(), index), path, &bytes);
-                let blob = Blob { stamp, is_executable, ..blob };
-                match *path == main {
-                    true => document = main_file(blob, &bytes, home, &self.settings.limits),
-                    false => files.screen_and_add(File::new(path.as_str(), blob), || shown),
+                let blob = Blob::new(Storage::Reader(reader.clone(), index), path, &bytes);
+                let blob = Blob { fingerprint, is_executable, ..blob };
+                if *path == main {
+                    document = main_file(blob, &bytes, home, &self.settings.limits);
+                } else {
+                    files.screen_and_add(File::new(path.as_str(), blob), || shown);
                 }
             }
         }
@@ -184,25 +188,29 @@ impl Scan<'_> {
         &self,
         path: &str,
         ignores: &Ignores,
-        find: &Find,
+        discovered: &DiscoveredSkill,
         files: &mut FileCollector,
     ) -> bool {
-        let prefix = self.site.prefix.as_deref();
+        let prefix = self.root.prefix.as_deref();
         let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        if self.settings.filters.exclude.cover(prefix, &join(&find.folder, path)) {
+        if self.settings.filters.exclude.cover(prefix, &join(&discovered.folder, path)) {
             return false;
         } else if let Some(folder) = folders.find(|it| names::is_passed_over(names::last(it))) {
-            files.report(collector::tool_folder(), find.file.join(folder));
+            files.report(collector::tool_folder(), discovered.file.join(folder));
         } else if ignores.excludes_file(path) {
             let message = "some members are left out: a .gitignore in the archive excludes them";
             let fix = "zip the skill without them, or pass --no-ignore";
-            files.report(code::IGNORED.fault(message, fix), &*find.file);
+            files.report(code::IGNORED.problem(message, fix), &*discovered.file);
         } else if path.contains(char::REPLACEMENT_CHARACTER) {
             let fix =
                 "zip the skill with a tool that writes names as UTF-8, such as 7-Zip with -mcu";
-            files.leave_out("its name in the archive is not UTF-8", fix, &find.file.join(path));
+            files.leave_out(
+                "its name in the archive is not UTF-8",
+                fix,
+                &discovered.file.join(path),
+            );
         } else {
-            return files.wants(path, || true, || find.file.join(path));
+            return files.wants(path, || true, || discovered.file.join(path));
         }
         false
     }
@@ -213,7 +221,7 @@ fn members(
     archive: &ZipArchive<Metered>,
     shown: &Path,
     files: &mut FileCollector,
-) -> Result<Members, Fault> {
+) -> Result<Members, Problem> {
     let mut members = Members::new();
     for index in 0..archive.len() {
         let member = archive.by_index_data(index).map_err(damaged)?;

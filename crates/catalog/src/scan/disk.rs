@@ -17,14 +17,14 @@ use cap_std::fs::{FileType, Metadata, OpenOptions};
 use sha2::{Digest as _, Sha256};
 use skillwire_protocol::Digest;
 
-use crate::{format::Format, secrets::KEY_WINDOW};
+use crate::{
+    file::{FileFingerprint, Storage},
+    format::Format,
+    secrets::KEY_WINDOW,
+};
 
 /// A file that was changed this recently could change again within one tick of its clock.
 const UNSETTLED: Duration = Duration::from_millis(20);
-
-/// A hash of a file's size and times. While it stays the same, so do the file's bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FileFingerprint(u64);
 
 impl FileFingerprint {
     fn of(metadata: &Metadata) -> Option<Self> {
@@ -154,8 +154,13 @@ pub(super) fn mounted_version(dir: &Dir, entries: &[Entry]) -> Option<OsString> 
 pub(crate) struct Opened {
     pub(super) file: std::fs::File,
     pub(super) size: u64,
-    pub(super) stamp: Option<FileFingerprint>,
+    pub(super) fingerprint: Option<FileFingerprint>,
     pub(super) is_executable: bool,
+}
+
+/// The way back to the bytes of the file at `real`.
+pub(super) fn storage(real: &Path) -> Storage {
+    Storage::Path(real.into(), |real, limit| open(real)?.read(limit))
 }
 
 pub(crate) fn open(real: &Path) -> io::Result<Opened> {
@@ -173,8 +178,8 @@ pub(super) fn open_in(dir: &Dir, name: &OsStr) -> io::Result<Opened> {
     let is_executable = cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
     #[cfg(not(unix))]
     let is_executable = false;
-    let (size, stamp) = (metadata.len(), FileFingerprint::of(&metadata));
-    Ok(Opened { file: file.into_std(), size, stamp, is_executable })
+    let (size, fingerprint) = (metadata.len(), FileFingerprint::of(&metadata));
+    Ok(Opened { file: file.into_std(), size, fingerprint, is_executable })
 }
 
 impl Opened {

@@ -8,63 +8,39 @@ use std::{
 };
 
 use super::{
-    Kind, Site, disk, names,
-    walk::{At, Scan, skill_file, unreadable},
+    context::{Position, Scan, common_ancestor, skill_file, unreadable},
+    disk,
+    findings::Link,
+    root_folder::RootFolder,
 };
 use crate::{
-    diagnostic::{Fault, code},
-    document::{self, Document, Home, layout},
-    secrets,
+    diagnostic::{Problem, code},
+    document::{self, Document, layout, report::NameHint},
+    names, secrets,
+    skill::Kind,
 };
 
-/// A link, and where it led when it was scanned.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Link {
-    path: PathBuf,
-    target: Option<PathBuf>,
-    /// Of the folder that is watched for it, which is another if one above it was replaced.
-    identity: Option<(u64, u64)>,
-}
-
-impl Link {
-    fn at(path: &Path) -> Self {
-        let target = path.canonicalize().ok();
-        let folder = target.iter().flat_map(|real| real.ancestors()).find(|real| real.is_dir());
-        Self { path: path.into(), identity: folder.and_then(disk::identity), target }
-    }
-
-    #[cfg(feature = "watch")]
-    pub(super) fn has_moved(&self) -> bool {
-        Self::at(&self.path) != *self
-    }
-}
-
-fn left_out(cause: &str, fix: &str) -> Fault {
-    code::LINK_LEFT_OUT.fault(format!("this link is left out: it {cause}"), fix)
+fn left_out(cause: &str, fix: &str) -> Problem {
+    code::LINK_LEFT_OUT.problem(format!("this link is left out: it {cause}"), fix)
 }
 
 /// For a link that `--allow-link-target` could let through.
-fn not_allowed(place: &str) -> Fault {
+fn not_allowed(place: &str) -> Problem {
     let fix = "copy what it leads to into the skill, or pass --allow-link-target DIR";
     left_out(&format!("leads {place}"), fix)
 }
 
-fn confined() -> Fault {
+fn confined() -> Problem {
     not_allowed("out of its skill, and callers may see different skills")
 }
 
 /// The name of the `SKILL.md` in the folder at `real`, if it is a skill's.
-pub(super) fn skill_file_in(real: &Path) -> Result<Option<PathBuf>, Fault> {
+pub(super) fn skill_file_in(real: &Path) -> Result<Option<PathBuf>, Problem> {
     match disk::open_dir(real).and_then(|dir| disk::list(&dir)) {
         Ok(entries) => Ok(skill_file(&entries).map(|entry| real.join(&entry.name))),
         Err(error) if disk::is_transient(&error) => Err(unreadable(&error)),
         Err(_) => Ok(None),
     }
-}
-
-/// The last folder that both paths go through.
-fn fork(a: &Path, b: &Path) -> PathBuf {
-    a.iter().zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
 }
 
 fn has_hidden_name(path: &Path) -> bool {
@@ -75,9 +51,9 @@ impl Scan<'_> {
     /// A link outside any skill. `None` if it is excluded, or is served at its real place.
     pub(super) fn follow_outside(
         &self,
-        link: &At,
+        link: &Position,
         links: &mut Vec<Link>,
-    ) -> Result<Option<At>, Fault> {
+    ) -> Result<Option<Position>, Problem> {
         let Some(target) = self.resolve(link, None, links)? else { return Ok(None) };
         let (is_allowed, root) = (self.is_allowed(&target.real), self.root_of(&target.real));
         let is_dir = target.real.is_dir();
@@ -90,7 +66,7 @@ impl Scan<'_> {
             };
         }
         // A root that is a link was named by the operator.
-        if self.site.only.is_none() && !is_allowed {
+        if self.root.only.is_none() && !is_allowed {
             if self.settings.confines_links {
                 return Err(confined());
             } else if !is_dir {
@@ -100,19 +76,23 @@ impl Scan<'_> {
         Ok(Some(self.watched(target)))
     }
 
-    /// A link that stands for the `SKILL.md` of the skill at `home`. `None` if it is excluded.
+    /// A link that stands for the `SKILL.md` of the skill at `skill_folder`. `None` if it is excluded.
     pub(super) fn follow_skill_file(
         &self,
-        link: &At,
-        home: &At,
+        link: &Position,
+        skill_folder: &Position,
         links: &mut Vec<Link>,
-    ) -> Result<Option<PathBuf>, Fault> {
+    ) -> Result<Option<PathBuf>, Problem> {
         let mut follow = || {
-            let Some(target) = self.resolve(link, Some(home), links)? else { return Ok(None) };
+            let Some(target) = self.resolve(link, Some(skill_folder), links)? else {
+                return Ok(None);
+            };
             let target = self.watched(target);
             if !self.is_allowed(&target.real) {
-                self.check_confined(home, &target.real)?;
-                if !target.real.starts_with(&home.real) && self.root_of(&target.real).is_none() {
+                self.check_confined(skill_folder, &target.real)?;
+                if !target.real.starts_with(&skill_folder.real)
+                    && self.root_of(&target.real).is_none()
+                {
                     return Err(not_allowed("out of the roots"));
                 }
             }
@@ -130,48 +110,48 @@ impl Scan<'_> {
             }
         };
         // Without its `SKILL.md`, the whole skill is skipped.
-        follow().map_err(|fault| Fault { code: code::UNREADABLE, ..fault })
+        follow().map_err(|problem| Problem { code: code::UNREADABLE, ..problem })
     }
 
-    /// A link among the files of the skill at `home`, reached through the links `followed`. `None`
+    /// A link among the files of the skill at `skill_folder`, reached through the links `followed`. `None`
     /// if it is excluded.
     pub(super) fn follow_in_skill(
         &self,
-        link: &At,
-        home: &At,
+        link: &Position,
+        skill_folder: &Position,
         followed: &[PathBuf],
         links: &mut Vec<Link>,
-    ) -> Result<Option<At>, Fault> {
-        let Some(target) = self.resolve(link, Some(home), links)? else { return Ok(None) };
+    ) -> Result<Option<Position>, Problem> {
+        let Some(target) = self.resolve(link, Some(skill_folder), links)? else { return Ok(None) };
         if followed.iter().any(|above| above.starts_with(&target.real) || *above == link.real) {
             return Err(left_out("leads in a circle", "remove it"));
         }
         let (is_allowed, is_own) =
-            (self.is_allowed(&target.real), target.real.starts_with(&home.real));
+            (self.is_allowed(&target.real), target.real.starts_with(&skill_folder.real));
         if !is_allowed {
-            self.check_confined(home, &target.real)?;
+            self.check_confined(skill_folder, &target.real)?;
         }
         if is_own || is_allowed {
-            self.check_visible(&home.real, &target)?;
-        } else if self.is_in_a_skill(self.check_shared(&home.real, &target)?, &target)? {
+            self.check_visible(&skill_folder.real, &target)?;
+        } else if self.is_in_a_skill(self.check_shared(&skill_folder.real, &target)?, &target)? {
             return Err(not_allowed("into another skill"));
         }
-        let is_excluded = self.is_in_excluded_skill(home, &target.real)?;
+        let is_excluded = self.is_in_excluded_skill(skill_folder, &target.real)?;
         Ok((!is_excluded).then(|| self.watched(target)))
     }
 
     /// Where a link leads, with the rules of git that hold there. `None` if that is excluded.
     fn resolve(
         &self,
-        link: &At,
-        home: Option<&At>,
+        link: &Position,
+        skill_folder: Option<&Position>,
         links: &mut Vec<Link>,
-    ) -> Result<Option<At>, Fault> {
+    ) -> Result<Option<Position>, Problem> {
         let found = Link::at(&link.real);
         let real = found.target.clone();
         links.push(found);
         let real = real.ok_or_else(|| left_out("leads nowhere", "mend it, or remove it"))?;
-        if self.site.is_checkout && !real.starts_with(&self.site.real) {
+        if self.root.is_unpacked && !real.starts_with(&self.root.real) {
             return Err(left_out("leaves the repository", "commit what it leads to"));
         }
         if link.real.starts_with(&real) {
@@ -181,40 +161,37 @@ impl Scan<'_> {
             return Err(left_out("leads to a likely secret", "remove it"));
         }
         // The place that the operator or the skill's link named is to the target what a root is.
-        let named = home.map(|home| &home.real).into_iter().chain(&self.settings.link_targets);
+        let named = skill_folder
+            .map(|skill_folder| &skill_folder.real)
+            .into_iter()
+            .chain(&self.settings.link_targets);
         let git = match (self.root_of(&real), { named }.find(|folder| real.starts_with(folder))) {
-            (Some(site), _) => self.rules_at(site, &real),
+            (Some(root), _) => self.rules_at(root, &real),
             (None, Some(top)) => {
                 self.git.above(top).and_then(|it| self.git.descend(it, top, &real))
             }
             (None, None) => self.git.above(&real),
         };
         let git = git.map_err(|error| unreadable(&error))?;
-        let target = At { path: link.path.clone(), real, is_linked: true, git };
+        let target = Position { path: link.path.clone(), real, is_linked: true, git };
         Ok(Some(target).filter(|target| !self.is_excluded(target)))
     }
 
-    /// Whether `--exclude` covers the real place of something that a link has led to.
-    pub(super) fn is_real_place_excluded(&self, real: &Path) -> bool {
-        let covers = |prefix, top: &Path| {
-            let path = real.strip_prefix(top).map(names::folder);
-            path.is_ok_and(|path| self.settings.filters.exclude.cover(prefix, &path))
-        };
-        self.sites.iter().flatten().any(|site| covers(site.prefix.as_deref(), &site.real))
-            || covers(None, &fork(&self.site.real, real))
-    }
-
     /// Gives the target back, and has it watched if it is a file.
-    fn watched(&self, target: At) -> At {
+    fn watched(&self, target: Position) -> Position {
         if let Some(folder) = target.real.parent().filter(|_| !target.real.is_dir()) {
             self.watch(folder);
         }
         target
     }
 
-    fn root_of(&self, target: &Path) -> Option<&Site> {
-        let is_ours = |site: &&Site| site.only.is_none() && target.starts_with(&site.real);
-        self.sites.iter().flatten().filter(is_ours).min_by_key(|site| site.real.as_os_str().len())
+    fn root_of(&self, target: &Path) -> Option<&RootFolder> {
+        let is_ours = |root: &&RootFolder| root.only.is_none() && target.starts_with(&root.real);
+        self.roots
+            .iter()
+            .map(|root| &**root)
+            .filter(is_ours)
+            .min_by_key(|root| root.real.as_os_str().len())
     }
 
     /// Whether `--allow-link-target` covers `target`.
@@ -223,25 +200,26 @@ impl Scan<'_> {
         folders.filter_map(|folder| target.strip_prefix(folder).ok()).any(|it| !has_hidden_name(it))
     }
 
-    /// Where callers see different skills, refuses a target that is not of the skill at `home`.
-    fn check_confined(&self, home: &At, target: &Path) -> Result<(), Fault> {
+    /// Where callers see different skills, refuses a target that is not of the skill at `skill_folder`.
+    fn check_confined(&self, skill_folder: &Position, target: &Path) -> Result<(), Problem> {
         let is_foreign = || {
-            Ok(!target.starts_with(&home.real) || !skills_between(&home.real, target)?.is_empty())
+            Ok(!target.starts_with(&skill_folder.real)
+                || !skills_between(&skill_folder.real, target)?.is_empty())
         };
         if self.settings.confines_links && is_foreign()? { Err(confined()) } else { Ok(()) }
     }
 
     /// The root in which `target` is a visible place, as seen from `origin`.
-    fn check_shared(&self, origin: &Path, target: &At) -> Result<&Site, Fault> {
-        let site = self.root_of(&target.real).ok_or_else(|| not_allowed("out of the roots"))?;
-        self.check_visible(origin, target).map(|()| site)
+    fn check_shared(&self, origin: &Path, target: &Position) -> Result<&RootFolder, Problem> {
+        let root = self.root_of(&target.real).ok_or_else(|| not_allowed("out of the roots"))?;
+        self.check_visible(origin, target).map(|()| root)
     }
 
     /// Refuses a target that would not be served if it lay in the skill. Folders that `origin` is
     /// in too, such as `.claude`, do not make it hidden.
-    fn check_visible(&self, origin: &Path, target: &At) -> Result<(), Fault> {
-        let At { real, git, .. } = target;
-        let rest = real.strip_prefix(fork(origin, real)).unwrap_or(real);
+    fn check_visible(&self, origin: &Path, target: &Position) -> Result<(), Problem> {
+        let Position { real, git, .. } = target;
+        let rest = real.strip_prefix(common_ancestor(origin, real)).unwrap_or(real);
         let is_hidden = has_hidden_name(rest) && !git.tracks(real) && !self.is_allowed(real);
         let is_tools = rest.iter().any(|name| names::is_passed_over(&name.to_string_lossy()));
         if is_hidden || (is_tools && !self.is_allowed(real)) || git.ignores(real, real.is_dir()) {
@@ -250,27 +228,31 @@ impl Scan<'_> {
         Ok(())
     }
 
-    fn is_in_a_skill(&self, site: &Site, target: &At) -> Result<bool, Fault> {
+    fn is_in_a_skill(&self, root: &RootFolder, target: &Position) -> Result<bool, Problem> {
         let real = &target.real;
-        let depth = real.strip_prefix(&site.real).map_or(0, |path| path.iter().count());
+        let depth = real.strip_prefix(&root.real).map_or(0, |path| path.iter().count());
         let name = real.file_name().unwrap_or_default().to_string_lossy();
         let is_one = match self.kind_of(&name, depth).filter(|_| real.is_file()) {
             Some((Kind::Markdown, stem)) => !names::is_repository_doc(stem),
             other => other.is_some(),
         };
-        Ok(is_one || !skills_between(site.real.parent().unwrap_or(&site.real), real)?.is_empty())
+        Ok(is_one || !skills_between(root.real.parent().unwrap_or(&root.real), real)?.is_empty())
     }
 
     /// Whether `target` lies in a skill that `--exclude` names, which its path does not show.
-    fn is_in_excluded_skill(&self, home: &At, target: &Path) -> Result<bool, Fault> {
+    fn is_in_excluded_skill(
+        &self,
+        skill_folder: &Position,
+        target: &Path,
+    ) -> Result<bool, Problem> {
         let exclude = &self.settings.filters.exclude;
         if exclude.is_empty() {
             return Ok(false);
         }
-        for main in skills_between(&fork(&home.real, target), target)? {
+        for main in skills_between(&common_ancestor(&skill_folder.real, target), target)? {
             let bytes = main.canonicalize().and_then(|real| self.read_document(&real));
             let bytes = bytes.map_err(|error| unreadable(&error))?;
-            let document = Document::read(&bytes, Home::Loose(""), &self.settings.limits);
+            let document = Document::read(&bytes, NameHint::Loose(""), &self.settings.limits);
             if document.is_ok_and(|document| exclude.cover_name(None, "", document.names())) {
                 return Ok(true);
             }
@@ -284,7 +266,7 @@ impl Scan<'_> {
 }
 
 /// The `SKILL.md` of each skill that holds `target` and lies below `top`.
-fn skills_between(top: &Path, target: &Path) -> Result<Vec<PathBuf>, Fault> {
+fn skills_between(top: &Path, target: &Path) -> Result<Vec<PathBuf>, Problem> {
     let folders = target.ancestors().take_while(|above| *above != top && above.starts_with(top));
     folders.filter_map(|folder| skill_file_in(folder).transpose()).collect()
 }

@@ -12,8 +12,9 @@ use std::{
 
 use gix_index::{entry::Mode, hash::Kind};
 
-use super::{
-    disk::{self, FileFingerprint},
+use super::disk;
+use crate::{
+    file::FileFingerprint,
     ignores::{self, Ignores},
 };
 
@@ -36,7 +37,7 @@ enum Tracked {
 }
 
 impl GitRules {
-    pub(super) fn of_checkout() -> Self {
+    pub(super) fn all_tracked() -> Self {
         Self { tracked: Tracked::Everything, ..Self::default() }
     }
 

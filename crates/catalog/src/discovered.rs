@@ -1,25 +1,59 @@
-//! One skill as the scan found it, before it has a URI.
+//! Skills as a source found them, before they have URIs.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use skillwire_protocol::{
     SKILL_FILE,
     extension::{MAX_BYTES, MAX_FILES},
 };
 
-use super::FileCollector;
 use crate::{
-    Diagnostic, File, Limits, Skill,
-    diagnostic::{Fault, code},
-    document::{Document, Home},
-    file::Blob,
+    collector::{self, FileCollector},
+    diagnostic::{Diagnostic, Problem, code},
+    document::{Document, report::NameHint},
+    file::{Blob, File, Storage},
     format::Format,
-    limits::size,
-    skill::{Content, Kind, Outer},
+    limits::{Limits, size},
+    skill::{Content, Kind, Outer, Skill},
 };
 
+/// What a source found at one path. It is announced, replaced and removed as a whole.
+#[derive(Debug, Default)]
+pub(crate) struct Discovery {
+    /// Each skill comes before those nested in it.
+    pub(crate) skills: Vec<DiscoveredSkill>,
+    /// Those that are about none of the `skills`.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+impl Discovery {
+    /// Whether it repeats `other` byte for byte, with no file that is now read from elsewhere.
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        let is_same_file = |(a, b): (&File, &File)| {
+            matches!(a.blob.storage, Storage::Memory(_)) && a.path == b.path && a.blob == b.blob
+        };
+        let is_same_skill =
+            |(a, b): (&DiscoveredSkill, &DiscoveredSkill)| match (&a.content, &b.content) {
+                (Some(new), Some(old)) => {
+                    a.diagnostics == b.diagnostics
+                        && new.is_dynamic == old.is_dynamic
+                        && new.files.len() == old.files.len()
+                        && new.files.iter().zip(&old.files).all(is_same_file)
+                }
+                _ => a == b,
+            };
+        self.diagnostics == other.diagnostics
+            && self.skills.len() == other.skills.len()
+            && self.skills.iter().zip(&other.skills).all(is_same_skill)
+    }
+}
+
+/// One skill, read and repaired.
 #[derive(Clone, Debug)]
-pub(crate) struct Find {
+pub(crate) struct DiscoveredSkill {
     pub(crate) kind: Kind,
     /// Its path under the root; for a file, without the ending.
     pub(crate) folder: Box<str>,
@@ -32,11 +66,11 @@ pub(crate) struct Find {
     /// `None` if it is skipped.
     pub(crate) content: Option<Arc<Content>>,
     pub(crate) diagnostics: Vec<Diagnostic>,
-    /// What the last snapshot made of it.
-    pub(crate) skill: Option<Skill>,
+    /// What the first snapshot made of it, which later ones share.
+    pub(crate) skill: OnceLock<Skill>,
 }
 
-impl PartialEq for Find {
+impl PartialEq for DiscoveredSkill {
     fn eq(&self, other: &Self) -> bool {
         self.content.as_ref().map(Arc::as_ptr) == other.content.as_ref().map(Arc::as_ptr)
             && (&self.folder, &self.identity, self.is_linked)
@@ -45,7 +79,7 @@ impl PartialEq for Find {
     }
 }
 
-impl Find {
+impl DiscoveredSkill {
     pub(crate) fn new(kind: Kind, folder: &str, file: &Path) -> Self {
         Self {
             kind,
@@ -56,7 +90,7 @@ impl Find {
             outer: None,
             content: None,
             diagnostics: Vec::new(),
-            skill: None,
+            skill: OnceLock::new(),
         }
     }
 
@@ -64,14 +98,14 @@ impl Find {
         Some(&self.content.as_ref()?.document.name)
     }
 
-    pub(super) fn report(&mut self, fault: Fault) {
-        self.diagnostics.push(fault.at(&*self.file));
+    pub(crate) fn report(&mut self, problem: Problem) {
+        self.diagnostics.push(problem.at(&*self.file));
     }
 
     /// Joins the `SKILL.md` and the other files into a skill, or says why that cannot be.
     pub(crate) fn finish(
         &mut self,
-        main: Result<File, Fault>,
+        main: Result<File, Problem>,
         mut files: FileCollector,
         location: &Path,
     ) {
@@ -79,16 +113,17 @@ impl Find {
             let document = main.document.clone().expect("`main_file` sets it");
             if main.blob.format == Format::PrivateKey && !files.is_allowed(SKILL_FILE) {
                 let fix = "remove the key, or pass --allow-file GLOB if it is no secret";
-                return Err(code::SECRET_IN_SKILL.fault("it holds a private key", fix));
+                return Err(code::SECRET_IN_SKILL.problem("it holds a private key", fix));
             }
             files.add(main);
             files.refusal.take().map_or(Ok(document), Err)
         });
         let document = match document {
             Ok(document) => document,
-            Err(fault) => return self.report(fault),
+            Err(problem) => return self.report(problem),
         };
-        self.diagnostics.extend(document.faults.iter().map(|fault| fault.clone().at(&*self.file)));
+        self.diagnostics
+            .extend(document.problems.iter().map(|problem| problem.clone().at(&*self.file)));
         self.diagnostics.append(&mut files.diagnostics);
         if files.files.len() > MAX_FILES || files.bytes > MAX_BYTES {
             let message = format!(
@@ -96,24 +131,21 @@ impl Find {
                 files.files.len(),
                 size(files.bytes)
             );
-            self.report(code::LARGE_SKILL.fault(message, "keep it to 512 files and 16 MiB"));
+            self.report(code::LARGE_SKILL.problem(message, "keep it to 512 files and 16 MiB"));
         }
         self.content =
             Some(Arc::new(Content::new(document, files.files, location, self.file.clone())));
     }
 
     /// Keeps what was made of `before` if nothing differs, so that the snapshots share it.
-    pub(super) fn reuse(&mut self, before: Option<&Find>) {
-        let Some((before, (old, new))) =
-            before.and_then(|b| Some((b, b.content.as_ref().zip(self.content.as_ref())?)))
-        else {
-            return;
-        };
+    pub(crate) fn reuse(&mut self, before: Option<&DiscoveredSkill>) {
+        let old = before.and_then(|before| before.content.as_ref());
+        let (Some(old), Some(new)) = (old, &self.content) else { return };
         let facts = |file: &File| file.document.as_ref().map(Arc::as_ptr);
         let is_same =
             |(a, b): (&File, &File)| a.path == b.path && a.blob == b.blob && facts(a) == facts(b);
         if old.files.len() == new.files.len() && old.files.iter().zip(&new.files).all(is_same) {
-            (self.content, self.skill) = (Some(old.clone()), before.skill.clone());
+            self.content = Some(old.clone());
         }
     }
 }
@@ -122,11 +154,11 @@ impl Find {
 pub(crate) fn main_file(
     blob: Blob,
     bytes: &[u8],
-    home: Home,
+    home: NameHint,
     limits: &Limits,
-) -> Result<File, Fault> {
+) -> Result<File, Problem> {
     if blob.format == Format::LfsPointer {
-        return Err(Fault { code: code::UNREADABLE, ..super::collector::lfs_pointer() });
+        return Err(Problem { code: code::UNREADABLE, ..collector::lfs_pointer() });
     }
     let document = Document::read(bytes, home, limits)?;
     Ok(File { path: SKILL_FILE.into(), blob, document: Some(Arc::new(document)) })

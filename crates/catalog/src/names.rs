@@ -45,24 +45,23 @@ pub(crate) fn is_passed_over(name: &str) -> bool {
 }
 
 /// Whether an entry of this name is left out without a word, even if it was committed.
-pub(super) fn is_litter(name: &str) -> bool {
+pub(crate) fn is_litter(name: &str) -> bool {
     // macOS keeps a file's attributes in `._NAME` on other file systems and in archives.
     LITTER.iter().any(|litter| name.eq_ignore_ascii_case(litter)) || name.starts_with("._")
 }
 
 /// Files by which a build folder or a virtual environment is known, whatever it is called.
-pub(super) fn marks_cache(name: &str) -> bool {
+pub(crate) fn marks_cache(name: &str) -> bool {
     matches!(name, "CACHEDIR.TAG" | "pyvenv.cfg")
 }
 
 /// Whether an entry of this name changes how the whole of its folder is read.
-#[cfg(feature = "watch")]
-pub(super) fn decides_about_its_folder(name: &str) -> bool {
+pub(crate) fn decides_about_its_folder(name: &str) -> bool {
     is_skill_file(name) || marks_cache(name) || matches!(name, ".git" | ".gitignore" | "..data")
 }
 
 /// Whether the name can be a segment of a URI.
-pub(super) fn is_addressable(name: &str) -> bool {
+pub(crate) fn is_addressable(name: &str) -> bool {
     !name.contains(|c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER)
 }
 

@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub(crate) const FILE: &str = ".gitignore";
 
 /// Larger than any real one; compiling the patterns of a huge one would stall the scan.
-pub(super) const MAX_BYTES: u64 = 256 << 10;
+pub(crate) const MAX_BYTES: u64 = 256 << 10;
 
 /// Files of patterns, innermost first. Cheap to clone.
 #[derive(Clone, Default)]
@@ -38,7 +38,7 @@ impl Ignores {
     }
 
     /// Whether the patterns exclude `path` itself. The folders above it are not asked about.
-    pub(super) fn excludes(&self, path: &Path, is_dir: bool) -> bool {
+    pub(crate) fn excludes(&self, path: &Path, is_dir: bool) -> bool {
         let layers = std::iter::successors(self.0.as_ref(), |layer| layer.outer.0.as_ref());
         let mut verdicts = layers.filter_map(|layer| {
             let rest = path.strip_prefix(&layer.folder).ok()?;

@@ -5,67 +5,75 @@ use std::{ffi::OsStr, io, path::PathBuf};
 use skillwire_protocol::SKILL_FILE;
 
 use super::{
-    FileCollector, Find, Kind, Unit, collector,
+    context::{Folder, Position, Scan, unreadable},
     disk::{self, Dir, Entry},
-    names,
-    walk::{At, Folder, Scan, unreadable},
+    findings::Findings,
 };
 use crate::{
-    diagnostic::{Fault, code},
-    document::Home,
-    file::{Blob, File, Source},
-    skill::Outer,
+    collector::{self, FileCollector},
+    diagnostic::{Problem, code},
+    discovered::DiscoveredSkill,
+    document::report::NameHint,
+    file::{Blob, File, Storage},
+    names,
+    skill::{Kind, Outer},
 };
 
 /// A skill's files but for its `SKILL.md`, for the skill around it; or the limit that they pass.
-type SupportingFiles = Result<Vec<File>, Fault>;
+type SupportingFiles = Result<Vec<File>, Problem>;
 
 impl Scan<'_> {
-    /// Adds the skill in `folder` to `unit`, and after it those nested in it. `None` if the skill
+    /// Adds the skill in `folder` to `findings`, and after it those nested in it. `None` if the skill
     /// is excluded, and then nothing is added.
     pub(super) fn folder(
         &self,
         folder: &Folder,
         main: &Entry,
-        unit: &mut Unit,
+        findings: &mut Findings,
     ) -> Option<SupportingFiles> {
         let (at, main_at) = (&folder.at, folder.at.child(&main.name));
-        let mut find = Find::new(Kind::Folder, &names::folder(&at.path), &self.shown(&main_at));
-        let before = self.known.get(find.file.as_os_str()).copied();
-        let name = at.path.file_name().or(self.site.real.file_name()).unwrap_or_default();
+        let mut discovered =
+            DiscoveredSkill::new(Kind::Folder, &names::folder(&at.path), &self.shown(&main_at));
+        let before = self.known.get(discovered.file.as_os_str()).copied();
+        let name = at.path.file_name().or(self.root.real.file_name()).unwrap_or_default();
         let name = name.to_string_lossy();
-        // A checkout lies in a folder of our naming.
-        let is_checkout = self.site.is_checkout && at.depth() == 0;
-        let home = if is_checkout { Home::Loose("skill") } else { Home::Folder(&name) };
+        // The name of an unpacked folder is not its author's.
+        let is_unpacked = self.root.is_unpacked && at.depth() == 0;
+        let home = if is_unpacked { NameHint::Loose("skill") } else { NameHint::Folder(&name) };
         let document = if main.kind.is_symlink() {
-            self.follow_skill_file(&main_at, at, &mut unit.links).transpose()?.and_then(|real| {
-                let (dir, name) = disk::open_parent(&real).map_err(|error| unreadable(&error))?;
-                self.main(&dir, name, &real, home, before)
-            })
+            self.follow_skill_file(&main_at, at, &mut findings.links).transpose()?.and_then(
+                |real| {
+                    let (dir, name) =
+                        disk::open_parent(&real).map_err(|error| unreadable(&error))?;
+                    self.main(&dir, name, &real, home, before)
+                },
+            )
         } else {
             self.main(&folder.dir, &main.name, &main_at.real, home, before)
         };
-        if self.is_excluded(&main_at) || self.is_excluded_by_name(&find, document.as_ref().ok()) {
+        if self.is_excluded(&main_at)
+            || self.is_excluded_by_name(&discovered, document.as_ref().ok())
+        {
             return None;
         }
-        find.is_linked = at.is_linked || main.kind.is_symlink();
-        find.identity = match document.as_ref().map(|main| &main.blob.source) {
-            Ok(Source::Disk(real)) => Some(real.clone()),
+        discovered.is_linked = at.is_linked || main.kind.is_symlink();
+        discovered.identity = match document.as_ref().map(|main| &main.blob.storage) {
+            Ok(Storage::Path(real, _)) => Some(real.clone()),
             _ => Some(main_at.real.into()),
         };
         if main.name != SKILL_FILE {
             let message = "the file is served as `SKILL.md`";
-            find.report(code::FILE_NAME_CASE.fault(message, "rename it so"));
+            discovered.report(code::FILE_NAME_CASE.problem(message, "rename it so"));
         }
 
-        let position = unit.finds.len();
+        let position = findings.skills.len();
         let mut walk = SkillWalk {
             scan: self,
             home: at,
-            folder_length: find.folder.len(),
+            folder_length: discovered.folder.len(),
             before,
-            unit,
-            files: self.collector(&find),
+            findings,
+            files: self.collector(&discovered),
             followed: vec![],
             linked_entries: 0,
         };
@@ -74,9 +82,9 @@ impl Scan<'_> {
         }
         let files = walk.files;
         let supporting = files.refusal.clone().map_or_else(|| Ok(files.files.clone()), Err);
-        find.finish(document, files, &self.shown(at));
-        find.reuse(before);
-        unit.finds.insert(position, find);
+        discovered.finish(document, files, &self.shown(at));
+        discovered.reuse(before);
+        findings.skills.insert(position, discovered);
         Some(supporting)
     }
 }
@@ -87,11 +95,11 @@ impl Scan<'_> {
 /// the place's files are not the skill's, and it is only searched for nested skills.
 struct SkillWalk<'a> {
     scan: &'a Scan<'a>,
-    home: &'a At,
-    /// Of the skill's [`Find::folder`].
+    home: &'a Position,
+    /// Of the skill's [`DiscoveredSkill::folder`].
     folder_length: usize,
-    before: Option<&'a Find>,
-    unit: &'a mut Unit,
+    before: Option<&'a DiscoveredSkill>,
+    findings: &'a mut Findings,
     files: FileCollector<'a>,
     /// The links to folders that the walk is now inside.
     followed: Vec<PathBuf>,
@@ -126,7 +134,7 @@ impl SkillWalk<'_> {
     }
 
     /// Whether the file at `path` in the skill may be served, or any in the folder there.
-    fn wants(&mut self, at: &At, path: &str, is_dir: bool) -> bool {
+    fn wants(&mut self, at: &Position, path: &str, is_dir: bool) -> bool {
         let (scan, name) = (self.scan, names::last(path));
         let is_tracked = || at.git.tracks(&at.real);
         if at.git.ignores(&at.real, is_dir) {
@@ -148,7 +156,7 @@ impl SkillWalk<'_> {
         }
     }
 
-    fn directory(&mut self, dir: io::Result<Dir>, at: &At, inside: Option<&str>) {
+    fn directory(&mut self, dir: io::Result<Dir>, at: &Position, inside: Option<&str>) {
         let (scan, limits) = (self.scan, &self.scan.settings.limits);
         let depth = at.depth() - self.home.depth();
         let inside = inside.filter(|_| self.files.expect(0, 0, depth));
@@ -173,14 +181,14 @@ impl SkillWalk<'_> {
                 return;
             }
         }
-        match scan.served_skill_file(&folder, &mut self.unit.diagnostics) {
+        match scan.served_skill_file(&folder, &mut self.findings.diagnostics) {
             Some(_) if is_linked => {
                 let cause = "a link leads to it, and it is another skill";
                 self.files.leave_out(cause, "link to a shared folder", &scan.shown(at));
             }
             Some(main) if at.depth() <= limits.folder_depth => self.nested(&folder, main, inside),
             main => {
-                self.unit.diagnostics.extend(main.map(|_| scan.too_deep().at(scan.shown(at))));
+                self.findings.diagnostics.extend(main.map(|_| scan.too_deep().at(scan.shown(at))));
                 folder.entries.iter().for_each(|entry| self.entry(&folder, entry, inside));
             }
         }
@@ -188,13 +196,13 @@ impl SkillWalk<'_> {
 
     /// A nested skill's files are this skill's too.
     fn nested(&mut self, folder: &Folder, main: &Entry, inside: Option<&str>) {
-        let (at, position) = (&folder.at, self.unit.finds.len());
-        let Some(supporting) = self.scan.folder(folder, main, self.unit) else { return };
-        let inner = &mut self.unit.finds[position];
+        let (at, position) = (&folder.at, self.findings.skills.len());
+        let Some(supporting) = self.scan.folder(folder, main, self.findings) else { return };
+        let inner = &mut self.findings.skills[position];
         let outer = inner.outer.insert(Outer { length: self.folder_length, lists_it: false });
         let Some(inside) = inside else { return };
-        let supporting = supporting.unwrap_or_else(|fault| {
-            self.files.refusal.get_or_insert(fault);
+        let supporting = supporting.unwrap_or_else(|problem| {
+            self.files.refusal.get_or_insert(problem);
             Vec::new()
         });
         // The inner skill has screened its files, but to this one their folder may be hidden.
@@ -220,14 +228,14 @@ impl SkillWalk<'_> {
         }
     }
 
-    fn link(&mut self, at: &At, path: &str) {
+    fn link(&mut self, at: &Position, path: &str) {
         let scan = self.scan;
-        let target = match scan.follow_in_skill(at, self.home, &self.followed, &mut self.unit.links)
-        {
-            Ok(Some(target)) => target,
-            Ok(None) => return,
-            Err(fault) => return self.files.report(fault, scan.shown(at)),
-        };
+        let target =
+            match scan.follow_in_skill(at, self.home, &self.followed, &mut self.findings.links) {
+                Ok(Some(target)) => target,
+                Ok(None) => return,
+                Err(problem) => return self.files.report(problem, scan.shown(at)),
+            };
         if target.real.is_dir() {
             self.followed.push(at.real.clone());
             self.directory(disk::open_dir(&target.real), &target, Some(&format!("{path}/")));
@@ -240,7 +248,7 @@ impl SkillWalk<'_> {
         }
     }
 
-    fn file(&mut self, dir: &Dir, name: &OsStr, at: &At, path: &str) {
+    fn file(&mut self, dir: &Dir, name: &OsStr, at: &Position, path: &str) {
         let scan = self.scan;
         let shown = || scan.shown(at);
         let blob = match scan.unchanged(self.before, path, dir, name, &at.real) {
@@ -251,10 +259,10 @@ impl SkillWalk<'_> {
                 let examined =
                     self.files.has_room_for(opened.size, shown).then(|| opened.examine(path));
                 Ok(examined.transpose()?.map(|(digest, format)| Blob {
-                    source: Source::Disk(at.real.as_path().into()),
+                    storage: disk::storage(&at.real),
                     digest,
                     size: opened.size,
-                    stamp: opened.stamp,
+                    fingerprint: opened.fingerprint,
                     is_executable: opened.is_executable,
                     format,
                 }))

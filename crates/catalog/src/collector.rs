@@ -5,15 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{disk, names};
 use crate::{
-    builder::Settings,
-    diagnostic::{Diagnostic, Fault, code},
+    diagnostic::{Diagnostic, Problem, code},
     file::File,
     filters::join,
     format::Format,
-    limits::size,
+    limits::{Limits, size},
+    names,
+    scan::disk,
     secrets,
+    settings::Settings,
 };
 
 /// In Base64, a larger file passes the 10 MiB at which the TypeScript client hangs up.
@@ -24,11 +25,11 @@ pub(crate) struct FileCollector<'a> {
     /// The prefix of the skill's root, and the skill's folder under that root.
     prefix: Option<&'a str>,
     folder: String,
-    pub(super) files: Vec<File>,
-    pub(super) bytes: u64,
-    pub(super) diagnostics: Vec<Diagnostic>,
+    pub(crate) files: Vec<File>,
+    pub(crate) bytes: u64,
+    pub(crate) diagnostics: Vec<Diagnostic>,
     /// Why the whole skill is refused. Nothing more is read once there is a cause.
-    pub(super) refusal: Option<Fault>,
+    pub(crate) refusal: Option<Problem>,
 }
 
 impl<'a> FileCollector<'a> {
@@ -49,13 +50,13 @@ impl<'a> FileCollector<'a> {
     ///
     /// `is_shipped` says whether its author meant it for others, by tracking it in git or by
     /// putting it in an archive.
-    pub(super) fn wants(
+    pub(crate) fn wants(
         &mut self,
         path: &str,
         is_shipped: impl FnOnce() -> bool,
         shown: impl FnOnce() -> PathBuf,
     ) -> bool {
-        let fault = if secrets::is_credential_file(names::last(path)) {
+        let problem = if secrets::is_credential_file(names::last(path)) {
             likely_secret("a file of this name usually holds credentials", path)
         } else if path.split('/').any(names::is_hidden) && !is_shipped() {
             hidden()
@@ -64,13 +65,13 @@ impl<'a> FileCollector<'a> {
         };
         let is_allowed = self.is_allowed(path);
         if !is_allowed {
-            self.report(fault, shown());
+            self.report(problem, shown());
         }
         is_allowed
     }
 
     /// Adds a file that has been read, if its bytes may be served.
-    pub(super) fn screen_and_add(&mut self, file: File, shown: impl FnOnce() -> PathBuf) {
+    pub(crate) fn screen_and_add(&mut self, file: File, shown: impl FnOnce() -> PathBuf) {
         match file.blob.format {
             Format::PrivateKey if !self.is_allowed(&file.path) => {
                 return self.report(likely_secret("it holds a private key", &file.path), shown());
@@ -82,7 +83,7 @@ impl<'a> FileCollector<'a> {
     }
 
     /// Whether `--allow-file` lets the file at `path` in the skill through.
-    pub(super) fn is_allowed(&self, path: &str) -> bool {
+    pub(crate) fn is_allowed(&self, path: &str) -> bool {
         let globs = &self.settings.filters.allowed_files;
         globs.cover(None, path) | globs.cover(self.prefix, &join(&self.folder, path))
     }
@@ -97,23 +98,23 @@ impl<'a> FileCollector<'a> {
         }
         if bytes > LARGE_FILE {
             let message = "some clients cannot read a file over 7 MiB";
-            self.report(code::LARGE_FILE.fault(message, "split it"), shown());
+            self.report(code::LARGE_FILE.problem(message, "split it"), shown());
         }
         self.expect(1, bytes, 0)
     }
 
-    pub(super) fn report(&mut self, fault: Fault, shown: impl Into<PathBuf>) {
-        self.diagnostics.push(fault.at(shown));
+    pub(crate) fn report(&mut self, problem: Problem, shown: impl Into<PathBuf>) {
+        self.diagnostics.push(problem.at(shown));
     }
 
-    pub(super) fn leave_out(&mut self, cause: &str, fix: &str, shown: &Path) {
+    pub(crate) fn leave_out(&mut self, cause: &str, fix: &str, shown: &Path) {
         self.report(left_out(cause, fix), shown);
     }
 
-    pub(super) fn leave_out_unreadable(&mut self, error: &io::Error, shown: &Path) {
-        let fault =
+    pub(crate) fn leave_out_unreadable(&mut self, error: &io::Error, shown: &Path) {
+        let problem =
             left_out(&error.to_string(), "make it a file or folder that the server may read");
-        self.report(Fault { is_transient: disk::is_transient(error), ..fault }, shown);
+        self.report(Problem { is_transient: disk::is_transient(error), ..problem }, shown);
     }
 
     pub(crate) fn add(&mut self, file: File) {
@@ -125,7 +126,7 @@ impl<'a> FileCollector<'a> {
 
     /// Whether there is room for so many more files and bytes, at this depth. If there is not, the
     /// skill is refused.
-    pub(super) fn expect(&mut self, files: usize, bytes: u64, depth: usize) -> bool {
+    pub(crate) fn expect(&mut self, files: usize, bytes: u64, depth: usize) -> bool {
         let limits = &self.settings.limits;
         let excess = if self.refusal.is_some() {
             return false;
@@ -140,37 +141,42 @@ impl<'a> FileCollector<'a> {
         };
         let message = format!("the skill has over {excess}");
         self.refusal =
-            Some(code::OVER_LIMIT.fault(message, "move what it does not need out of it"));
+            Some(code::OVER_LIMIT.problem(message, "move what it does not need out of it"));
         false
     }
 }
 
-pub(super) fn left_out(cause: &str, fix: &str) -> Fault {
-    code::FILE_LEFT_OUT.fault(format!("this is left out: {cause}"), fix)
+pub(crate) fn left_out(cause: &str, fix: &str) -> Problem {
+    code::FILE_LEFT_OUT.problem(format!("this is left out: {cause}"), fix)
 }
 
-fn likely_secret(cause: &str, path: &str) -> Fault {
+pub(crate) fn main_too_large(limits: &Limits) -> Problem {
+    let message = format!("the file is over {}", size(limits.file_bytes));
+    code::OVER_LIMIT.problem(message, "move the detail into other files")
+}
+
+fn likely_secret(cause: &str, path: &str) -> Problem {
     let fix = format!("move it out of the skill, or pass --allow-file '{path}' if it is no secret");
-    code::LIKELY_SECRET.fault(format!("this is left out as a likely secret: {cause}"), fix)
+    code::LIKELY_SECRET.problem(format!("this is left out as a likely secret: {cause}"), fix)
 }
 
-pub(super) fn hidden() -> Fault {
+pub(crate) fn hidden() -> Problem {
     let fix = "if the skill needs it, add it to git or pass --allow-file GLOB";
-    code::HIDDEN_FILE.fault("this is left out: it is hidden, and git does not track it", fix)
+    code::HIDDEN_FILE.problem("this is left out: it is hidden, and git does not track it", fix)
 }
 
-pub(super) fn lfs_pointer() -> Fault {
+pub(crate) fn lfs_pointer() -> Problem {
     let message = "this is a Git LFS pointer, and not the file that it stands for";
     code::LFS_POINTER
-        .fault(message, "commit the file itself, or serve a clone after `git lfs pull`")
+        .problem(message, "commit the file itself, or serve a clone after `git lfs pull`")
 }
 
-pub(super) fn submodule() -> Fault {
+pub(crate) fn submodule() -> Problem {
     let fix = "commit its files, or serve a clone after `git submodule update --init`";
-    code::SUBMODULE.fault("this is a submodule, and its files are not here", fix)
+    code::SUBMODULE.problem("this is a submodule, and its files are not here", fix)
 }
 
-pub(super) fn tool_folder() -> Fault {
+pub(crate) fn tool_folder() -> Problem {
     let message = "this is left out: a folder of this name is filled by a tool";
-    code::TOOL_FOLDER.fault(message, "have the skill install what it needs, or rename the folder")
+    code::TOOL_FOLDER.problem(message, "have the skill install what it needs, or rename the folder")
 }

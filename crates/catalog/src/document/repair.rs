@@ -4,17 +4,22 @@
 //! that does not is cut again if it holds a block, and otherwise its value is put in quotes.
 
 use super::{
-    Report, emit,
-    layout::{self, Line},
-    yaml::{self, Source},
+    emit,
+    layout::{self, Line, split_key},
+    report::Report,
+    yaml::{self, YamlText},
 };
-use crate::{Limits, diagnostic::code};
+use crate::{diagnostic::code, limits::Limits};
 
-/// Valid YAML with as many lines as the source, or `None` if nothing here could be mended.
-pub(super) fn mend(source: &Source, limits: &Limits, report: &mut Report) -> Option<String> {
+/// Valid YAML with as many lines as the source, or `None` if nothing here could be repaired.
+pub(super) fn repair_yaml(
+    source: &YamlText,
+    limits: &Limits,
+    report: &mut Report,
+) -> Option<String> {
     let written: Vec<Line> = layout::lines(source.yaml).collect();
     let mut lines: Vec<String> = written.iter().map(|line| untab(line.text)).collect();
-    Mender { whole: source.yaml, limits }.block(&mut lines, 0)?;
+    Repairer { whole: source.yaml, limits }.block(&mut lines, 0)?;
 
     let mut is_changed = false;
     for (index, (old, new)) in written.iter().zip(&lines).enumerate() {
@@ -37,27 +42,12 @@ pub(super) fn mend(source: &Source, limits: &Limits, report: &mut Report) -> Opt
             }
             text => ("it is read as the text that it shows", format!("write `{text}`")),
         };
-        let fault = code::INVALID_YAML.fault(format!("this line is not valid YAML: {cause}"), fix);
-        report.repair(fault.on(source.first_line + index), source.edit(old.range(), new.clone()));
+        let problem =
+            code::INVALID_YAML.problem(format!("this line is not valid YAML: {cause}"), fix);
+        report.repair(problem.on(source.first_line + index), source.edit(old.range(), new.clone()));
     }
     report.needs_rewrite = true;
     is_changed.then(|| lines.join("\n") + "\n")
-}
-
-/// Splits `key: value`. A field is found even when the space after its colon is missing.
-pub(super) fn split_key(text: &str) -> Option<(&str, &str)> {
-    let (key, value) = text.split_once([':', '：'])?;
-    let bare = key.trim_end().trim_matches(['"', '\'']);
-    let is_word = bare.starts_with(|c: char| c.is_alphanumeric() || "_$<".contains(c))
-        && bare.chars().all(|c| c.is_alphanumeric() || "_-./$<".contains(c));
-    let has_colon = text[key.len()..].starts_with(':');
-    let is_spaced = value.chars().next().is_none_or(char::is_whitespace);
-    // Unlike `Note:this`, `https://example.com` and `std::fs`, which go on from the line before.
-    let is_field =
-        bare.starts_with(|c: char| c.is_ascii_lowercase()) && !value.starts_with(['/', ':']);
-    let is_known = matches!(bare, "name" | "description" | "version" | "license");
-    (is_word && (has_colon && (is_spaced || is_field) || is_known))
-        .then(|| (key.trim_end(), value.trim()))
 }
 
 fn untab(line: &str) -> String {
@@ -82,17 +72,17 @@ fn is_item(line: &str) -> bool {
     line.trim() == "-" || line.trim_start().starts_with("- ")
 }
 
-struct Mender<'a> {
+struct Repairer<'a> {
     whole: &'a str,
     limits: &'a Limits,
 }
 
-impl Mender<'_> {
+impl Repairer<'_> {
     fn is_valid(&self, lines: &[String]) -> bool {
         yaml::is_valid_part(&(lines.join("\n") + "\n"), self.whole, self.limits)
     }
 
-    /// Mends the entries of one mapping or list.
+    /// Repairs the entries of one mapping or list.
     fn block(&self, lines: &mut [String], depth: usize) -> Option<()> {
         let first = lines.iter().position(|line| is_content(line))?;
         let (margin, is_list) = (indent(&lines[first]), is_item(&lines[first]));
@@ -136,12 +126,12 @@ impl Mender<'_> {
             lines[1..].iter_mut().filter(is_stray).for_each(|line| *line = comment(line));
         }
         let mut attempt = lines.to_vec();
-        let is_mended = if lead.ends_with('-') && split_key(value).is_some() {
+        let is_repaired = if lead.ends_with('-') && split_key(value).is_some() {
             // A mapping that starts on the line of its dash.
             attempt[0].replace_range(margin..=margin, " ");
-            let is_mended = self.block(&mut attempt, depth + 1).is_some();
+            let is_repaired = self.block(&mut attempt, depth + 1).is_some();
             attempt[0].replace_range(margin..=margin, "-");
-            is_mended
+            is_repaired
         } else if value.is_empty() || value.starts_with('#') {
             lead.trim() != "description:" && self.block(&mut attempt[1..], depth + 1).is_some()
         } else {
@@ -152,7 +142,7 @@ impl Mender<'_> {
             }
             true
         };
-        if is_mended && self.is_valid(&attempt) {
+        if is_repaired && self.is_valid(&attempt) {
             lines.clone_from_slice(&attempt);
             return Some(());
         }

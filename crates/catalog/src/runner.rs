@@ -1,0 +1,138 @@
+//! Runs one source's scans, and deals with their failures.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use skillwire_protocol::{SkillUri, text::one_line};
+
+use crate::{
+    changes::{Announcement, Changes, Reason},
+    error::Error,
+    scan::root_folder::SharedRoots,
+    settings::Settings,
+    source::Source,
+    status::SourceStatus,
+    waker::{Waker, Wakeups},
+};
+
+/// A source that fails is tried again after this long, and then at twice the interval each time,
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+/// up to this.
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+
+/// What a source is made from.
+pub(crate) struct Setup {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) roots: Arc<SharedRoots>,
+    pub(crate) waker: Waker,
+}
+
+pub(crate) struct Runner {
+    source: Box<dyn Source>,
+    settings: Arc<Settings>,
+    waker: Waker,
+    /// Taken by the thread that follows the source.
+    pub(crate) wakeups: Option<Wakeups>,
+    pub(crate) status: SourceStatus,
+    has_started: bool,
+    next_retry: Duration,
+}
+
+/// What came of one scan.
+pub(crate) struct Outcome {
+    pub(crate) announcement: Announcement,
+    pub(crate) status: SourceStatus,
+}
+
+impl Runner {
+    pub(crate) fn new(
+        settings: &Arc<Settings>,
+        roots: &Arc<SharedRoots>,
+        prefix: Option<String>,
+        open: impl FnOnce(Setup) -> Result<Box<dyn Source>, Error>,
+    ) -> Result<Self, Error> {
+        let (waker, wakeups) = Waker::new();
+        let source =
+            open(Setup { settings: settings.clone(), roots: roots.clone(), waker: waker.clone() })?;
+        if let Some(prefix) = &prefix {
+            SkillUri::from_path(prefix).map_err(Error::Prefix)?;
+        }
+        let name = source.name();
+        Ok(Self {
+            source,
+            settings: settings.clone(),
+            waker,
+            wakeups: Some(wakeups),
+            status: SourceStatus { name, prefix, revision: None, last_success: None, error: None },
+            has_started: false,
+            next_retry: FIRST_RETRY,
+        })
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.has_started
+    }
+
+    /// Scans the source, blocking. Its first scan is for [`Reason::Start`], whoever asks.
+    pub(crate) fn scan(&mut self, reason: Reason) -> Outcome {
+        let is_first = !std::mem::replace(&mut self.has_started, true);
+        let mut changes = Changes {
+            reason: if is_first { Reason::Start } else { reason },
+            settings: self.settings.clone(),
+            prefix: self.status.prefix.clone(),
+            name: self.status.name.clone(),
+            announcement: Announcement::default(),
+        };
+        let scanned = catch_unwind(AssertUnwindSafe(|| {
+            if is_first && self.settings.is_watching() {
+                self.source.watch(self.waker.clone());
+            }
+            let scanned = self.source.scan(&mut changes);
+            self.status.revision = self.source.revision();
+            scanned
+        }));
+        let mut announcement = changes.announcement;
+        match scanned.unwrap_or_else(|_| Err("its scan panicked".into())) {
+            Ok(()) => {
+                self.status.error = None;
+                self.status.last_success = Some(SystemTime::now());
+                self.next_retry = FIRST_RETRY;
+            }
+            Err(cause) => {
+                // The scan may have failed before it came to the others.
+                announcement.removes_others = false;
+                // If there is nothing to serve at the start, `Catalog::ready` reports the failure.
+                if self.status.error.is_none() && !(is_first && announcement.is_empty()) {
+                    let served = self.status.revision.as_deref().unwrap_or("its last skills");
+                    let (name, cause) = (&self.status.name, one_line(&cause.to_string()));
+                    tracing::warn!("cannot fetch {name}, so still serving {served}: {cause}");
+                }
+                self.status.error = Some(cause.into());
+                if self.settings.is_watching() {
+                    self.waker.wake_after(self.next_retry);
+                    self.next_retry = LONGEST_RETRY.min(self.next_retry * 2);
+                }
+            }
+        }
+        Outcome { announcement, status: self.status.clone() }
+    }
+}
+
+/// Runs `work` for each item on a thread of its own, so that a slow source delays no other.
+pub(crate) fn in_parallel<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let work = &work;
+        let threads: Vec<_> =
+            items.into_iter().map(|item| scope.spawn(move || work(item))).collect();
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .collect()
+    })
+}

@@ -1,0 +1,116 @@
+//! Where each root's folder is now.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use super::disk;
+use crate::{
+    diagnostic::code,
+    document::{Document, name, report::NameHint},
+    names,
+    settings::Settings,
+};
+
+/// Where a root is now. It may be a link that is pointed elsewhere, or a folder that is replaced.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RootFolder {
+    /// The folder, with no link in its path.
+    pub(super) real: PathBuf,
+    /// The folder as diagnostics show it.
+    pub(super) shown: PathBuf,
+    /// If the root is one file, its name in that folder.
+    pub(super) only: Option<PathBuf>,
+    /// Tells the folder from another that is put in its place. `None` while there is none.
+    identity: Option<(u64, u64)>,
+    pub(super) prefix: Option<String>,
+    pub(super) is_repository: bool,
+    /// Whether a source wrote the folder from what it fetched. Then every file in it was meant for
+    /// others, nobody edits it, its name means nothing, and no link may leave it.
+    pub(super) is_unpacked: bool,
+}
+
+impl RootFolder {
+    /// The folder, archive or Markdown file that a user named.
+    pub(crate) fn local(path: &Path, prefix: Option<String>, settings: &Settings) -> Self {
+        let (mut folder, mut only) = (path, None);
+        if let (Some(parent), Some(name)) = (path.parent(), path.file_name())
+            && path.is_file()
+        {
+            let is_skill_file = names::is_skill_file(&name.to_string_lossy());
+            let means_folder = is_skill_file && is_named_as_its_folder(path, settings);
+            only = (!means_folder).then(|| name.into());
+            folder = parent;
+        }
+        let real = real_path(folder);
+        Self {
+            shown: folder.into(),
+            identity: disk::identity(&real),
+            is_repository: only.is_none() && real.join(".git").exists(),
+            is_unpacked: false,
+            prefix,
+            only,
+            real,
+        }
+    }
+
+    /// A folder that a source wrote, which diagnostics call `shown`.
+    pub(crate) fn unpacked(
+        folder: &Path,
+        shown: PathBuf,
+        prefix: Option<String>,
+        is_repository: bool,
+    ) -> Self {
+        let real = real_path(folder);
+        let identity = disk::identity(&real);
+        Self { real, shown, only: None, identity, prefix, is_repository, is_unpacked: true }
+    }
+}
+
+fn real_path(folder: &Path) -> PathBuf {
+    Path::new(".").join(folder).canonicalize().unwrap_or_else(|_| folder.into())
+}
+
+/// Whether a `SKILL.md` gives the name of its folder. If it does not, the folder may be anything,
+/// such as that of the user's downloads.
+fn is_named_as_its_folder(file: &Path, settings: &Settings) -> bool {
+    let compare = || {
+        let folder = Path::new(".").join(file.parent()?).canonicalize().ok()?;
+        let folder = folder.file_name()?.to_str()?;
+        let bytes = disk::open(&file.canonicalize().ok()?).ok()?.read(settings.limits.file_bytes);
+        let document = Document::read(&bytes.ok()?, NameHint::Loose(""), &settings.limits).ok()?;
+        let is_unnamed = |code| code == code::NO_NAME || code == code::NO_FRONTMATTER;
+        let is_named = !document.problems.iter().any(|problem| is_unnamed(problem.code));
+        let is_folders = |own: &str| own == folder || name::slug(folder).as_deref() == Some(own);
+        Some(is_named && document.names().any(is_folders))
+    };
+    compare().unwrap_or(false)
+}
+
+/// The folders of all of a catalog's roots, since a link in one may lead into another.
+#[derive(Default)]
+pub(crate) struct SharedRoots {
+    /// A slot for each root. It is empty until the root has a folder.
+    slots: Mutex<Vec<Option<Arc<RootFolder>>>>,
+    /// Counts the edits in any root, each of which may change what a link into it means.
+    #[cfg(feature = "watch")]
+    pub(super) edits: std::sync::atomic::AtomicU64,
+}
+
+impl SharedRoots {
+    pub(super) fn add_slot(&self) -> usize {
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.push(None);
+        slots.len() - 1
+    }
+
+    pub(super) fn set(&self, slot: usize, root: Arc<RootFolder>) {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)[slot] = Some(root);
+    }
+
+    pub(super) fn all(&self) -> Vec<Arc<RootFolder>> {
+        let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.iter().flatten().cloned().collect()
+    }
+}

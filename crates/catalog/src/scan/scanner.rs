@@ -1,0 +1,223 @@
+//! Scans one root again and again, and announces what differs from the last time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use super::{
+    context::Scan,
+    findings::{Stored, StoredByPath},
+    repository::GitReader,
+    root_folder::{RootFolder, SharedRoots},
+};
+use crate::{
+    changes::{Changes, Reason},
+    diagnostic::Diagnostic,
+    names,
+    settings::Settings,
+};
+
+/// The part of a root to scan.
+pub(crate) enum Scope {
+    All,
+    /// What changes at these real paths may have touched, and whatever has a link in it.
+    #[cfg_attr(not(feature = "watch"), expect(dead_code))]
+    Changed(BTreeSet<PathBuf>),
+    /// The skill at this location. Its files are read even if their sizes and times are the same.
+    Skill(PathBuf),
+}
+
+impl Scope {
+    pub(crate) fn of(reason: &Reason) -> Self {
+        match reason {
+            Reason::Refresh(skill) => Self::Skill(skill.location().into()),
+            _ => Self::All,
+        }
+    }
+}
+
+/// All that the scans of one root have found.
+pub(crate) struct Scanner {
+    settings: Arc<Settings>,
+    pub(super) roots: Arc<SharedRoots>,
+    slot: usize,
+    root: Option<Arc<RootFolder>>,
+    has_moved: bool,
+    stored: StoredByPath,
+    git: GitReader,
+    needs_retry: bool,
+}
+
+impl Scanner {
+    pub(crate) fn new(settings: Arc<Settings>, roots: Arc<SharedRoots>) -> Self {
+        Self {
+            git: GitReader::new(settings.keeps_ignored),
+            slot: roots.add_slot(),
+            settings,
+            roots,
+            root: None,
+            has_moved: false,
+            stored: StoredByPath::new(),
+            needs_retry: false,
+        }
+    }
+
+    /// Says where the root is now. If it has moved, the next scan covers all of it.
+    pub(crate) fn set_root(&mut self, root: RootFolder) {
+        if self.root.as_deref() != Some(&root) {
+            let root = Arc::new(root);
+            self.roots.set(self.slot, root.clone());
+            self.root = Some(root);
+            self.has_moved = true;
+        }
+    }
+
+    /// Whether some part failed for a passing reason, and was left as it had been.
+    pub(crate) fn needs_retry(&self) -> bool {
+        self.needs_retry
+    }
+
+    /// Whether a scan is due that no watch on a folder would ask for: the root or a link leads
+    /// elsewhere, git's rules have changed, or the last scan failed.
+    #[cfg(feature = "watch")]
+    pub(super) fn is_stale(&self) -> bool {
+        let mut links = self.stored.values().flat_map(|stored| &stored.links);
+        self.has_moved
+            || self.needs_retry
+            || self.git.is_stale()
+            || links.any(|link| link.has_moved())
+    }
+
+    /// Announces what has changed in `scope`. Returns the folders in which a change would matter.
+    pub(crate) fn scan(&mut self, scope: &Scope, changes: &mut Changes) -> Vec<PathBuf> {
+        let Some(root) = self.root.clone() else { return Vec::new() };
+        let whole_root = || BTreeSet::from([PathBuf::new()]);
+        let (mut paths, trusts_fingerprints) = match scope {
+            Scope::All => (whole_root(), true),
+            Scope::Changed(changed) => (self.paths_touched_by(changed, &root), true),
+            Scope::Skill(location) => match self.path_of_skill(location, &root) {
+                Some(path) => (BTreeSet::from([path]), false),
+                None => (whole_root(), true),
+            },
+        };
+        if std::mem::take(&mut self.has_moved) {
+            paths = whole_root();
+            changes.announcement.is_repository = Some(root.is_repository);
+        }
+        let is_whole = paths.contains(Path::new(""));
+        if is_whole && self.git.is_stale() {
+            self.git.forget();
+        }
+
+        let (roots, visited) = (self.roots.all(), Mutex::default());
+        let (mut failure, mut last_scanned) = (None, None);
+        for path in &paths {
+            if last_scanned.is_some_and(|above| path.starts_with(above)) {
+                continue;
+            }
+            last_scanned = Some(path);
+            let known = self.stored_below(path).flat_map(|(_, stored)| &stored.discovery.skills);
+            let known = known.filter(|_| trusts_fingerprints);
+            let found = Scan {
+                settings: &self.settings,
+                roots: &roots,
+                root: &root,
+                known: known.map(|skill| (skill.file.as_os_str(), skill)).collect(),
+                stored: &self.stored,
+                git: &self.git,
+                visited: &visited,
+            }
+            .scope(path);
+            failure = failure.or(self.store(path, found, changes));
+        }
+        if let Some(cause) = &failure
+            && !self.needs_retry
+        {
+            let (path, message) = (cause.path().display(), cause.message());
+            tracing::warn!("{path}: {message}; it stays as it was until another try succeeds");
+        }
+        self.needs_retry = failure.is_some() || (self.needs_retry && !is_whole);
+        visited.into_inner().unwrap_or_default()
+    }
+
+    /// Replaces what is stored at and below `path`, and announces the difference. A part that failed
+    /// for a passing reason stays as it was, and the first such reason is returned.
+    fn store(
+        &mut self,
+        path: &Path,
+        found: Vec<(Arc<Path>, Option<Stored>)>,
+        changes: &mut Changes,
+    ) -> Option<Diagnostic> {
+        let (mut failure, mut present) = (None, Vec::with_capacity(found.len()));
+        for (key, new) in found {
+            let stored = new.as_ref().or_else(|| self.stored.get(&key));
+            let cause = stored.and_then(Stored::transient_failure);
+            failure = failure.or(cause.cloned());
+            if cause.is_some() && self.stored_below(&key).next().is_some() {
+                present.extend(self.stored_below(&key).map(|(key, _)| (key.clone(), None)));
+            } else {
+                present.push((key, new));
+            }
+        }
+        let present = BTreeMap::from_iter(present);
+        let gone = self.stored_below(path).filter(|(key, _)| !present.contains_key(*key));
+        for key in gone.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            self.stored.remove(&key);
+            changes.announcement.remove(key);
+        }
+        let new: StoredByPath =
+            present.into_iter().filter_map(|(key, new)| Some((key, new?))).collect();
+        changes.announcement.put(new.iter().map(|(key, new)| (key.clone(), new.discovery.clone())));
+        if self.stored.is_empty() {
+            self.stored = new
+        } else {
+            self.stored.extend(new)
+        }
+        failure
+    }
+
+    fn stored_below<'a>(
+        &'a self,
+        path: &'a Path,
+    ) -> impl Iterator<Item = (&'a Arc<Path>, &'a Stored)> {
+        let from_path = self.stored.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        from_path.take_while(move |(key, _)| key.starts_with(path))
+    }
+
+    fn paths_touched_by(
+        &self,
+        changed: &BTreeSet<PathBuf>,
+        root: &RootFolder,
+    ) -> BTreeSet<PathBuf> {
+        let inside = changed.iter().filter_map(|path| path.strip_prefix(&root.real).ok());
+        // A link may lead anywhere, and another look at unchanged files is cheap.
+        let linking = self.stored.iter().filter(|(_, stored)| !stored.links.is_empty());
+        let linking = linking.map(|(path, _)| path.to_path_buf());
+        inside.filter_map(|path| self.path_around(path)).chain(linking).collect()
+    }
+
+    /// The stored path that holds `path`, or else the smallest part that could become one.
+    fn path_around(&self, path: &Path) -> Option<PathBuf> {
+        let path = match path.file_name().map(|name| name.to_string_lossy()) {
+            Some(name) if names::decides_about_its_folder(&name) => path.parent()?,
+            _ => path,
+        };
+        if path.iter().any(|name| names::is_passed_over(&name.to_string_lossy())) {
+            return None;
+        }
+        let outermost = path.ancestors().filter(|above| self.stored.contains_key(*above)).last();
+        Some(outermost.unwrap_or(path).to_owned())
+    }
+
+    fn path_of_skill(&self, location: &Path, root: &RootFolder) -> Option<PathBuf> {
+        let holds_it = |stored: &Stored| {
+            let mut contents = stored.discovery.skills.iter().flat_map(|skill| &skill.content);
+            contents.any(|content| *content.location == *location)
+        };
+        let mut paths = location.strip_prefix(&root.shown).ok()?.ancestors();
+        paths.find(|path| self.stored.get(*path).is_some_and(holds_it)).map(Path::to_owned)
+    }
+}

@@ -1,0 +1,27 @@
+//! How one source is doing.
+
+use std::{error, sync::Arc, time::SystemTime};
+
+use crate::error::Error;
+
+/// The state of one source, as [`Catalog::status`](crate::Catalog::status) gives it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceStatus {
+    /// The source's [name](crate::Source::name).
+    pub name: String,
+    /// The prefix of its skills.
+    pub prefix: Option<String>,
+    /// Its [revision](crate::Source::revision) after its last scan.
+    pub revision: Option<String>,
+    /// When a scan of it last succeeded.
+    pub last_success: Option<SystemTime>,
+    /// Why its last scan failed, if it did. Its last good skills are still served.
+    pub error: Option<Arc<dyn error::Error + Send + Sync>>,
+}
+
+impl SourceStatus {
+    pub(crate) fn to_error(&self) -> Option<Error> {
+        Some(Error::Fetch { name: self.name.clone(), cause: self.error.clone()? })
+    }
+}
