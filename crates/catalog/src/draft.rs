@@ -186,6 +186,10 @@ impl Draft {
             }
             files.wants(path, || true, || location.join(path))
         });
+        // Its reader is not to be asked for more than could be served.
+        if self.files[SKILL_FILE].size > settings.limits.file_bytes {
+            self.refusal = Some(collector::main_too_large(&settings.limits));
+        }
         self.discover(settings, files, location, true)
     }
 
@@ -198,7 +202,7 @@ impl Draft {
     ) -> Result<DiscoveredSkill, ReadError> {
         let mut discovered =
             DiscoveredSkill::new(Kind::Folder, &self.folder, &location.join(SKILL_FILE));
-        if let Some(problem) = self.why_refused(settings) {
+        if let Some(problem) = self.why_refused() {
             discovered.diagnostics.push(problem.at(location));
             return Ok(discovered);
         }
@@ -230,7 +234,7 @@ impl Draft {
     }
 
     /// Why it cannot be served, as far as that is known before any file is read.
-    fn why_refused(&self, settings: &Settings) -> Option<Problem> {
+    fn why_refused(&self) -> Option<Problem> {
         let paths = [&self.folder].into_iter().chain(self.files.keys());
         if self.refusal.is_some() {
             self.refusal.clone()
@@ -240,8 +244,6 @@ impl Draft {
         } else if !self.frontmatter.is_empty() && !self.frontmatter.contains_key("name") {
             let message = "a draft from Markdown was given metadata";
             Some(code::UNREADABLE.problem(message, "write it in the frontmatter"))
-        } else if self.files[SKILL_FILE].size > settings.limits.file_bytes {
-            Some(collector::main_too_large(&settings.limits))
         } else {
             None
         }

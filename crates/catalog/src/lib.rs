@@ -86,3 +86,8 @@ pub use waker::Waker;
 /// What [`embed!`] expands to.
 #[doc(hidden)]
 pub use embed::embed_support;
+
+/// The guide's example has to compile.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sources.md")]
+struct Guide;

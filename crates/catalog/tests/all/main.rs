@@ -18,6 +18,7 @@ mod reload;
 mod repair;
 #[cfg(feature = "search")]
 mod search;
+mod sources;
 
 use std::{collections::HashMap, fs, path::PathBuf};
 
