@@ -62,7 +62,7 @@ fn is_plain_markdown_at_top(discovered: &DiscoveredSkill) -> bool {
         && !discovered.content.as_ref().is_some_and(|content| content.document.is_described)
 }
 
-/// The walk has applied `--exclude` to the skills of roots already, but not to those made in code.
+/// The walk has applied `--exclude` to the skills of roots already, but not to drafts.
 fn is_selected(discovered: &DiscoveredSkill, prefix: Option<&str>, settings: &Settings) -> bool {
     let names = || discovered.content.iter().flat_map(|content| content.document.names());
     let (include, exclude) = (&settings.filters.include, &settings.filters.exclude);

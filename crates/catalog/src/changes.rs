@@ -71,6 +71,9 @@ impl Changes {
     ///
     /// The diagnostic stays until the folder is put or removed.
     pub fn report(&mut self, folder: &str, message: &str, fix: &str) {
+        if self.settings.filters.exclude.cover(self.prefix.as_deref(), folder) {
+            return;
+        }
         let diagnostic =
             code::UNREADABLE.problem(message, fix).at(Path::new(&self.name).join(folder));
         let discovery = Discovery { skills: Vec::new(), diagnostics: vec![diagnostic] };

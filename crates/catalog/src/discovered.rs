@@ -154,12 +154,12 @@ impl DiscoveredSkill {
 pub(crate) fn main_file(
     blob: Blob,
     bytes: &[u8],
-    home: NameHint,
+    name_hint: NameHint,
     limits: &Limits,
 ) -> Result<File, Problem> {
     if blob.format == Format::LfsPointer {
         return Err(Problem { code: code::UNREADABLE, ..collector::lfs_pointer() });
     }
-    let document = Document::read(bytes, home, limits)?;
+    let document = Document::read(bytes, name_hint, limits)?;
     Ok(File { path: SKILL_FILE.into(), blob, document: Some(Arc::new(document)) })
 }

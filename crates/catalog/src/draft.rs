@@ -225,8 +225,8 @@ impl Draft {
             if screens_content { files.screen_and_add(file, shown) } else { files.add(file) }
         }
         let blob = Blob::new(main.blob.storage, SKILL_FILE, &text);
-        let home = NameHint::Loose(names::last(&self.folder));
-        discovered.finish(main_file(blob, &text, home, &settings.limits), files, location);
+        let name_hint = NameHint::Loose(names::last(&self.folder));
+        discovered.finish(main_file(blob, &text, name_hint, &settings.limits), files, location);
         if let Some(content) = discovered.content.as_mut().and_then(Arc::get_mut) {
             content.is_dynamic = self.is_dynamic;
         }

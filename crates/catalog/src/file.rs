@@ -18,7 +18,7 @@ pub struct File {
     pub(crate) document: Option<Arc<Document>>,
 }
 
-/// Bytes as they were when they were scanned.
+/// What a scan learnt of a file's bytes, and how to get them again.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Blob {
     pub(crate) storage: Storage,

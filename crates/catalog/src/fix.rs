@@ -43,8 +43,9 @@ impl Builder {
             };
             let name = folder_name(skill);
             let is_folder = skill.0.origin.kind == Kind::Folder;
-            let home = if is_folder { NameHint::Folder(&name) } else { NameHint::Markdown(&name) };
-            let Some(text) = fixed(&raw, home, &scan.settings.limits) else { continue };
+            let name_hint =
+                if is_folder { NameHint::Folder(&name) } else { NameHint::Markdown(&name) };
+            let Some(text) = fixed(&raw, name_hint, &scan.settings.limits) else { continue };
             if skill.0.origin.is_linked {
                 let (shown, real) = (shown.display(), real.display());
                 tracing::warn!("{shown} is not fixed, since a link leads to it; fix {real}");
@@ -69,7 +70,7 @@ fn folder_name(skill: &Skill) -> String {
 }
 
 /// The text with every repair made that changes no meaning, if there is any.
-fn fixed(raw: &[u8], home: NameHint, limits: &Limits) -> Option<String> {
+fn fixed(raw: &[u8], name_hint: NameHint, limits: &Limits) -> Option<String> {
     // Each round repairs one layer: the fences, the syntax, the values, what is missing.
     const ROUNDS: usize = 6;
     let served = |document: &Document| {
@@ -78,12 +79,12 @@ fn fixed(raw: &[u8], home: NameHint, limits: &Limits) -> Option<String> {
         Some((frontmatter, document.written_name.clone(), document.body_digest))
     };
     let mut text = document::decode(raw).ok()?.0.into_owned();
-    let (original, mut report) = Document::examine(text.as_bytes(), home, limits).ok()?;
+    let (original, mut report) = Document::examine(text.as_bytes(), name_hint, limits).ok()?;
     for _ in 0..ROUNDS {
         // An edit is kept only if the skill is then served just as it is now.
         let attempt = |edits: &[Edit]| {
             let next = apply(&text, edits);
-            let (document, report) = Document::examine(next.as_bytes(), home, limits).ok()?;
+            let (document, report) = Document::examine(next.as_bytes(), name_hint, limits).ok()?;
             (next != text && served(&document) == served(&original)).then_some((next, report))
         };
         report.edits.retain(|edit| !has_placeholder(&text[edit.range.clone()]));

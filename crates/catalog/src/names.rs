@@ -27,7 +27,7 @@ const REPOSITORY_DOCS: &str = "agents authors changelog changes citation claude 
     licence license licenses liesmich lisezmoi maintainers notice notices pull-request-template readme \
     release-notes releases roadmap security support third-party-licenses third-party-notices 自述 自述文件";
 
-/// What follows a paper's name in a translation or a variant: `README_zh-CN`, `LICENSE-MIT`.
+/// What follows a repository document's name in a translation or a variant: `README_zh-CN`, `LICENSE-MIT`.
 const VARIANTS: &str = "apache ar bn br chs cht cn cs da de el en eng es fa fi fr hans hant he hi hk hu \
     id it ja jp ko kr mit nl no pl pt ro ru sv th tr tw uk us vi zh";
 
@@ -98,7 +98,7 @@ pub(crate) fn is_repository_doc(stem: &str) -> bool {
     let is_variant = |word: &str| {
         word.is_empty() || !word.is_ascii() || VARIANTS.split(' ').any(|known| known == word)
     };
-    let mut rests = REPOSITORY_DOCS.split(' ').filter_map(|paper| stem.strip_prefix(paper));
+    let mut rests = REPOSITORY_DOCS.split(' ').filter_map(|doc| stem.strip_prefix(doc));
     rests.any(|rest| {
         !rest.starts_with(|c: char| c.is_ascii_alphanumeric()) && rest.split('-').all(is_variant)
     })
@@ -131,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn papers_are_known_in_any_case_or_language() {
+    fn repository_docs_are_known_in_any_case_or_language() {
         for stem in [
             "readme",
             "README.zh-CN",

@@ -194,9 +194,12 @@ impl Claims {
         // A skill at the very prefix would cover all of these, so the prefix is then flattened too.
         let mut prefixes = prefix.match_indices('/').map(|(at, _)| &prefix[..at]).chain([prefix]);
         let is_covered = prefixes.any(|prefix| self.skills.contains(prefix));
-        let mut paths = heads.map(|head| match is_covered {
-            true => format!("{}~{head}/{name}", prefix.replace('/', "~")),
-            false => join(prefix, &format!("{head}/{name}")),
+        let mut paths = heads.map(|head| {
+            if is_covered {
+                format!("{}~{head}/{name}", prefix.replace('/', "~"))
+            } else {
+                join(prefix, &format!("{head}/{name}"))
+            }
         });
         paths.find_map(|path| self.take(path.into())).expect("there are endlessly many")
     }

@@ -16,6 +16,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Skill(pub(crate) Arc<Placed>);
 
+/// A skill's content, with the place that it has among the other skills.
 #[derive(Debug)]
 pub(crate) struct Placed {
     pub(crate) path: Arc<str>,
@@ -130,7 +131,8 @@ impl Content {
 }
 
 impl Skill {
-    /// The legal name, which is the last segment of [`Self::path`].
+    /// The legal name, which is the last segment of [`Self::path`]. For a remote skill, the name
+    /// that its server lists.
     pub fn name(&self) -> &str {
         &self.document().name
     }
@@ -289,9 +291,11 @@ impl Skill {
 
     /// The same skill with only the supporting files that `keep` accepts. `None` if that is all.
     pub(crate) fn with_fewer_files(&self, keep: impl Fn(&File) -> bool) -> Option<Self> {
-        let (old, keep) =
-            (&*self.0.content, |file: &&File| file.path() == SKILL_FILE || keep(file));
-        old.files.iter().find(|file| !keep(file))?;
+        let old = &*self.0.content;
+        let keep = |file: &&File| file.path() == SKILL_FILE || keep(file);
+        if old.files.iter().all(|file| keep(&file)) {
+            return None;
+        }
         let files = old.files.iter().filter(keep).cloned().collect();
         let new =
             Content::new(old.document.clone(), files, &old.location, old.main_location.clone());

@@ -150,6 +150,10 @@ impl Snapshot {
     }
 
     /// The skill with this path, name or URI. An exact path always wins.
+    ///
+    /// # Errors
+    ///
+    /// If no skill has the name, or several do.
     pub fn find(&self, name: &str) -> Result<&Skill, LookupError> {
         let by_uri = || {
             let uri = name.strip_prefix("skill://").and_then(|_| name.parse::<SkillUri>().ok())?;

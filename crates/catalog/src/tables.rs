@@ -91,9 +91,13 @@ impl UriConflicts {
         is_visible: &dyn Fn(&Skill) -> bool,
     ) -> Option<Arc<Tables>> {
         const REMEMBERED: usize = 16;
-        self.displaced.iter().find(|at| is_visible(&self.skills[**at]))?;
+        if !self.displaced.iter().any(|at| is_visible(&self.skills[*at])) {
+            return None;
+        }
         let choice: Vec<_> = self.skills.iter().map(is_visible).collect();
-        choice.iter().find(|is_visible| !**is_visible)?;
+        if !choice.contains(&false) {
+            return None;
+        }
         let mut outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
         if outcomes.len() >= REMEMBERED && !outcomes.contains_key(&choice) {
             outcomes.clear();

@@ -44,7 +44,7 @@ pub(super) fn read(
     source: &YamlText,
     has_frontmatter: bool,
     body: &str,
-    home: NameHint,
+    name_hint: NameHint,
     report: &mut Report,
 ) -> Result<Fields, Problem> {
     let mut rules = Converter { source, report };
@@ -58,7 +58,8 @@ pub(super) fn read(
     let text = |field| Some(frontmatter.get(field)?.as_str()?.to_owned());
     let (written_name, written_description) = (text("name"), text("description"));
 
-    let (NameHint::Folder(folder) | NameHint::Loose(folder) | NameHint::Markdown(folder)) = home;
+    let (NameHint::Folder(folder) | NameHint::Loose(folder) | NameHint::Markdown(folder)) =
+        name_hint;
     let name = name::legal(written_name.as_deref(), folder);
     let is_described = written_description.is_some();
     let description = written_description.or_else(|| markdown::summary(body)).ok_or_else(|| {
@@ -66,11 +67,12 @@ pub(super) fn read(
             .problem("it has no description and no text", "write the skill, or remove the file")
             .on(1)
     })?;
-    let served = match is_described {
-        true => description.clone(),
-        false => shorten(&description, MAX_DESCRIPTION).into_owned(),
+    let served = if is_described {
+        description.clone()
+    } else {
+        shorten(&description, MAX_DESCRIPTION).into_owned()
     };
-    rules.check_name(written_name.as_deref(), &name, home, line("name"));
+    rules.check_name(written_name.as_deref(), &name, name_hint, line("name"));
     let mut missing = Vec::new();
     for (field, value, is_given) in
         [("name", &name, written_name.is_some()), ("description", &served, is_described)]
@@ -83,7 +85,7 @@ pub(super) fn read(
             missing.push((field, emit::quote(value), entries.get(field)));
         }
     }
-    rules.report_missing(&missing, has_frontmatter, home);
+    rules.report_missing(&missing, has_frontmatter, name_hint);
     rules.cut(&mut frontmatter, "description", MAX_DESCRIPTION, line("description"));
     rules.cut(&mut frontmatter, "compatibility", MAX_COMPATIBILITY, line("compatibility"));
 
@@ -208,8 +210,8 @@ impl Converter<'_> {
         value
     }
 
-    fn check_name(&mut self, written: Option<&str>, name: &str, home: NameHint, line: usize) {
-        match (written, home) {
+    fn check_name(&mut self, written: Option<&str>, name: &str, name_hint: NameHint, line: usize) {
+        match (written, name_hint) {
             (Some(written), _) if !is_legal_name(written) => {
                 let message = format!(
                     "`{}` is not a legal name, and is served as `{name}`",
@@ -232,10 +234,10 @@ impl Converter<'_> {
         }
     }
 
-    fn report_missing(&mut self, missing: &[Missing], has_frontmatter: bool, home: NameHint) {
+    fn report_missing(&mut self, missing: &[Missing], has_frontmatter: bool, name_hint: NameHint) {
         let ending = layout::ending(self.source.file);
         let line = |(field, value, _): &(&str, String, _)| format!("{field}: {value}{ending}");
-        let is_markdown = matches!(home, NameHint::Markdown(_));
+        let is_markdown = matches!(name_hint, NameHint::Markdown(_));
         if !has_frontmatter {
             let problem = if is_markdown { code::PLAIN_MARKDOWN } else { code::NO_FRONTMATTER }
                 .problem(

@@ -82,14 +82,18 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, bool), Problem> {
 
 impl Document {
     /// Reads and repairs a file. The error is why it cannot be served at all.
-    pub(crate) fn read(bytes: &[u8], home: NameHint, limits: &Limits) -> Result<Self, Problem> {
-        Ok(Self::examine(bytes, home, limits)?.0)
+    pub(crate) fn read(
+        bytes: &[u8],
+        name_hint: NameHint,
+        limits: &Limits,
+    ) -> Result<Self, Problem> {
+        Ok(Self::examine(bytes, name_hint, limits)?.0)
     }
 
     /// [`Self::read`], with what `check` needs besides.
     pub(crate) fn examine(
         bytes: &[u8],
-        home: NameHint,
+        name_hint: NameHint,
         limits: &Limits,
     ) -> Result<(Self, Report), Problem> {
         let mut report = Report::default();
@@ -119,7 +123,8 @@ impl Document {
             }
         };
         let has_frontmatter = layout.body_at > 0;
-        let mut fields = fields::read(root, &source, has_frontmatter, body, home, &mut report)?;
+        let mut fields =
+            fields::read(root, &source, has_frontmatter, body, name_hint, &mut report)?;
 
         let rewrite = report.needs_rewrite.then(|| {
             emit::simplify(&mut fields.frontmatter);

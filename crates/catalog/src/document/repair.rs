@@ -86,9 +86,8 @@ impl Repairer<'_> {
     fn block(&self, lines: &mut [String], depth: usize) -> Option<()> {
         let first = lines.iter().position(|line| is_content(line))?;
         let (margin, is_list) = (indent(&lines[first]), is_item(&lines[first]));
-        let is_start = |line: &str| match is_list {
-            true => is_item(line),
-            false => split_key(line.trim_start()).is_some(),
+        let is_start = |line: &str| {
+            if is_list { is_item(line) } else { split_key(line.trim_start()).is_some() }
         };
         if depth > self.limits.frontmatter_depth || !is_start(&lines[first]) {
             return None;

@@ -187,11 +187,13 @@ impl<'a> Builder<'a> {
     fn copy(&mut self, node: &Node, depth: usize) -> Result<Node, Problem> {
         let (bytes, levels) = node.extent();
         self.copied_bytes += bytes;
-        match () {
-            () if self.copied_bytes > self.limits.frontmatter_bytes => Err(too_large(self.limits)),
-            () if depth + levels > self.limits.frontmatter_depth => Err(self.too_deep()),
-            () => Ok(node.clone()),
+        if self.copied_bytes > self.limits.frontmatter_bytes {
+            return Err(too_large(self.limits));
         }
+        if depth + levels > self.limits.frontmatter_depth {
+            return Err(self.too_deep());
+        }
+        Ok(node.clone())
     }
 
     fn node(
@@ -238,14 +240,12 @@ impl<'a> Builder<'a> {
                 let children = self.children(&mut range, depth + 1, is_flow)?;
                 let written = self.source.yaml.get(range.clone()).unwrap_or_default();
                 let is_map = matches!(event, Event::MappingStart { .. });
-                let unportable_syntax = match () {
-                    () if is_flow && written.contains(['\n', '\r']) => {
-                        Some("brackets over several lines")
-                    }
-                    () if in_flow && is_map && !written.starts_with('{') => {
-                        Some("a pair in a list")
-                    }
-                    () => None,
+                let unportable_syntax = if is_flow && written.contains(['\n', '\r']) {
+                    Some("brackets over several lines")
+                } else if in_flow && is_map && !written.starts_with('{') {
+                    Some("a pair in a list")
+                } else {
+                    None
                 };
                 if written.starts_with("{{") && written.ends_with("}}") {
                     // To YAML this is a mapping whose key is a mapping, which nobody means.

@@ -162,7 +162,7 @@ impl Scan<'_> {
 
         let real: Arc<Path> = discovered.identity.clone().unwrap_or_else(|| Path::new("").into());
         let reader: Reader = Arc::new(move |index, size| read(&real, index, size));
-        let home = top.as_deref().map_or(NameHint::Loose(stem), NameHint::Folder);
+        let name_hint = top.as_deref().map_or(NameHint::Loose(stem), NameHint::Folder);
         let mut document = Err(code::OVER_LIMIT
             .problem(format!("its {SKILL_FILE} is too large"), "move the detail into other files"));
         for (path, &Member { index, size, is_executable }) in &members {
@@ -174,7 +174,7 @@ impl Scan<'_> {
                 let blob = Blob::new(Storage::Reader(reader.clone(), index), path, &bytes);
                 let blob = Blob { fingerprint, is_executable, ..blob };
                 if *path == main {
-                    document = main_file(blob, &bytes, home, &self.settings.limits);
+                    document = main_file(blob, &bytes, name_hint, &self.settings.limits);
                 } else {
                     files.screen_and_add(File::new(path.as_str(), blob), || shown);
                 }

@@ -40,13 +40,14 @@ pub(super) struct Scan<'a> {
     pub(super) visited: &'a Mutex<Vec<PathBuf>>,
 }
 
-/// A place in a root.
+/// Where a walk is in a root.
 #[derive(Clone)]
 pub(super) struct Position {
-    /// The way there from the root.
+    /// The path from the root, by which the walk came.
     pub(super) path: PathBuf,
+    /// The absolute path, with every link resolved.
     pub(super) real: PathBuf,
-    /// Whether that way goes through a link.
+    /// Whether `path` goes through a link.
     pub(super) is_linked: bool,
     /// The rules of the folder that it is in.
     pub(super) git: GitRules,
@@ -229,7 +230,7 @@ impl<'a> Scan<'a> {
         dir: &Dir,
         name: &OsStr,
         real: &Path,
-        home: NameHint,
+        name_hint: NameHint,
         before: Option<&DiscoveredSkill>,
     ) -> Result<File, Problem> {
         if let Some(file) = self.unchanged(before, SKILL_FILE, dir, name, real) {
@@ -244,6 +245,6 @@ impl<'a> Scan<'a> {
         let blob = Blob::new(disk::storage(real), SKILL_FILE, &bytes);
         let blob =
             Blob { fingerprint: opened.fingerprint, is_executable: opened.is_executable, ..blob };
-        main_file(blob, &bytes, home, limits)
+        main_file(blob, &bytes, name_hint, limits)
     }
 }

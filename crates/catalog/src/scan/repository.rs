@@ -31,7 +31,7 @@ pub(super) struct GitRules {
 enum Tracked {
     #[default]
     Nothing,
-    /// As in our own checkout of a commit.
+    /// As in a folder that a source has unpacked.
     Everything,
     ByIndexOf(Arc<Repository>),
 }

@@ -39,17 +39,18 @@ impl Scan<'_> {
         let name = name.to_string_lossy();
         // The name of an unpacked folder is not its author's.
         let is_unpacked = self.root.is_unpacked && at.depth() == 0;
-        let home = if is_unpacked { NameHint::Loose("skill") } else { NameHint::Folder(&name) };
+        let name_hint =
+            if is_unpacked { NameHint::Loose("skill") } else { NameHint::Folder(&name) };
         let document = if main.kind.is_symlink() {
             self.follow_skill_file(&main_at, at, &mut findings.links).transpose()?.and_then(
                 |real| {
                     let (dir, name) =
                         disk::open_parent(&real).map_err(|error| unreadable(&error))?;
-                    self.main(&dir, name, &real, home, before)
+                    self.main(&dir, name, &real, name_hint, before)
                 },
             )
         } else {
-            self.main(&folder.dir, &main.name, &main_at.real, home, before)
+            self.main(&folder.dir, &main.name, &main_at.real, name_hint, before)
         };
         if self.is_excluded(&main_at)
             || self.is_excluded_by_name(&discovered, document.as_ref().ok())
@@ -69,7 +70,7 @@ impl Scan<'_> {
         let position = findings.skills.len();
         let mut walk = SkillWalk {
             scan: self,
-            home: at,
+            skill_folder: at,
             folder_length: discovered.folder.len(),
             before,
             findings,
@@ -95,7 +96,7 @@ impl Scan<'_> {
 /// the place's files are not the skill's, and it is only searched for nested skills.
 struct SkillWalk<'a> {
     scan: &'a Scan<'a>,
-    home: &'a Position,
+    skill_folder: &'a Position,
     /// Of the skill's [`DiscoveredSkill::folder`].
     folder_length: usize,
     before: Option<&'a DiscoveredSkill>,
@@ -158,7 +159,7 @@ impl SkillWalk<'_> {
 
     fn directory(&mut self, dir: io::Result<Dir>, at: &Position, inside: Option<&str>) {
         let (scan, limits) = (self.scan, &self.scan.settings.limits);
-        let depth = at.depth() - self.home.depth();
+        let depth = at.depth() - self.skill_folder.depth();
         let inside = inside.filter(|_| self.files.expect(0, 0, depth));
         let is_linked = !self.followed.is_empty();
         if inside.is_none() && (depth > limits.folder_depth || is_linked) {
@@ -220,8 +221,9 @@ impl SkillWalk<'_> {
         let is_whole = supporting.iter().filter(|file| add(file)).count() == supporting.len();
 
         // One URI means one sequence of bytes: if it lies below us, we list its repaired SKILL.md.
-        let is_at_home = |name: &str| at.path.file_name() == Some(name.as_ref());
-        let content = inner.content.as_ref().filter(|it| is_whole && is_at_home(&it.document.name));
+        let is_named_as_folder = |name: &str| at.path.file_name() == Some(name.as_ref());
+        let content =
+            inner.content.as_ref().filter(|it| is_whole && is_named_as_folder(&it.document.name));
         outer.lists_it = content.and_then(|content| content.main()).is_some_and(add);
         if !outer.lists_it {
             self.entry(folder, main, Some(inside));
@@ -230,12 +232,16 @@ impl SkillWalk<'_> {
 
     fn link(&mut self, at: &Position, path: &str) {
         let scan = self.scan;
-        let target =
-            match scan.follow_in_skill(at, self.home, &self.followed, &mut self.findings.links) {
-                Ok(Some(target)) => target,
-                Ok(None) => return,
-                Err(problem) => return self.files.report(problem, scan.shown(at)),
-            };
+        let target = match scan.follow_in_skill(
+            at,
+            self.skill_folder,
+            &self.followed,
+            &mut self.findings.links,
+        ) {
+            Ok(Some(target)) => target,
+            Ok(None) => return,
+            Err(problem) => return self.files.report(problem, scan.shown(at)),
+        };
         if target.real.is_dir() {
             self.followed.push(at.real.clone());
             self.directory(disk::open_dir(&target.real), &target, Some(&format!("{path}/")));

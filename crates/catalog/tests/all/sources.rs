@@ -55,19 +55,17 @@ fn reloaded(catalog: &Catalog) -> Snapshot {
 #[test]
 fn its_skills_are_repaired_limited_filtered_and_screened() {
     let source = Scripted::default().then(|changes| {
-        let key = format!(
-            "-----BEGIN PRIVATE KEY-----\n{}\n",
-            "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC".repeat(8)
-        );
-        let (digest, size) = (Digest::of(&key), key.len() as u64);
+        let key = private::KEY;
+        let (digest, size) = (Digest::of(key), key.len() as u64);
         let tea = Draft::new("Green Tea", "Brews.", BODY)
             .file(".env", "TOKEN=1")
             .file("a.log", "")
             .file("a.md", "A")
             .file("big", vec![0; 2000])
-            .file_with_reader("key.txt", digest, size, move || Ok(key.clone().into()));
+            .file_with_reader("key.txt", digest, size, move || Ok(key.into()));
         changes.put("hot/tea", tea)?;
         changes.put("mate", draft("mate"))?;
+        changes.report("iced/mate", "it is excluded, so this is not shown", "");
         changes.report("chai", "its signature is wrong", "sign it again");
         Ok(())
     });
