@@ -38,7 +38,7 @@ struct Shared {
     statuses: Mutex<Vec<SourceStatus>>,
     /// The status of a source that had nothing to serve at its first scan.
     failure: OnceLock<SourceStatus>,
-    is_watching: bool,
+    settings: Arc<Settings>,
     reloads: AtomicU64,
 }
 
@@ -51,8 +51,7 @@ struct State {
 impl Catalog {
     /// Starts a thread for each source, which scans it now and whenever it is woken.
     pub(crate) fn start(settings: Arc<Settings>, mut runners: Vec<Runner>) -> Self {
-        let is_watching = settings.is_watching();
-        let inventory = Inventory::new(settings, &runners);
+        let inventory = Inventory::new(settings.clone(), &runners);
         let current = runners.is_empty().then(|| inventory.snapshot());
         current.iter().for_each(|snapshot| log(None, snapshot));
         let wakeups: Vec<_> = runners.iter_mut().filter_map(|it| it.wakeups.take()).collect();
@@ -62,7 +61,7 @@ impl Catalog {
             statuses: Mutex::new(runners.iter().map(|runner| runner.status.clone()).collect()),
             runners: runners.into_iter().map(Mutex::new).collect(),
             failure: OnceLock::new(),
-            is_watching,
+            settings,
             reloads: AtomicU64::new(0),
         });
         for (number, wakeups) in wakeups.into_iter().enumerate() {
@@ -121,7 +120,12 @@ impl Catalog {
 
     /// Whether changes to the roots arrive by themselves.
     pub fn is_watching(&self) -> bool {
-        self.0.is_watching
+        self.0.settings.is_watching()
+    }
+
+    /// Whether it was built with [`confine_links`](crate::Builder::confine_links).
+    pub fn confines_links(&self) -> bool {
+        self.0.settings.confines_links
     }
 
     /// Scans every source again, blocking. Only the files that have changed are read.

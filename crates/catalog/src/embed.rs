@@ -9,7 +9,9 @@ use crate::{diagnostic::code, draft::Draft, format::Format, ignores, names, secr
 /// The skills of a folder, read at compile time, as a `Vec` of [`Draft`]s.
 ///
 /// Give the path from your crate's folder: `embed!("$CARGO_MANIFEST_DIR/skills")`. Skills are found
-/// as by [`Draft::from_files`]. Every file under the folder goes into the binary, served or not.
+/// as by [`Draft::from_files`]. Hidden files such as `.env` stay out of the binary. Every other file
+/// goes in, served or not.
+///
 /// Cargo notices an edit by itself; for it to notice a new file, print
 /// `cargo::rerun-if-changed=skills` in `build.rs`.
 #[macro_export]
@@ -24,16 +26,50 @@ macro_rules! embed {
 /// What [`embed!`] expands to. Not for direct use.
 #[doc(hidden)]
 pub mod embed_support {
-    pub use include_dir::{Dir, DirEntry, File, include_dir};
+    pub use include_dir::include_dir;
+
+    // `include_dir!` builds a tree of whatever types have these names.
+    pub struct Dir<'a>(&'a [DirEntry<'a>]);
+    pub struct File<'a>(Option<(&'a str, &'a [u8])>);
+    pub enum DirEntry<'a> {
+        Dir(Dir<'a>),
+        File(File<'a>),
+    }
+
+    impl<'a> Dir<'a> {
+        pub const fn new(_path: &str, entries: &'a [DirEntry<'a>]) -> Self {
+            Self(entries)
+        }
+    }
+
+    impl<'a> File<'a> {
+        /// This runs in the compiler, so the bytes that it drops never reach the binary.
+        pub const fn new(path: &'a str, bytes: &'a [u8]) -> Self {
+            Self(if is_hidden(path.as_bytes()) { None } else { Some((path, bytes)) })
+        }
+    }
+
+    /// Whether any name in `path` starts with a dot. A `.gitignore` is kept for its rules.
+    const fn is_hidden(mut path: &[u8]) -> bool {
+        let mut starts_name = true;
+        while let [first, rest @ ..] = path {
+            if starts_name && *first == b'.' {
+                return !matches!(rest, b"gitignore");
+            }
+            (starts_name, path) = (*first == b'/', rest);
+        }
+        false
+    }
 
     pub fn drafts(top: &Dir<'_>) -> Vec<crate::draft::Draft> {
-        let (mut folders, mut files) = (vec![top], Vec::new());
-        while let Some(folder) = folders.pop() {
-            folders.extend(folder.dirs());
-            files.extend(folder.files());
+        let (mut entries, mut files) = (Vec::from_iter(top.0), Vec::new());
+        while let Some(entry) = entries.pop() {
+            match entry {
+                DirEntry::Dir(folder) => entries.extend(folder.0),
+                DirEntry::File(file) => files.extend(file.0),
+            }
         }
-        let path = |file: &File<'_>| crate::names::folder(file.path());
-        crate::draft::Draft::from_files(files.into_iter().map(|file| (path(file), file.contents())))
+        crate::draft::Draft::from_files(files)
     }
 }
 

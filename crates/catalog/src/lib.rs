@@ -54,6 +54,7 @@ mod scan;
 pub mod search;
 mod secrets;
 mod settings;
+mod siblings;
 mod skill;
 mod snapshot;
 mod source;
@@ -66,10 +67,7 @@ pub use builder::Builder;
 pub use catalog::Catalog;
 pub use changes::{Changes, Reason};
 pub use diagnostic::{Diagnostic, Severity};
-pub use document::{
-    FrontmatterError, WRITTEN_NAME, invocation::is_model_invocable, parse_frontmatter,
-    rename_skill, verify_frontmatter,
-};
+pub use document::{FrontmatterError, parse_frontmatter, rename_skill, verify_frontmatter};
 pub use draft::Draft;
 pub use error::Error;
 pub use file::{File, ReadError};

@@ -258,7 +258,8 @@ impl Skill {
     pub fn fingerprint(&self) -> Digest {
         *self.0.fingerprint.get_or_init(|| {
             // No path or name holds a line end.
-            let mut bytes = [self.path(), self.written_name(), ""].join("\n").into_bytes();
+            let mut bytes =
+                [self.path(), self.folder(), self.written_name(), ""].join("\n").into_bytes();
             bytes.push(self.is_dynamic().into());
             for file in self.files() {
                 bytes.extend(

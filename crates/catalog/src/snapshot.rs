@@ -102,11 +102,6 @@ impl Snapshot {
         })
     }
 
-    /// Whether a URI means the same in both, however they are restricted.
-    pub fn has_same_uris(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.tables, &other.tables)
-    }
-
     /// Whether both come from the same scan, however they are restricted.
     pub fn is_same_scan(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.scan, &other.scan)

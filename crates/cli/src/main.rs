@@ -1,5 +1,6 @@
 //! The `skillwire` command: arguments in, library calls, output out.
 
+mod answer;
 mod commands;
 mod discovery;
 mod log;
@@ -10,8 +11,9 @@ mod sources;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::answer::Answer;
 use crate::commands::{check, completions, conform, get, list, prompt, pull, search, serve};
 
 /// Serves, loads, checks and tests skills over the Model Context Protocol.
@@ -46,15 +48,6 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// The outcome of a command that could run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Answer {
-    Yes,
-    No,
-    /// It could not run after all, and its log says why.
-    Failed,
-}
-
 fn main() -> ExitCode {
     let as_skillz = skillz::arguments().map(|args| Command::Serve(args.into()));
     match run(as_skillz.unwrap_or_else(|| Cli::parse().command)) {
@@ -85,7 +78,7 @@ fn run(command: Command) -> anyhow::Result<Answer> {
             Command::Pull(args) => pull::run(args).await,
             Command::Check(args) => check::run(args),
             Command::Conform(args) => conform::run(args).await,
-            Command::Completions(args) => completions::run(&args),
+            Command::Completions(args) => completions::run(&args, Cli::command()),
         }
     });
     // A read of standard input cannot be cancelled, so do not wait for one.
@@ -102,8 +95,6 @@ fn run(command: Command) -> anyhow::Result<Answer> {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

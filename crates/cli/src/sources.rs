@@ -7,7 +7,7 @@ use skillwire_client::{
     Builder, Dialect, Era, ErrorKind, Limits, Registry, Source, Status, syntax::split_label,
 };
 
-use crate::{Answer, discovery::expand_home, signal};
+use crate::{answer::Answer, discovery::expand_home, signal};
 
 pub(crate) const HELP: &str = "A path, an http(s):// URL, git+URL#REF, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
 
@@ -133,20 +133,6 @@ impl Options {
             None => source,
         }
     }
-}
-
-/// The answer of a command that has printed what it could get from all its sources.
-///
-/// It fails if a source on the command line did, so that a script does not take a part for the
-/// whole. A host's configuration often has servers that are down, so those only get a warning.
-pub(crate) async fn require_named(registry: &Registry) -> anyhow::Result<Answer> {
-    let all = registry.status().await;
-    let failed = all.iter().filter(|status| !status.is_from_config && has_failed(status));
-    let labels: Vec<_> = failed.map(|status| status.origin.as_str()).collect();
-    if !labels.is_empty() {
-        bail!("the result is incomplete: `{}` could not be read", labels.join("`, `"));
-    }
-    Ok(Answer::Yes)
 }
 
 /// A server that has no skills has not failed.

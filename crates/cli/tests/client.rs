@@ -71,7 +71,7 @@ fn list_gives_each_skill_with_its_origin() {
     ]);
     assert_eq!(serde_json::from_str::<Value>(&listed).unwrap(), expected);
     let table =
-        folder.run(&["list", "skills", "dead=stdio:./no-such-program"], 2, "dead: cannot start");
+        folder.run(&["list", "skills", "dead=stdio:./no-such-program"], 0, "dead: cannot start");
     assert_eq!(table, "tea  1.2.0  skills  Brews tea.\n");
 }
 
@@ -313,16 +313,4 @@ fn options_for_http_on_stdio_get_a_warning() {
 fn the_runner_takes_variables_before_a_command() {
     let source = format!("stdio:SKILLWIRE_ROOT=skills '{BINARY}' serve");
     Folder::new().run(&["conform", "server", &source], 0, "");
-}
-
-#[test]
-fn a_named_source_that_fails_is_2_and_the_rest_is_printed() {
-    let folder = Folder::new();
-    folder.write("hosts.json", r#"{"mcpServers": {"broken": {}}}"#);
-    for command in [&["list"][..], &["prompt"], &["search", "tea"]] {
-        let named = [command, &["skills", "absent"]].concat();
-        assert!(folder.run(&named, 2, "`absent` could not be read").contains("tea"));
-        let configured = [command, &["skills", "--config", "hosts.json"]].concat();
-        assert!(folder.run(&configured, 0, "broken").contains("tea"));
-    }
 }

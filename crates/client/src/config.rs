@@ -43,7 +43,6 @@ impl Source {
                 source(server).unwrap_or_else(|error| Self::new(Location::Unusable(error), None));
             // A key that cannot be a label is mended, and gives way to one that can.
             let label = one_line(key).replace(':', "-");
-            let source = Self { is_from_config: true, ..source };
             if label.is_empty() {
                 source
             } else {

@@ -70,8 +70,6 @@ pub struct Status {
     pub dialect: Option<Dialect>,
     /// Why it cannot be used, if it cannot.
     pub error: Option<Error>,
-    /// Whether it is an entry of a [configuration file](Source::from_config).
-    pub is_from_config: bool,
 }
 
 impl Origin {
@@ -131,7 +129,6 @@ impl Origin {
             era,
             dialect,
             error: self.backend().err(),
-            is_from_config: self.source.is_from_config,
         }
     }
 

@@ -34,7 +34,6 @@ pub struct Source {
     pub(crate) label: String,
     /// Whether the host chose the label. If not, it gets a number when it clashes.
     pub(crate) is_labelled: bool,
-    pub(crate) is_from_config: bool,
     /// The target of a pull, which this source has been told not to read.
     pub(crate) skipped_folder: Option<PathBuf>,
     pub(crate) dialects: DialectChoice,
@@ -78,7 +77,6 @@ impl Source {
             location,
             label,
             is_labelled: false,
-            is_from_config: false,
             skipped_folder: None,
             dialects: DialectChoice::Either,
             era: None,

@@ -256,7 +256,9 @@ impl Builder {
         let has_rules = !self.rules.is_empty();
         let catalog = match (self.existing_catalog, self.new_catalog) {
             (Some(_), Some(_)) => return Err(BuildError::TwoCatalogs),
-            (Some(_), None) if has_rules => return Err(BuildError::UnconfinedLinks),
+            (Some(existing), None) if has_rules && !existing.confines_links() => {
+                return Err(BuildError::UnconfinedLinks);
+            }
             (Some(existing), None) => existing,
             (None, new) => {
                 let new = new.unwrap_or_else(Catalog::builder);

@@ -20,7 +20,7 @@ pub enum BuildError {
     TwoCatalogs,
     /// There are access rules, and an existing catalog might serve a hidden file through a link.
     #[error(
-        "access rules need links confined to their skills, which an existing catalog does not promise; give the roots to the server's builder"
+        "access rules need links confined to their skills; build the catalog with `confine_links(true)`"
     )]
     UnconfinedLinks,
     /// A tool's name is too long, or has a character that hosts refuse.

@@ -25,7 +25,7 @@ const MAX_COMPATIBILITY: usize = 500;
 pub(crate) const FULL_DESCRIPTION: &str = "full-description";
 
 /// The key of `metadata` that keeps a name whose letters no legal name can hold.
-pub const WRITTEN_NAME: &str = "written-name";
+pub(crate) const WRITTEN_NAME: &str = "written-name";
 
 /// A required field that was filled in: its key, its quoted value, and its empty entry if any.
 type Missing<'a> = (&'a str, String, Option<&'a (Node, Node)>);

@@ -8,7 +8,7 @@ use super::scalar;
 pub(crate) const DISABLE_MODEL_INVOCATION: &str = "disable-model-invocation";
 
 /// Whether a model may be offered the skill with this frontmatter, or with this `metadata`.
-pub fn is_model_invocable(fields: &Object) -> bool {
+pub(crate) fn is_model_invocable(fields: &Object) -> bool {
     let is_on = |value: &Value| match value {
         Value::String(text) => scalar::switch(text.trim()) == Some(true),
         other => *other == true || *other == 1,

@@ -24,10 +24,9 @@ use skillwire_protocol::Digest;
 use self::report::{NameHint, Report};
 pub(crate) use self::{
     emit::{header, simplify},
-    fields::FULL_DESCRIPTION,
+    fields::{FULL_DESCRIPTION, WRITTEN_NAME},
 };
 pub use self::{
-    fields::WRITTEN_NAME,
     rename::rename_skill,
     verify::{FrontmatterError, parse_frontmatter, verify_frontmatter},
 };

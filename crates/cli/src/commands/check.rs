@@ -11,7 +11,7 @@ use skillwire_catalog::{
 use skillwire_protocol::text::{one_line, printable, shorten};
 
 use crate::{
-    Answer,
+    answer::Answer,
     discovery::{self, Discovery},
     output::{self, count},
 };

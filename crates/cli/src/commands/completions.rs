@@ -1,9 +1,8 @@
 //! `skillwire completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::{Answer, Cli, output};
+use crate::{answer::Answer, output};
 
 /// Print a script that completes skillwire's arguments in a shell
 #[derive(clap::Args)]
@@ -17,9 +16,9 @@ pub(crate) struct Args {
     shell: Shell,
 }
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<Answer> {
+pub(crate) fn run(args: &Args, mut program: clap::Command) -> anyhow::Result<Answer> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "skillwire", &mut script);
+    clap_complete::generate(args.shell, &mut program, "skillwire", &mut script);
     output::bytes(&script)?;
     Ok(Answer::Yes)
 }

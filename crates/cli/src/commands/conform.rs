@@ -13,7 +13,7 @@ use skillwire_client::{
 };
 use skillwire_conformance::{Baseline, Check, ClientSuite, Error, Report, ServerSuite, Target};
 
-use crate::{Answer, discovery::expand_home, output, signal, sources};
+use crate::{answer::Answer, discovery::expand_home, output, signal, sources};
 
 /// Test a server or a client against the proposal and the extension
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::bail;
 use skillwire_client::{ErrorKind, Registry};
 
-use crate::{Answer, output, sources};
+use crate::{answer::Answer, output, sources};
 
 /// Load and verify one skill, and print its instructions
 #[derive(clap::Args)]

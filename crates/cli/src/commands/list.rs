@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use skillwire_client::Entry;
 use skillwire_protocol::text::{one_line, shorten};
 
-use crate::{Answer, output, sources};
+use crate::{answer::Answer, output, sources};
 
 /// List the skills of servers and folders
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         if skills.is_empty() {
             output::note("no skill was found");
         }
-        sources::require_named(registry).await
+        Ok(Answer::Yes)
     })
     .await
 }

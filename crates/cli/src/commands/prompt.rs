@@ -1,7 +1,7 @@
 //! `skillwire prompt`.
 
 use crate::{
-    Answer,
+    answer::Answer,
     output::{self, count},
     sources,
 };
@@ -40,7 +40,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
                 count(omitted, "skill")
             ));
         }
-        sources::require_named(registry).await
+        Ok(Answer::Yes)
     })
     .await
 }

@@ -7,7 +7,7 @@ use skillwire_client::pull::{Outcome, Pull};
 use skillwire_protocol::text::one_line;
 
 use crate::{
-    Answer,
+    answer::Answer,
     discovery::expand_home,
     output::{self, count},
     sources,

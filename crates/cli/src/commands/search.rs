@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use crate::{Answer, output, sources};
+use crate::{answer::Answer, output, sources};
 
 /// Find the skills that fit a task, best first
 ///
@@ -36,7 +36,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         if hits.is_empty() {
             output::note("no skill fits those words");
         }
-        sources::require_named(registry).await
+        Ok(Answer::Yes)
     })
     .await
 }

@@ -223,6 +223,8 @@ async fn an_existing_catalog_is_served_unless_a_setting_would_be_lost() {
     assert_eq!(client.result("skills/get", json!({"name": "new"})).await["name"], "new");
     assert!(matches!(builder().root(root.path()).build(), Err(BuildError::TwoCatalogs)));
     assert!(matches!(builder().visible(|_, _| true).build(), Err(BuildError::UnconfinedLinks)));
+    let confined = skillwire_server::Catalog::builder().confine_links(true).open().unwrap();
+    assert!(Server::builder().existing_catalog(confined).visible(|_, _| true).build().is_ok());
 }
 
 #[tokio::test]

@@ -13,7 +13,7 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::{Answer, output};
+use crate::{answer::Answer, output};
 
 /// Put Skillwire's own client under test: the adapter that `conform client` can run
 #[derive(clap::Args)]

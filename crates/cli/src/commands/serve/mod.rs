@@ -11,7 +11,7 @@ use skillwire_server::{Dialect, Server, SkillTools, catalog};
 
 use self::network::Network;
 use crate::{
-    Answer,
+    answer::Answer,
     discovery::{self, Discovery, expand_home},
     log,
     output::{self, count},
