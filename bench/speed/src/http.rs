@@ -1,6 +1,7 @@
 //! Requests a second, by wrk with one thread and 16 connections.
 
 use std::{
+    ffi::OsStr,
     io::{BufRead, BufReader},
     process::{Command, Stdio},
     time::Duration,
@@ -42,9 +43,9 @@ function done(summary)
 end
 "#;
 
-/// The rates of our server, of rmcp's and of the floor, in each round.
+/// The rates of our server, of the other and of the floor, in each round.
 pub(crate) fn rates(
-    [mut ours, mut rmcp]: [Command; 2],
+    servers: impl Fn(&[&OsStr]) -> [Command; 2],
     method: &str,
     has_access_file: bool,
     rounds: usize,
@@ -52,13 +53,14 @@ pub(crate) fn rates(
 ) -> Result<[Vec<f64>; 3]> {
     let script = tempfile::NamedTempFile::new()?;
     let access_file = tempfile::NamedTempFile::new()?;
+    let mut options = vec![OsStr::new("--transport=http")];
     let mut token = "nil".to_owned();
     if has_access_file {
         // The rules hide nothing, so that the listing is as large as one without them.
         let hash = Digest::of(TOKEN).hex();
         let caller = format!("[[caller]]\nname = 'bench'\ntoken-sha256 = '{hash}'\n");
         std::fs::write(&access_file, caller + "allow = ['**']\ndeny = ['private/**']\n")?;
-        ours.arg("--access").arg(access_file.path());
+        options.extend([OsStr::new("--access"), access_file.path().as_os_str()]);
         token = format!("'{TOKEN}'");
     }
     std::fs::write(&script, format!("local token = {token}\n{}{SCRIPT}", requests(method)))?;
@@ -84,16 +86,17 @@ pub(crate) fn rates(
         ensure!(failed == 0.0 && rate > 0.0, "{failed} replies from {url} were not results");
         Ok((rate, size))
     };
-    let rmcp = listen(rmcp.args(["--port", "0"]))?;
-    let ours = listen(ours.args(["--transport", "http", "--port", "0"]))?;
+    let [mut ours, mut other] = servers(&options);
+    let other = listen(other.args(["--port", "0"]))?;
+    let ours = listen(ours.args(["--port", "0"]))?;
     // Ours listens before it has scanned.
     std::thread::sleep(Duration::from_secs(3));
-    let (_, size) = wrk(&rmcp.1, 1).and(wrk(&ours.1, 1))?;
+    let (_, size) = wrk(&other.1, 1).and(wrk(&ours.1, 1))?;
     let floor = listen(Command::new(std::env::current_exe()?).arg(format!("--floor={size}")))?;
 
     let mut rates = [const { Vec::new() }; 3];
     for _ in 0..rounds {
-        for (rates, (_, url)) in rates.iter_mut().zip([&ours, &rmcp, &floor]) {
+        for (rates, (_, url)) in rates.iter_mut().zip([&ours, &other, &floor]) {
             rates.push(wrk(url, seconds)?.0);
         }
     }

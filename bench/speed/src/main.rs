@@ -9,6 +9,7 @@ mod report;
 mod stdio;
 
 use std::{
+    ffi::OsStr,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -34,6 +35,9 @@ struct Args {
     /// Draw the ratios as an SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Compare two builds of skillwire, in place of this checkout and rmcp
+    #[arg(long, num_args = 2, value_names = ["NEW", "OLD"], conflicts_with = "chart")]
+    builds: Option<Vec<PathBuf>>,
     /// Be the floor's HTTP server, with replies of this many bytes
     #[arg(long, hide = true)]
     floor: Option<usize>,
@@ -49,7 +53,13 @@ enum Part {
 /// The two programs under test.
 struct Servers {
     ours: PathBuf,
-    rmcp: PathBuf,
+    other: Other,
+}
+
+/// What ours is compared with.
+enum Other {
+    Rmcp(PathBuf),
+    OldBuild(PathBuf),
 }
 
 impl Servers {
@@ -70,17 +80,27 @@ impl Servers {
             Ok(folder.join("target/release").join(name))
         };
         Ok(Self {
-            rmcp: build(top.join("interop/rmcp"), "rmcp-peer-server")?,
+            other: Other::Rmcp(build(top.join("interop/rmcp"), "rmcp-peer-server")?),
             ours: build(top, "skillwire")?,
         })
     }
 
-    /// Ours and rmcp's, each with its default settings.
-    fn on(&self, root: &Path) -> [Command; 2] {
-        let (mut ours, mut rmcp) = (Command::new(&self.ours), Command::new(&self.rmcp));
-        ours.arg("serve").arg(root);
-        rmcp.arg(root);
-        [ours, rmcp]
+    /// Ours and the other, each with its default settings. `options` are for skillwire alone.
+    fn on(&self, root: &Path, options: &[&OsStr]) -> [Command; 2] {
+        let skillwire = |binary| {
+            let mut command = Command::new(binary);
+            command.arg("serve").arg(root).args(options);
+            command
+        };
+        let other = match &self.other {
+            Other::OldBuild(binary) => skillwire(binary),
+            Other::Rmcp(binary) => {
+                let mut command = Command::new(binary);
+                command.arg(root);
+                command
+            }
+        };
+        [skillwire(&self.ours), other]
     }
 }
 
@@ -89,7 +109,11 @@ fn main() -> Result<()> {
     if let Some(bytes) = args.floor {
         return floor::serve(bytes);
     }
-    let (servers, scratch) = (Servers::build()?, tempfile::tempdir()?);
+    let servers = match args.builds.as_deref() {
+        Some([new, old]) => Servers { ours: new.clone(), other: Other::OldBuild(old.clone()) },
+        _ => Servers::build()?,
+    };
+    let scratch = tempfile::tempdir()?;
     let folder = args.keep.as_deref().unwrap_or(scratch.path());
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
     let mut rows = Vec::new();
@@ -104,12 +128,16 @@ fn main() -> Result<()> {
             ("`skills/list`, 1,000 skills on one page", "skills/list", &small, false, 5.0),
             ("The same under an access file", "skills/list", &small, true, 2.5),
         ] {
-            let samples =
-                http::rates(servers.on(root), method, has_access_file, args.rounds, args.seconds)?;
+            let start = |options: &[&OsStr]| servers.on(root, options);
+            let samples = http::rates(start, method, has_access_file, args.rounds, args.seconds)?;
             rows.push(Row { work, unit: Unit::Rate, samples, target });
         }
     }
-    print!("{}", report::table(&rows));
+    let other = match servers.other {
+        Other::Rmcp(_) => "rmcp",
+        Other::OldBuild(_) => "the old build",
+    };
+    print!("{}", report::table(&rows, other));
     if let Some(path) = &args.chart {
         std::fs::write(path, report::chart(&rows))?;
     }
@@ -129,7 +157,7 @@ fn start(servers: &Servers, root: &Path, rounds: usize) -> Result<[Row; 3]> {
     for _ in 0..rounds {
         // This also brings the files into the page cache.
         let mut floors = [floor::process_start()?, floor::read_and_hash(root)?, 0.0];
-        for (at, command) in servers.on(root).into_iter().enumerate() {
+        for (at, command) in servers.on(root, &[]).into_iter().enumerate() {
             let run = stdio::Session::start(command)?.list(10_000)?;
             floors[2] = run.listing_mib;
             for (row, value) in rows.iter_mut().zip([run.first_ms, run.listed_ms, run.peak_mib]) {
@@ -148,7 +176,7 @@ fn scale(servers: &Servers, folder: &Path, rounds: usize) -> Result<()> {
     for count in [10_000, 100_000] {
         let (root, mut samples) = (corpus::small(folder, count)?, [const { Vec::new() }; 5]);
         for _ in 0..rounds {
-            let ([ours, _], floor) = (servers.on(&root), floor::read_and_hash(&root)?);
+            let ([ours, _], floor) = (servers.on(&root, &[]), floor::read_and_hash(&root)?);
             let mut session = stdio::Session::start(ours)?;
             let run = session.list(count)?;
             let values = [

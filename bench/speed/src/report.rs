@@ -42,7 +42,7 @@ impl Row {
     }
 }
 
-pub(crate) fn table(rows: &[Row]) -> String {
+pub(crate) fn table(rows: &[Row], other: &str) -> String {
     let line = |row: &Row| {
         let [ours, rmcp, floor] = [0, 1, 2].map(|at| row.cell(at));
         let rounds =
@@ -50,13 +50,15 @@ pub(crate) fn table(rows: &[Row]) -> String {
         let (least, most) = (rounds.clone().fold(f64::MAX, f64::min), rounds.fold(0.0, f64::max));
         let Row { work, target, .. } = row;
         format!(
-            "| {work} | {ours} | {rmcp} | {floor} | {:.1}x ({least:.1} to {most:.1}) | {target}x |\n",
+            "| {work} | {ours} | {rmcp} | {floor} | {:.2}x ({least:.2} to {most:.2}) | {target}x |\n",
             row.overall()
         )
     };
-    let head =
-        "| Work | Skillwire | rmcp | Floor | Against rmcp | Target |\n|---|---|---|---|---|---|\n";
-    [head.to_owned()].into_iter().chain(rows.iter().map(line)).collect()
+    let head = format!(
+        "| Work | Skillwire | {other} | Floor | Against {other} | Target against rmcp |\n{}|\n",
+        "|---".repeat(6)
+    );
+    [head].into_iter().chain(rows.iter().map(line)).collect()
 }
 
 /// A pair of bars for each row, scaled to the longer one.
