@@ -4,7 +4,7 @@ use std::{
     collections::HashSet,
     fmt,
     sync::{
-        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -36,8 +36,6 @@ struct Shared {
     current: watch::Sender<Option<Snapshot>>,
     /// Apart from `state`, so that asking for them never waits for a snapshot to be made.
     statuses: Mutex<Vec<SourceStatus>>,
-    /// The status of a source that had nothing to serve at its first scan.
-    failure: OnceLock<SourceStatus>,
     settings: Arc<Settings>,
     reloads: AtomicU64,
 }
@@ -60,7 +58,6 @@ impl Catalog {
             current: watch::Sender::new(current),
             statuses: Mutex::new(runners.iter().map(|runner| runner.status.clone()).collect()),
             runners: runners.into_iter().map(Mutex::new).collect(),
-            failure: OnceLock::new(),
             settings,
             reloads: AtomicU64::new(0),
         });
@@ -91,10 +88,12 @@ impl Catalog {
     ///
     /// # Errors
     ///
-    /// If a source failed then, and had nothing to serve.
+    /// If a source has only failed so far, and has nothing to serve.
     pub async fn ready(&self) -> Result<(), Error> {
         self.snapshot().await;
-        self.0.failure.get().and_then(SourceStatus::to_error).map_or(Ok(()), Err)
+        let statuses = lock(&self.0.statuses);
+        let mut empty = statuses.iter().filter(|status| !status.has_delivered);
+        empty.find_map(SourceStatus::to_error).map_or(Ok(()), Err)
     }
 
     /// How each source is doing, in the order in which they claim URIs. It waits for no scan.
@@ -149,9 +148,6 @@ impl Shared {
         let mut runner = lock(&self.runners[number]);
         let is_first = !runner.has_started();
         let outcome = runner.scan(reason);
-        if is_first && outcome.status.error.is_some() && outcome.announcement.is_empty() {
-            self.failure.get_or_init(|| outcome.status.clone());
-        }
         lock(&self.statuses)[number] = outcome.status;
 
         let mut state = lock(&self.state);

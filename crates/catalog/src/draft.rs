@@ -136,7 +136,7 @@ impl Draft {
     /// The diagnostic that says why it cannot be served.
     pub fn build(self) -> Result<Skill, Diagnostic> {
         let discovered = self.read(&Settings::default())?;
-        let content = discovered.content.expect("`read` refuses a find with none");
+        let content = discovered.content.expect("`read` fails if there is no content");
         let above = discovered.folder.rfind('/').map_or("", |at| &discovered.folder[..=at]);
         let path = format!("{above}{}", content.document.name).into();
         Ok(Skill(Arc::new(Placed::new(path, discovered.folder, content, Default::default()))))

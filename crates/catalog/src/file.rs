@@ -33,7 +33,7 @@ pub(crate) struct Blob {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FileFingerprint(pub(crate) u64);
 
-/// Reads the file of a given number and size. One reader may serve many files.
+/// Takes a file's index in its archive or commit, and its size. One reader may serve many files.
 pub(crate) type Reader = Arc<dyn Fn(usize, u64) -> io::Result<Vec<u8>> + Send + Sync>;
 
 /// How a source gives a file's bytes again.
@@ -71,7 +71,7 @@ impl fmt::Debug for Storage {
 ///
 /// [`Catalog::refresh`](crate::Catalog::refresh) gives the entry that describes it now.
 #[derive(Debug, thiserror::Error)]
-#[error("{path} {}", if *.is_remote { "is at a server; read it from there" } else { "has changed since it was scanned" })]
+#[error("{path} {}", self.reason())]
 pub struct ReadError {
     path: Box<str>,
     #[source]
@@ -82,6 +82,14 @@ pub struct ReadError {
 impl ReadError {
     pub(crate) fn remote(path: &str) -> Self {
         Self { path: path.into(), cause: None, is_remote: true }
+    }
+
+    fn reason(&self) -> &'static str {
+        match (self.is_remote, &self.cause) {
+            (true, _) => "is at a server; read it from there",
+            (false, Some(_)) => "cannot be read",
+            (false, None) => "has changed since it was scanned",
+        }
     }
 }
 
@@ -207,7 +215,11 @@ impl File {
                 Ok(bytes)
             }
             other => {
-                Err(ReadError { path: self.path.clone(), cause: other.err(), is_remote: false })
+                use io::ErrorKind::{FileTooLarge, NotFound, UnexpectedEof};
+                // These say that the file has gone, grown or shrunk, and not that reading failed.
+                let is_change = |kind| matches!(kind, NotFound | FileTooLarge | UnexpectedEof);
+                let cause = other.err().filter(|error| !is_change(error.kind()));
+                Err(ReadError { path: self.path.clone(), cause, is_remote: false })
             }
         }
     }

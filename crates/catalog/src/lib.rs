@@ -1,7 +1,8 @@
-//! Finds skills in folders, git repositories and any other [`Source`], repairs what clients would refuse, and follows changes.
+//! Finds skills in folders, git repositories and any other [`Source`], repairs what clients would
+//! refuse, and follows changes.
 //!
 //! A [`Catalog`] yields immutable [`Snapshot`]s. A snapshot holds each [`Skill`]'s frontmatter and
-//! digests, never its files, and the [`Diagnostic`]s that reading them gave. The crate knows
+//! digests, and the [`Diagnostic`]s that reading them gave. Files stay on disk. The crate knows
 //! nothing of JSON-RPC, and works with any async runtime or none.
 //!
 //! ```

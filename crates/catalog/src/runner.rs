@@ -66,7 +66,14 @@ impl Runner {
             settings: settings.clone(),
             waker,
             wakeups: Some(wakeups),
-            status: SourceStatus { name, prefix, revision: None, last_success: None, error: None },
+            status: SourceStatus {
+                name,
+                prefix,
+                revision: None,
+                last_success: None,
+                error: None,
+                has_delivered: false,
+            },
             has_started: false,
             next_retry: FIRST_RETRY,
         })
@@ -117,6 +124,7 @@ impl Runner {
                 }
             }
         }
+        self.status.has_delivered |= self.status.error.is_none() || !announcement.is_empty();
         Outcome { announcement, status: self.status.clone() }
     }
 }

@@ -39,7 +39,7 @@ impl Settings {
     }
 
     /// How long a git root that has a last commit waits for a newer one before it starts.
-    pub(crate) fn patience(&self) -> Duration {
+    pub(crate) fn first_fetch_timeout(&self) -> Duration {
         Duration::from_secs(if self.is_frozen && self.refresh.is_none() { 30 } else { 3 })
     }
 }

@@ -21,7 +21,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) tables: Arc<Tables>,
-    /// Those of the whole scan. A caller's own differ if hidden skills had shaped them.
+    /// The tables before any access rule was applied.
     scan: Arc<Tables>,
     filter: Option<Filter>,
     fingerprint: Arc<OnceLock<Digest>>,
@@ -43,10 +43,10 @@ impl Snapshot {
     /// meaning. One whose path is taken is left out.
     pub fn with(&self, others: impl IntoIterator<Item = Skill>) -> Self {
         let skills = self.skills().cloned().chain(others).collect();
-        self.with_tables(Tables::new(skills, |skill| self.has_name(skill)).into())
+        self.with_tables(Tables::new(skills, |skill| self.is_findable_by_name(skill)).into())
     }
 
-    fn has_name(&self, skill: &Skill) -> bool {
+    fn is_findable_by_name(&self, skill: &Skill) -> bool {
         self.named(skill.name()).any(|bearer| bearer.path() == skill.path())
     }
 
@@ -75,7 +75,9 @@ impl Snapshot {
         }
         let skills = trimmed.into_iter().zip(self.skills());
         let skills = skills.map(|(trimmed, whole)| trimmed.unwrap_or_else(|| whole.clone()));
-        self.with_tables(Tables::new(skills.collect(), |skill| self.has_name(skill)).into())
+        self.with_tables(
+            Tables::new(skills.collect(), |skill| self.is_findable_by_name(skill)).into(),
+        )
     }
 
     /// The same skills at the same URIs, less those that a model is not to choose.
@@ -184,7 +186,8 @@ impl Snapshot {
         let mut rivals =
             self.named(skill.name()).chain(self.named(written)).chain(self.get(written));
         let is_shared = rivals.any(|rival| rival.path() != skill.path());
-        let is_plain = !is_shared && self.has_name(skill) && !written.starts_with("skill://");
+        let is_plain =
+            !is_shared && self.is_findable_by_name(skill) && !written.starts_with("skill://");
         if is_plain { written } else { skill.path() }
     }
 

@@ -7,8 +7,9 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A place that skills come from, such as a folder, a git repository or a database.
 ///
-/// Add one with [`Builder::source`](crate::Builder::source). Each source is scanned under a lock of
-/// its own, on a thread that belongs to no async runtime, so it may block.
+/// Add one with [`Builder::source`](crate::Builder::source), which also needs `Clone` and `Sync`.
+/// Each source is scanned under a lock of its own, on a thread that belongs to no async runtime, so
+/// it may block.
 pub trait Source: Send + 'static {
     /// What logs, diagnostics and [`Catalog::status`](crate::Catalog::status) call it. It must hold
     /// no credentials.

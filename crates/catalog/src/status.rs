@@ -18,6 +18,8 @@ pub struct SourceStatus {
     pub last_success: Option<SystemTime>,
     /// Why its last scan failed, if it did. Its last good skills are still served.
     pub error: Option<Arc<dyn error::Error + Send + Sync>>,
+    /// Whether any scan of it has succeeded, or has announced something before it failed.
+    pub(crate) has_delivered: bool,
 }
 
 impl SourceStatus {

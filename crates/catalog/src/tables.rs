@@ -55,7 +55,10 @@ impl Tables {
         Arc::new(Self { diagnostics, conflicts, ..Self::new(served.collect(), |_| true) })
     }
 
-    pub(crate) fn new(mut skills: Vec<Skill>, has_name: impl Fn(&Skill) -> bool) -> Self {
+    pub(crate) fn new(
+        mut skills: Vec<Skill>,
+        is_findable_by_name: impl Fn(&Skill) -> bool,
+    ) -> Self {
         skills.sort_by(|a, b| a.path().cmp(b.path()));
         skills.dedup_by(|a, b| a.path() == b.path());
         let mut by_path = HashMap::with_capacity(skills.len());
@@ -64,7 +67,7 @@ impl Tables {
             by_path.insert(skill.0.path.clone(), at);
             let document = skill.document();
             let names = [&document.name].into_iter().chain(&document.written_name);
-            for name in names.filter(|_| has_name(skill)) {
+            for name in names.filter(|_| is_findable_by_name(skill)) {
                 match by_name.entry(name.clone()) {
                     Entry::Vacant(entry) => _ = entry.insert((at, Vec::new())),
                     Entry::Occupied(entry) => entry.into_mut().1.push(at),

@@ -287,7 +287,7 @@ impl Builder {
             table,
             trailers: ResultTrailers::new(&settings.info),
             settings: Arc::new(settings),
-            followed_budget: Arc::new(Semaphore::new(limits.followed_total_bytes)),
+            subscription_uri_budget: Arc::new(Semaphore::new(limits.followed_total_bytes)),
             limits,
             #[cfg(feature = "http")]
             authenticator: self.authenticator,

@@ -20,7 +20,7 @@ use crate::rpc::request::Request;
 #[derive(Clone, Debug)]
 pub(crate) struct ClientProfile {
     pub(crate) era: Era,
-    /// The extension, if it declared both.
+    /// The dialect that it declared. The extension wins if it declared both.
     pub(crate) dialect: Option<Dialect>,
     /// Its `clientInfo`. Streamable HTTP keeps no state, so there a legacy client has it only in
     /// `initialize`.

@@ -1,5 +1,7 @@
 //! From the way that a request names a file to a result, by the cache or by the disk.
 
+use std::{error::Error, mem};
+
 use bytes::Bytes;
 use skillwire_catalog::{File, ReadError, Skill, Snapshot};
 use skillwire_protocol::{
@@ -86,6 +88,7 @@ where
     Located: Future<Output = Result<SkillFile, ErrorObject>>,
     Render: Fn(&SkillFile) -> Result<Bytes, ReadError> + Clone + Send + 'static,
 {
+    let mut has_failed_before = false;
     for _ in 0..ATTEMPTS {
         let found = locate().await?;
         let size = found.file().size();
@@ -99,10 +102,23 @@ where
         let result = match key.as_ref().and_then(|key| view.cache().get(key)) {
             Some(result) => result,
             None => {
-                let (owner, render) = (view.clone(), render.clone());
-                let work = move || render(&found).inspect_err(|_| owner.refresh(&found.skill));
-                let work = Box::pin(blocking::run_on_file(size, work).instrument(span.clone()));
-                let Ok(result) = work.await? else { continue };
+                let (skill, render) = (found.skill.clone(), render.clone());
+                let work = blocking::run_on_file(size, move || render(&found));
+                let result = match Box::pin(work.instrument(span.clone())).await? {
+                    Ok(result) => result,
+                    Err(error) => {
+                        // A new scan cures a changed file, but not a store that is down.
+                        if let Some(cause) = error.source()
+                            && mem::replace(&mut has_failed_before, true)
+                        {
+                            tracing::warn!(skill = skill.path(), "{error}: {cause}");
+                            return Err(ErrorObject::internal(error.to_string()));
+                        }
+                        let view = view.clone();
+                        blocking::run(move || view.refresh(&skill)).await?;
+                        continue;
+                    }
+                };
                 if let Some(key) = key {
                     view.cache().put(key, &result);
                 }

@@ -42,7 +42,7 @@ pub(crate) struct Shared {
     pub(crate) table: Methods,
     pub(crate) trailers: ResultTrailers,
     /// Bytes that the URIs of subscriptions may still take up.
-    pub(crate) followed_budget: Arc<Semaphore>,
+    pub(crate) subscription_uri_budget: Arc<Semaphore>,
     #[cfg(feature = "http")]
     pub(crate) authenticator: Option<Box<dyn crate::authenticator::DynAuthenticator>>,
     #[cfg(feature = "http")]
@@ -100,7 +100,7 @@ impl Server {
             // Its answer is a stream, which the table cannot carry.
             match request.params() {
                 Ok(params) => {
-                    let budget = &self.0.followed_budget;
+                    let budget = &self.0.subscription_uri_budget;
                     let listener = Listener::modern(context, request.id.clone(), params, budget);
                     return Outcome::Listen(listener.into());
                 }

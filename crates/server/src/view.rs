@@ -24,11 +24,11 @@ use crate::{
 const SEPARATOR: char = '\n';
 
 /// Restricts a snapshot to what a caller may see.
-pub(crate) type Rule = Box<dyn Fn(Snapshot, Origin, &Caller) -> Snapshot + Send + Sync>;
+pub(crate) type Rule = Box<dyn Fn(Snapshot, SnapshotKind, &Caller) -> Snapshot + Send + Sync>;
 
 /// Where a snapshot comes from, which tells a rule whether its result is worth keeping.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Origin {
+pub(crate) enum SnapshotKind {
     Catalog,
     ThisRequest,
 }
@@ -81,19 +81,19 @@ pub(crate) struct View {
 }
 
 impl View {
-    fn restrict(&self, snapshot: Snapshot, origin: Origin) -> Snapshot {
+    fn restrict(&self, snapshot: Snapshot, kind: SnapshotKind) -> Snapshot {
         let rules = self.library.rules.iter();
-        rules.fold(snapshot, |snapshot, rule| rule(snapshot, origin, &self.caller))
+        rules.fold(snapshot, |snapshot, rule| rule(snapshot, kind, &self.caller))
     }
 
     /// The catalog's skills, once the first scan has ended.
     pub(crate) async fn skills(&self) -> Snapshot {
-        self.restrict(self.library.catalog.snapshot().await, Origin::Catalog)
+        self.restrict(self.library.catalog.snapshot().await, SnapshotKind::Catalog)
     }
 
     /// The catalog's skills, or `None` while the first scan runs.
     pub(crate) fn current_skills(&self) -> Option<Snapshot> {
-        Some(self.restrict(self.library.catalog.current()?, Origin::Catalog))
+        Some(self.restrict(self.library.catalog.current()?, SnapshotKind::Catalog))
     }
 
     /// The skills among which `path` is to be looked up: the catalog's, or one from a provider.
@@ -112,7 +112,8 @@ impl View {
         Ok(self.admit(Box::pin(provider.get(&self.caller, name)).await?, &catalog))
     }
 
-    /// The catalog's skills and the first of each provider's, for what cannot go page by page.
+    /// The catalog's skills and the first of each provider's, for search, completion and the
+    /// index, which have no cursor.
     pub(crate) async fn skills_and_sample(&self) -> Result<Snapshot, ErrorObject> {
         let catalog = self.skills().await;
         let mut sample = Vec::new();
@@ -164,14 +165,15 @@ impl View {
         Some(format!("{SEPARATOR}{}", self.library.providers.get(index)?.prefix))
     }
 
-    /// Those of a provider's skills that the caller may see. The catalog keeps a contested URI.
+    /// Those of a provider's skills that the caller may see. If the catalog has the same URI, its
+    /// skill wins.
     fn admit(&self, skills: impl IntoIterator<Item = Skill>, catalog: &Snapshot) -> Snapshot {
         let is_free = |skill: &Skill| catalog.enclosing(skill.path()).next().is_none();
         let skills = Snapshot::default().with(skills.into_iter().filter(is_free));
-        self.restrict(skills, Origin::ThisRequest)
+        self.restrict(skills, SnapshotKind::ThisRequest)
     }
 
-    /// The same skills, with the rules asked for the last time.
+    /// Evaluates the access rules once, and fixes the result.
     ///
     /// A snapshot asks its rules at each lookup, and a rule may change its mind. A listing must
     /// hold just the skills that its key was made from, or other callers would be sent the rest.

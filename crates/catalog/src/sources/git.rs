@@ -78,7 +78,7 @@ impl GitSource {
     /// Waits for the first fetch. If the remote is down or slow, the cached commit may stand in.
     fn start(&mut self) {
         let fetches = self.start_fetching();
-        let mut fetched = fetches.recv_timeout(self.settings.patience()).ok();
+        let mut fetched = fetches.recv_timeout(self.settings.first_fetch_timeout()).ok();
         if self.settings.falls_back_to_cache && !matches!(fetched, Some(Ok(_))) {
             self.checkout = self.store.last();
         }

@@ -153,6 +153,8 @@ async fn a_source_that_fails_at_the_start_empties_no_other_and_is_tried_again() 
     while catalog.is_watching() && paths(&seen) != ["mate", "tea"] {
         seen = within_a_minute(catalog.changed(&seen)).await;
     }
+    catalog.reload();
+    catalog.ready().await.expect("it has recovered");
 }
 
 /// The bound only ends a hang.

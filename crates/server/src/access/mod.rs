@@ -22,7 +22,7 @@ use crate::{
     caller::Caller,
     error::{AccessError, BuildError},
     event::Event,
-    view::Origin,
+    view::SnapshotKind,
 };
 
 /// Reading the file also notices a link that is swapped, which is how Kubernetes updates a secret.
@@ -63,11 +63,16 @@ impl AccessFile {
         self.0.read().unwrap_or_else(PoisonError::into_inner).rules.get(&token.0).cloned()
     }
 
-    pub(crate) fn restrict(&self, snapshot: Snapshot, origin: Origin, caller: &Caller) -> Snapshot {
+    pub(crate) fn restrict(
+        &self,
+        snapshot: Snapshot,
+        kind: SnapshotKind,
+        caller: &Caller,
+    ) -> Snapshot {
         let in_force = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let granted = caller.data().and_then(|Token(token)| in_force.rules.get_key_value(token));
         let Some((token, grant)) = granted else { return snapshot.restrict(|_| false) };
-        if origin == Origin::ThisRequest {
+        if kind == SnapshotKind::ThisRequest {
             return grant.restrict(&snapshot);
         }
         let mut views = in_force.views.lock().unwrap_or_else(PoisonError::into_inner);

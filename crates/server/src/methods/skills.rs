@@ -1,4 +1,4 @@
-//! `skills/list` and `skills/get`. The dialects differ only here.
+//! `skills/list` and `skills/get`. Each dialect has its own form of both.
 
 use bytes::Bytes;
 use skillwire_catalog::Skill;

@@ -1,4 +1,4 @@
-//! Messages on their way out. The eras' results differ only here.
+//! Messages on their way out, with the fields that the modern era adds to every result.
 
 use bytes::Bytes;
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! How messages come and go. Nothing here knows of skills.
+//! How messages come and go. Only the probes and metrics of HTTP look at the catalog.
 
 pub(crate) mod call;
 mod connection;

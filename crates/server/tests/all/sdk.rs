@@ -241,3 +241,21 @@ async fn limits_can_be_changed_within_their_range() {
     let error = Server::builder().limits(limits).build().unwrap_err();
     assert!(matches!(error, BuildError::Limit { name: "open_requests", .. }));
 }
+
+#[tokio::test]
+async fn a_file_whose_store_is_down_is_not_said_to_be_changing() {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    static IS_DOWN: AtomicBool = AtomicBool::new(false);
+    let read = || match IS_DOWN.load(Ordering::Relaxed) {
+        true => Err(std::io::ErrorKind::TimedOut.into()),
+        false => Ok(b"A".to_vec()),
+    };
+    let digest = skillwire_protocol::Digest::of("A");
+    let tea = Draft::new("tea", "Brews.", "Steep.").file_with_reader("a.txt", digest, 1, read);
+    let mut client = Client::new(Server::builder().skill(tea));
+    client.result("skills/list", json!({})).await;
+    IS_DOWN.store(true, Ordering::Relaxed);
+    let params = modern(json!({"uri": "skill://tea/a.txt"}), json!({}));
+    let reply = client.ask("resources/read", params).await;
+    assert_eq!(reply["error"]["message"], "a.txt cannot be read");
+}

@@ -35,7 +35,7 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Why the server closes a connection before its client does.
 enum Close {
     /// The limit on connections is reached, and other clients may be waiting.
-    ForAnother,
+    ToFreeSlot,
     ToDrain,
 }
 
@@ -95,7 +95,7 @@ pub(super) async fn run(
                     tokio::time::sleep(GRACE).await;
                     let _ = is_full.wait_for(|is_full| *is_full).await;
                 };
-                tokio::select! { () = slot_is_needed => Close::ForAnother, () = endpoint.closing() => Close::ToDrain }
+                tokio::select! { () = slot_is_needed => Close::ToFreeSlot, () = endpoint.closing() => Close::ToDrain }
             });
             tokio::spawn(async move {
                 let (_slot, mut connection) = (slot, pin!(connection));
@@ -104,7 +104,7 @@ pub(super) async fn run(
                     _ = connection.as_mut() => watcher.abort(),
                     why = must_close => {
                         // A graceful shutdown would wait for the rest of a half-sent head.
-                        if matches!(why, Ok(Close::ForAnother)) && !was_used.load(Ordering::Relaxed) {
+                        if matches!(why, Ok(Close::ToFreeSlot)) && !was_used.load(Ordering::Relaxed) {
                             return;
                         }
                         // This closes an idle connection now, and a busy one after its response.

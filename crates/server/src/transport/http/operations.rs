@@ -31,7 +31,7 @@ pub(super) fn router() -> Router<Arc<Endpoint>> {
 async fn ready(State(endpoint): State<Arc<Endpoint>>) -> (StatusCode, &'static str) {
     match endpoint.server.catalog().ready().now_or_never() {
         Some(Ok(())) => (StatusCode::OK, "ready\n"),
-        Some(Err(_)) => (StatusCode::SERVICE_UNAVAILABLE, "a git root could not be fetched\n"),
+        Some(Err(_)) => (StatusCode::SERVICE_UNAVAILABLE, "a source could not be fetched\n"),
         None => (StatusCode::SERVICE_UNAVAILABLE, "the first scan is running\n"),
     }
 }
