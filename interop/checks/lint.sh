@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Formats, lints and types of the peers, of these scripts, and of the example skills' scripts.
+# Formats, lints and types of the peers, the hosts' checks, these scripts, and the example skills' scripts.
 source "$(dirname "$0")/../lib.sh"
 
 node_tool() {
@@ -16,11 +16,11 @@ rmcp_clippy() {
   done
 }
 
-python=(interop/python/*.py "$SKILLS"/*/scripts/*.py)
+python=(interop/python/*.py interop/hosts/{.,apis,setups}/*.py "$SKILLS"/*/scripts/*.py)
 ruff=(interop/.venv/bin/ruff --config interop/ruff.toml)
 
 check "shellcheck" shellcheck --external-sources --source-path=interop/checks \
-  interop/run interop/peer interop/lib.sh interop/checks/*.sh
+  interop/run interop/peer interop/lib.sh interop/npm.sh interop/checks/*.sh
 check "tsc" node_tool tsc
 check "eslint" node_tool eslint --max-warnings 0 typescript
 check "prettier" node_tool prettier --check --print-width 100 typescript eslint.config.js

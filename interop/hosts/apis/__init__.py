@@ -1,0 +1,1 @@
+"""The model APIs that hosts speak, one in each module."""

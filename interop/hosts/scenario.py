@@ -1,0 +1,156 @@
+"""The checks. Each plays a model that uses served skills, and judges what the model is sent."""
+
+import re
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hosts import skills
+from hosts.apis.base import text_of
+from hosts.conversation import CheckError, Conversation
+from hosts.workspace import Workspace
+
+TOOLS = ("list_skills", "load_skill", "read_skill_file")
+PAGE = re.compile(r"page (\d+) of (\d+)", re.IGNORECASE)
+
+
+class Scenario:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.host = workspace.host
+        self.failures = 0
+
+    def run(self) -> None:
+        scratch = self.workspace.scratch
+        own, archive = scratch / "own", scratch / "packed.zip"
+        skills.write_test_skills(own, archive)
+
+        with self.check("the index reaches the model"):
+            names = list(skills.write_generated(scratch / "some", 120))
+            with self.workspace.converse("index", [scratch / "some"]) as talk:
+                if self.host.shows_instructions:
+                    index_names_all(talk, names)
+                else:
+                    index_starts_with_one_line(talk, names)
+
+        # No host's index has room for this many, so search has something to find.
+        many = skills.write_generated(scratch / "many", 1500)
+        with (
+            self.check("the host talks to the model to the end"),
+            self.workspace.converse("tools", [scratch / "many", own, archive]) as talk,
+        ):
+            with self.check("search finds a skill that is not in the index"):
+                search_finds(talk, list(many))
+            with self.check("a skill of 74 kB arrives whole"):
+                long_skill_arrives(talk)
+            with self.check("a reference is read"):
+                hours = "references/hours.md"
+                result = talk.call_server("read_skill_file", name="harbour", path=hours)
+                expect(skills.REFERENCE in result, "the reference's text is missing", result)
+            with self.check("a script runs from a folder"):
+                script_runs(talk, "folder-script", own / "folder-script")
+            with self.check("a script runs from a zip"):
+                script_runs(talk, "zip-script", self.workspace.cache)
+            with self.check("a skill added meanwhile loads"):
+                added_skill_loads(talk, own)
+
+        title = "a prompt works as a slash command"
+        if self.host.no_prompts:
+            print(f"skip  {self.host.name}: {title} ({self.host.no_prompts})")
+            return
+        command = self.host.slash_command("greeting", "Marguerite")
+        with self.check(title), self.workspace.converse("prompt", [own], command) as talk:
+            filled = "Welcome the guest <Marguerite> warmly." in text_of(talk.first_request)
+            expect(filled, "the model was not sent the skill with its argument filled in")
+
+    @contextmanager
+    def check(self, title: str) -> Iterator[None]:
+        try:
+            yield
+        except CheckError as error:
+            self.failures += 1
+            print(f"FAIL  {self.host.name}: {title}")
+            print("\n".join(f"      {line}" for line in str(error).splitlines()))
+        else:
+            print(f"ok    {self.host.name}: {title}")
+
+
+def expect(condition: bool, problem: str, result: str = "") -> None:
+    if not condition:
+        raise CheckError(f"{problem}. The result starts:\n{result[:400]}" if result else problem)
+
+
+def mentioned(names: list[str], talk: Conversation) -> set[str]:
+    """Those of the names that are in the latest request, each as a whole word."""
+    return set(names) & set(re.findall(r"[\w-]+", text_of(talk.request)))
+
+
+def index_names_all(talk: Conversation, names: list[str]) -> None:
+    told = mentioned(names, talk)
+    expect(len(told) == len(names), f"the model is told {len(told)} of {len(names)} names")
+
+
+def index_starts_with_one_line(talk: Conversation, names: list[str]) -> None:
+    """For a host that shows one line at first, and the rest when the model looks for the tools."""
+    results = talk.server_results()
+    instructions = next((r["instructions"] for r in results if "instructions" in r), "")
+    line = instructions.partition("\n")[0]
+    expect(0 < len(line) <= 250, f"the first line has {len(line)} characters")
+    expect(line in text_of(talk.first_request), f"the model is not told the first line: {line}")
+
+    for tool in TOOLS:
+        talk.bring_into_view(tool)
+    shown = text_of(talk.request)
+    for listed in (tool for result in talk.server_results() for tool in result.get("tools", [])):
+        expect(listed["description"].strip() in shown, f"{listed['name']}'s description is cut")
+    expect(bool(mentioned(names, talk)), "the model is told no name, even with the tools in view")
+
+
+def search_finds(talk: Conversation, names: list[str]) -> None:
+    for tool in TOOLS:
+        talk.bring_into_view(tool)
+    unknown = sorted(set(names) - mentioned(names, talk))
+    expect(bool(unknown), "every skill is in the index")
+    name = unknown[-1]
+    result = talk.call_server("list_skills", query=f"help with {name.replace('-', ' ')}")
+    expect(name in result, f"{name} was not found", result)
+
+
+def long_skill_arrives(talk: Conversation) -> None:
+    results = [talk.call_server("load_skill", name="long-ledger")]
+    # A host may put lines of its own before the result.
+    paged = PAGE.search(results[0][:500])
+    pages = int(paged[2]) if paged else 1
+    expect(pages <= 20, f"there are {pages} pages")
+    for page in range(2, pages + 1):
+        results.append(talk.call_server("load_skill", name="long-ledger", page=page))
+    # The latest request is what counts, since a host may shorten earlier results.
+    sent = text_of(talk.request)
+    missing = sum(line not in sent for line in skills.LONG_LINES)
+    problem = f"{missing} of {len(skills.LONG_LINES)} lines are missing after {pages} result(s)"
+    expect(missing == 0, problem, results[0])
+
+
+def script_runs(talk: Conversation, name: str, within: Path) -> None:
+    result = talk.call_server("load_skill", name=name)
+    found = re.search(r"Run `(/[^`]*/scripts/x\.sh)`", result)
+    expect(found is not None, "the model is not told where the script is", result)
+    assert found
+    script = found[1]
+    expect(Path(script).resolve().is_relative_to(within), f"{script} is not in {within}")
+    output = talk.call(talk.host.shell(shlex.quote(script)))
+    expect(f"answer 42 from {script}" in output, "the script did not run", output)
+
+
+def added_skill_loads(talk: Conversation, root: Path) -> None:
+    body = "This skill came after the conversation began."
+    skills.write_skill(root, "latecomer", "Arrive late.", body)
+    # The wait doubles, because hosts stop a model that repeats one call many times.
+    for seconds in (1, 2, 4, 8):
+        time.sleep(seconds)
+        result = talk.call_server("load_skill", name="latecomer")
+        if body in result:
+            break
+    expect(body in result, "the new skill did not load", result)

@@ -1,0 +1,1 @@
+"""How to run each host headless, one in each module."""

@@ -1,0 +1,31 @@
+"""Gemini CLI."""
+
+from pathlib import Path
+
+from hosts.apis.base import Call
+from hosts.apis.gemini import Gemini
+from hosts.setups.base import Host, Launch, Server, write_json
+
+
+class GeminiCli(Host):
+    name = "gemini"
+    api = Gemini()
+    tool_prefix = "mcp_skills_"
+    skills_folder = ".gemini/skills"
+
+    def configure(self, home: Path, model_url: str, server: Server | None) -> Launch:
+        settings = {
+            "mcpServers": {"skills": server.entry()} if server else {},
+            "security": {
+                "auth": {"selectedType": "gemini-api-key"},
+                "folderTrust": {"enabled": False},
+            },
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        write_json(home / ".gemini/settings.json", settings)
+        env = {"GOOGLE_GEMINI_BASE_URL": model_url, "GEMINI_API_KEY": "unused"}
+        # With no model named, it first asks another model to choose one.
+        return Launch(["--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--prompt"], env)
+
+    def shell(self, command: str) -> Call:
+        return Call("run_shell_command", {"command": command})
