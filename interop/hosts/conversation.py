@@ -68,7 +68,7 @@ class Conversation:
 
 @contextmanager
 def converse(
-    host: Host, folder: Path, records: Path, server: Server | None, message: list[str]
+    host: Host, folder: Path, records: Path, server: Server | None, arguments: list[str]
 ) -> Iterator[Conversation]:
     """Starts the host with its home, its project and its temporary files in `folder`."""
     require_loopback_only()
@@ -90,7 +90,7 @@ def converse(
     }
     with (records / "host.log").open("wb") as log:
         process = subprocess.Popen(
-            [str(program), *launch.arguments, *message],
+            [str(program), *launch.arguments, *arguments],
             cwd=folder / "project",
             env=env | launch.env,
             stdin=subprocess.DEVNULL,

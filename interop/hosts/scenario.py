@@ -37,9 +37,11 @@ class Scenario:
 
         # No host's index has room for this many, so search has something to find.
         many = skills.write_generated(scratch / "many", 1500)
+        self.workspace.cache.mkdir()
+        arguments = self.host.allow_scripts([own, self.workspace.cache]) + self.host.message("Hi.")
         with (
-            self.check("the host talks to the model to the end"),
-            self.workspace.converse("tools", [scratch / "many", own, archive]) as talk,
+            self.check("the host starts with 1,500 skills served"),
+            self.workspace.converse("tools", [scratch / "many", own, archive], arguments) as talk,
         ):
             with self.check("search finds a skill that is not in the index"):
                 search_finds(talk, list(many))
@@ -60,8 +62,11 @@ class Scenario:
         if self.host.no_prompts:
             print(f"skip  {self.host.name}: {title} ({self.host.no_prompts})")
             return
-        command = self.host.slash_command("greeting", "Marguerite")
-        with self.check(title), self.workspace.converse("prompt", [own], command) as talk:
+        # One word, since Claude Code gives a prompt's argument no more.
+        command = self.host.slash_command("welcome-guest", "Marguerite")
+        # It comes last of many, since some hosts read only the first pages of a list.
+        roots = [scratch / "many", own]
+        with self.check(title), self.workspace.converse("prompt", roots, command) as talk:
             filled = "Welcome the guest <Marguerite> warmly." in text_of(talk.first_request)
             expect(filled, "the model was not sent the skill with its argument filled in")
 
@@ -79,7 +84,11 @@ class Scenario:
 
 def expect(condition: bool, problem: str, result: str = "") -> None:
     if not condition:
-        raise CheckError(f"{problem}. The result starts:\n{result[:400]}" if result else problem)
+        raise failure(problem, result)
+
+
+def failure(problem: str, result: str) -> CheckError:
+    return CheckError(f"{problem}. The result starts:\n{result[:400]}" if result else problem)
 
 
 def mentioned(names: list[str], talk: Conversation) -> set[str]:
@@ -105,14 +114,14 @@ def index_starts_with_one_line(talk: Conversation, names: list[str]) -> None:
     shown = text_of(talk.request)
     for listed in (tool for result in talk.server_results() for tool in result.get("tools", [])):
         expect(listed["description"].strip() in shown, f"{listed['name']}'s description is cut")
-    expect(bool(mentioned(names, talk)), "the model is told no name, even with the tools in view")
+    index_names_all(talk, names)
 
 
 def search_finds(talk: Conversation, names: list[str]) -> None:
     for tool in TOOLS:
         talk.bring_into_view(tool)
     unknown = sorted(set(names) - mentioned(names, talk))
-    expect(bool(unknown), "every skill is in the index")
+    expect(bool(unknown), "all 1,500 skills are in the index, which leaves nothing to search for")
     name = unknown[-1]
     result = talk.call_server("list_skills", query=f"help with {name.replace('-', ' ')}")
     expect(name in result, f"{name} was not found", result)
@@ -136,8 +145,8 @@ def long_skill_arrives(talk: Conversation) -> None:
 def script_runs(talk: Conversation, name: str, within: Path) -> None:
     result = talk.call_server("load_skill", name=name)
     found = re.search(r"Run `(/[^`]*/scripts/x\.sh)`", result)
-    expect(found is not None, "the model is not told where the script is", result)
-    assert found
+    if not found:
+        raise failure("the model is not told where the script is", result)
     script = found[1]
     expect(Path(script).resolve().is_relative_to(within), f"{script} is not in {within}")
     output = talk.call(talk.host.shell(shlex.quote(script)))

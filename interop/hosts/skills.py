@@ -62,7 +62,7 @@ def write_generated(root: Path, count: int) -> dict[str, str]:
 def write_test_skills(root: Path, archive: Path) -> None:
     """Writes the skills that the scripted model follows, one of them into a zip."""
     write_skill(root, "long-ledger", "Reconcile a ledger.", "\n".join(LONG_LINES))
-    write_skill(root, "greeting", "Greet a guest.", "Welcome the guest <$ARGUMENTS> warmly.")
+    write_skill(root, "welcome-guest", "Greet a guest.", "Welcome the guest <$ARGUMENTS> warmly.")
 
     folder = write_skill(root, "harbour", "Plan a visit by boat.", "Read references/hours.md.")
     (folder / "references").mkdir()

@@ -25,11 +25,11 @@ class Workspace:
         return self.scratch / name / "project"
 
     def converse(
-        self, name: str, roots: list[Path], message: list[str] | None = None
+        self, name: str, roots: list[Path], arguments: list[str] | None = None
     ) -> AbstractContextManager[Conversation]:
         """Starts the host with a server of these roots, or with no server if there are none."""
         command = [str(self.skillwire), "serve", *map(str, roots)]
         server = Server(command, {"SKILLWIRE_CACHE_DIR": str(self.cache)}) if roots else None
         shutil.rmtree(self.records / name, ignore_errors=True)
-        message = message or self.host.message("Hello.")
-        return converse(self.host, self.scratch / name, self.records / name, server, message)
+        arguments = arguments or self.host.message("Hello.")
+        return converse(self.host, self.scratch / name, self.records / name, server, arguments)

@@ -50,12 +50,16 @@ class Host(ABC):
         """A call of the host's own shell tool."""
 
     def message(self, text: str) -> list[str]:
-        """The last arguments, which give the user's message."""
+        """The arguments that give the user's message."""
         return [text]
 
+    def allow_scripts(self, folders: list[Path]) -> list[str]:
+        """The arguments with which a user lets scripts in these folders run, if it takes any."""
+        return []
+
     def slash_command(self, prompt: str, words: str) -> list[str]:
-        """The last arguments, when the user calls a prompt of the server."""
-        return self.message(f"/{prompt} {words}")
+        """The arguments with which the user calls a prompt of the server."""
+        raise NotImplementedError(self.no_prompts)
 
     def find_tool(self, tool: str) -> Call | None:
         """The call that brings a deferred tool into view, if the host defers tools."""

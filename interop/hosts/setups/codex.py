@@ -36,7 +36,7 @@ class Codex(Host):
                 "[mcp_servers.skills.env]",
                 *(f"{name} = {json.dumps(value)}" for name, value in server.env.items()),
             ]
-        (home / ".codex").mkdir()
+        (home / ".codex").mkdir(exist_ok=True)
         (home / ".codex/config.toml").write_text("\n".join(lines))
         return Launch(["exec", "--skip-git-repo-check"], {})
 

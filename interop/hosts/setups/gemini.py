@@ -25,7 +25,19 @@ class GeminiCli(Host):
         write_json(home / ".gemini/settings.json", settings)
         env = {"GOOGLE_GEMINI_BASE_URL": model_url, "GEMINI_API_KEY": "unused"}
         # With no model named, it first asks another model to choose one.
-        return Launch(["--model", "gemini-2.5-pro", "--approval-mode", "yolo", "--prompt"], env)
+        return Launch(["--model", "gemini-2.5-pro", "--approval-mode", "yolo"], env)
+
+    def message(self, text: str) -> list[str]:
+        return ["--prompt", text]
+
+    def allow_scripts(self, folders: list[Path]) -> list[str]:
+        # A command with a path from a tool's result needs the user's consent, unless the path is
+        # in the workspace. Headless there is nobody to ask, so the command would be refused.
+        return [f"--include-directories={folder}" for folder in folders]
+
+    def slash_command(self, prompt: str, words: str) -> list[str]:
+        # Bare words fill only required arguments, so an optional one has to be named.
+        return self.message(f'/{prompt} --arguments="{words}"')
 
     def shell(self, command: str) -> Call:
         return Call("run_shell_command", {"command": command})
