@@ -90,7 +90,7 @@ def converse(
     }
     with (records / "host.log").open("wb") as log:
         process = subprocess.Popen(
-            [str(program), *launch.arguments, *arguments],
+            host.command(program, launch.arguments + arguments),
             cwd=folder / "project",
             env=env | launch.env,
             stdin=subprocess.DEVNULL,

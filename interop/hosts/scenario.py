@@ -37,8 +37,7 @@ class Scenario:
 
         # No host's index has room for this many, so search has something to find.
         many = skills.write_generated(scratch / "many", 1500)
-        self.workspace.cache.mkdir()
-        arguments = self.host.allow_scripts([own, self.workspace.cache]) + self.host.message("Hi.")
+        arguments = self.host.with_consent()
         with (
             self.check("the host starts with 1,500 skills served"),
             self.workspace.converse("tools", [scratch / "many", own, archive], arguments) as talk,

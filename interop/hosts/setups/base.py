@@ -53,9 +53,13 @@ class Host(ABC):
         """The arguments that give the user's message."""
         return [text]
 
-    def allow_scripts(self, folders: list[Path]) -> list[str]:
-        """The arguments with which a user lets scripts in these folders run, if it takes any."""
-        return []
+    def with_consent(self) -> list[str]:
+        """The arguments for a conversation in which the user lets a skill's script run."""
+        return self.message("Hello.")
+
+    def command(self, program: Path, arguments: list[str]) -> list[str]:
+        """The whole command that starts the host."""
+        return [str(program), *arguments]
 
     def slash_command(self, prompt: str, words: str) -> list[str]:
         """The arguments with which the user calls a prompt of the server."""

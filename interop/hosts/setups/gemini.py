@@ -1,5 +1,6 @@
 """Gemini CLI."""
 
+import sys
 from pathlib import Path
 
 from hosts.apis.base import Call
@@ -30,10 +31,14 @@ class GeminiCli(Host):
     def message(self, text: str) -> list[str]:
         return ["--prompt", text]
 
-    def allow_scripts(self, folders: list[Path]) -> list[str]:
-        # A command with a path from a tool's result needs the user's consent, unless the path is
-        # in the workspace. Headless there is nobody to ask, so the command would be refused.
-        return [f"--include-directories={folder}" for folder in folders]
+    def with_consent(self) -> list[str]:
+        # It asks before it runs a script that a tool's result named, in every approval mode.
+        # With --prompt there is nobody to ask, so it refuses.
+        return ["--acp"]
+
+    def command(self, program: Path, arguments: list[str]) -> list[str]:
+        user = [sys.executable, str(Path(__file__).parent.parent / "acp_user.py")]
+        return (user if "--acp" in arguments else []) + super().command(program, arguments)
 
     def slash_command(self, prompt: str, words: str) -> list[str]:
         # Bare words fill only required arguments, so an optional one has to be named.
