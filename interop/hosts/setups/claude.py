@@ -22,6 +22,8 @@ class Claude(Host):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             # It defers tools by default, but only with Anthropic's own URL.
             "ENABLE_TOOL_SEARCH": "true",
+            # Otherwise the first turn starts without a server that is slow to answer.
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
         }
         return Launch(["--allowedTools", "Bash,mcp__skills", "--print"], env)
 
