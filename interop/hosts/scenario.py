@@ -37,10 +37,9 @@ class Scenario:
 
         # No host's index has room for this many, so search has something to find.
         many = skills.write_generated(scratch / "many", 1500)
-        arguments = self.host.with_consent()
         with (
             self.check("the host starts with 1,500 skills served"),
-            self.workspace.converse("tools", [scratch / "many", own, archive], arguments) as talk,
+            self.workspace.converse("tools", [scratch / "many", own]) as talk,
         ):
             with self.check("search finds a skill that is not in the index"):
                 search_finds(talk, list(many))
@@ -50,12 +49,18 @@ class Scenario:
                 hours = "references/hours.md"
                 result = talk.call_server("read_skill_file", name="harbour", path=hours)
                 expect(skills.REFERENCE in result, "the reference's text is missing", result)
+            with self.check("a skill added meanwhile loads"):
+                added_skill_loads(talk, own)
+
+        # Apart from the rest, because Gemini CLI cuts no result in the mode that allows consent.
+        with (
+            self.check("the host starts with a zip served"),
+            self.workspace.converse("scripts", [own, archive], self.host.with_consent()) as talk,
+        ):
             with self.check("a script runs from a folder"):
                 script_runs(talk, "folder-script", own / "folder-script")
             with self.check("a script runs from a zip"):
                 script_runs(talk, "zip-script", self.workspace.cache)
-            with self.check("a skill added meanwhile loads"):
-                added_skill_loads(talk, own)
 
         title = "a prompt works as a slash command"
         if self.host.no_prompts:
