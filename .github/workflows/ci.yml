@@ -24,6 +24,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup toolchain install 1.95 --profile default && rustup override set 1.95
+      # The real hosts run in a network namespace of their own, which Ubuntu forbids by default.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   thorough:

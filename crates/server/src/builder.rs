@@ -224,7 +224,7 @@ impl Builder {
         let rule = file.clone();
         // It keeps its results, so it must come before the rules whose answers may change.
         self.rules
-            .insert(0, Box::new(move |all, origin, caller| rule.restrict(all, origin, caller)));
+            .insert(0, Box::new(move |all, kind, caller| rule.restrict(all, kind, caller)));
         Ok(self.authenticator(file))
     }
 
