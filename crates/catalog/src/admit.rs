@@ -94,6 +94,7 @@ fn skill_of(discovered: &DiscoveredSkill, source: usize, prefix: &str) -> Option
             identity: discovered.identity.clone(),
             is_linked: discovered.is_linked,
             is_repaired: discovered.diagnostics.iter().any(|found| found.problem.is_repair()),
+            passed_over: None,
         };
         let path = mirrored_path(prefix, &discovered.folder, &content.document.name).into();
         let folder = join(prefix, &discovered.folder).into();

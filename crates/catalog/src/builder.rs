@@ -16,7 +16,7 @@ use crate::{
     inventory::Inventory,
     limits::Limits,
     root::Root,
-    runner::{Runner, Setup, in_parallel},
+    runner::{Runner, in_parallel},
     settings::Settings,
     snapshot::Snapshot,
     source::Source,
@@ -39,16 +39,21 @@ pub struct Builder {
 
 /// Makes a fresh source for each catalog, so that a builder can be cloned.
 #[derive(Clone)]
-struct Recipe {
-    prefix: Option<String>,
-    open: Arc<OpenSource>,
+enum Recipe {
+    /// The root at this position in `roots`.
+    Root(usize),
+    Custom {
+        prefix: Option<String>,
+        make: Arc<dyn Fn() -> Box<dyn Source> + Send + Sync>,
+    },
 }
-
-type OpenSource = dyn Fn(Setup) -> Result<Box<dyn Source>, Error> + Send + Sync;
 
 impl fmt::Debug for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").field("prefix", &self.prefix).finish_non_exhaustive()
+        match self {
+            Self::Root(at) => f.debug_tuple("Root").field(at).finish(),
+            Self::Custom { prefix, .. } => f.debug_tuple("Source").field(prefix).finish(),
+        }
     }
 }
 
@@ -74,10 +79,8 @@ impl Catalog {
 impl Builder {
     /// Adds a root. Where two want the same URI, the earlier root has it.
     pub fn root(mut self, root: impl Into<Root>) -> Self {
-        let root: Root = root.into();
-        self.roots.push(root.clone());
-        let prefix = root.prefix.clone();
-        self.sources.push(Recipe { prefix, open: Arc::new(move |setup| root.open(setup)) });
+        self.sources.push(Recipe::Root(self.roots.len()));
+        self.roots.push(root.into());
         self
     }
 
@@ -87,7 +90,8 @@ impl Builder {
     /// roots want the same URI, the earlier has it.
     pub fn source(mut self, prefix: &str, source: impl Source + Clone + Sync) -> Self {
         let prefix = (!prefix.is_empty()).then(|| prefix.to_owned());
-        self.sources.push(Recipe { prefix, open: Arc::new(move |_| Ok(Box::new(source.clone()))) });
+        self.sources
+            .push(Recipe::Custom { prefix, make: Arc::new(move || Box::new(source.clone())) });
         self
     }
 
@@ -129,6 +133,16 @@ impl Builder {
     /// Skips the skills that would need a repair. Off by default.
     pub fn strict(mut self, on: bool) -> Self {
         self.settings.is_strict = on;
+        self
+    }
+
+    /// Marks the skills that their author does not mean for others. Off by default.
+    ///
+    /// It goes by each root's plugin and marketplace manifests, by the folders that a skill lies in,
+    /// and by `metadata.internal`. A marked skill stays in the snapshot, with its
+    /// [`passed_over`](crate::Skill::passed_over) set.
+    pub fn as_published(mut self, on: bool) -> Self {
+        self.settings.is_as_published = on;
         self
     }
 
@@ -211,6 +225,11 @@ impl Builder {
         &self.roots
     }
 
+    /// The roots that have been added, to be changed in place.
+    pub fn roots_mut(&mut self) -> &mut [Root] {
+        &mut self.roots
+    }
+
     /// Scans once, blocking, and logs no diagnostic.
     ///
     /// # Errors
@@ -259,8 +278,16 @@ impl Builder {
         }
         let (settings, roots) = (Arc::new(settings), Arc::default());
         let mut runners = Vec::new();
-        for Recipe { prefix, open } in self.sources {
-            runners.push(Runner::new(&settings, &roots, prefix, &*open)?);
+        for recipe in self.sources {
+            runners.push(match recipe {
+                Recipe::Root(at) => {
+                    let root = &self.roots[at];
+                    Runner::new(&settings, &roots, root.prefix.clone(), |setup| root.open(setup))?
+                }
+                Recipe::Custom { prefix, make } => {
+                    Runner::new(&settings, &roots, prefix, |_| Ok(make()))?
+                }
+            });
         }
         if !self.drafts.is_empty() {
             let code = CodeSource::new(self.drafts, &settings)

@@ -11,6 +11,7 @@ use crate::{
     discovered::Discovery,
     draft::Draft,
     file::ReadError,
+    published::Listing,
     settings::Settings,
     skill::Skill,
 };
@@ -110,6 +111,8 @@ pub(crate) struct Announcement {
     pub(crate) diagnostics: Option<Vec<Diagnostic>>,
     /// Says whether the source's top is that of a repository, where plain Markdown is no skill.
     pub(crate) is_repository: Option<bool>,
+    /// Replaces what the source's manifests list.
+    pub(crate) listing: Option<Listing>,
 }
 
 impl Announcement {

@@ -9,6 +9,7 @@ use crate::{
     discovered::Discovery,
     names,
     place::place,
+    published::{self, Listing},
     runner::Runner,
     settings::Settings,
     snapshot::Snapshot,
@@ -26,6 +27,7 @@ struct Announced {
     by_path: BTreeMap<Arc<Path>, Arc<Discovery>>,
     diagnostics: Vec<Diagnostic>,
     is_repository: bool,
+    listing: Listing,
 }
 
 impl Inventory {
@@ -37,8 +39,15 @@ impl Inventory {
 
     /// Applies what the source of this number has announced. Returns whether anything changed.
     pub(crate) fn apply(&mut self, number: usize, announcement: Announcement) -> bool {
-        let Announcement { added, removed, kept, removes_others, diagnostics, is_repository } =
-            announcement;
+        let Announcement {
+            added,
+            removed,
+            kept,
+            removes_others,
+            diagnostics,
+            is_repository,
+            listing,
+        } = announcement;
         let source = &mut self.sources[number];
         let count = source.by_path.len();
         for path in &removed {
@@ -67,6 +76,10 @@ impl Inventory {
             has_changed |= source.is_repository != is_repository;
             source.is_repository = is_repository;
         }
+        if let Some(listing) = listing {
+            has_changed |= source.listing != listing;
+            source.listing = listing;
+        }
         has_changed
     }
 
@@ -85,7 +98,13 @@ impl Inventory {
             diagnostics.extend_from_slice(&source.diagnostics);
             groups.push(Group { prefix, is_repository: source.is_repository, skills });
         }
-        let skills = admit(groups, &self.settings, &mut diagnostics);
+        let mut skills = admit(groups, &self.settings, &mut diagnostics);
+        if self.settings.is_as_published {
+            for skills in skills.chunk_by_mut(|a, b| a.0.origin.source == b.0.origin.source) {
+                let listing = &self.sources[skills[0].0.origin.source].listing;
+                published::mark(skills, listing);
+            }
+        }
         diagnostics.extend(self.settings.filters.unused());
         Snapshot::new(place(skills), diagnostics)
     }

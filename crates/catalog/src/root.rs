@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     error::Error,
-    git::remote::Remote,
+    git::{pasted, remote::Remote},
     runner::Setup,
     source::Source,
     sources::{folder::FolderSource, git::GitSource},
@@ -40,8 +40,56 @@ impl Root {
     ///
     /// If the address is malformed.
     pub fn git(address: &str) -> Result<Self, Error> {
-        let remote = Remote::parse(address).map_err(Error::GitAddress)?;
-        Ok(Self { address: Address::Git(remote.into()), prefix: None })
+        Remote::parse(address).map(Self::of_remote).map_err(Error::GitAddress)
+    }
+
+    /// The folder, file or repository that a user typed or pasted. `None` for any other URL.
+    ///
+    /// A repository is `owner/repo` on GitHub, the URL of a project, folder or `SKILL.md` on GitHub
+    /// or GitLab, a URL that ends in `.git`, an `ssh://` or `file://` URL, `USER@HOST:PATH`, or as
+    /// for [`Self::git`]. A path that exists wins. A relative path starts at `base`.
+    ///
+    /// ```
+    /// use skillwire_catalog::Root;
+    ///
+    /// let root = Root::parse("anthropics/skills", "".as_ref())?.unwrap();
+    /// assert_eq!(root.clone_address().unwrap(), "git+https://github.com/anthropics/skills");
+    /// assert!(Root::parse("https://example.com/mcp", "".as_ref())?.is_none());
+    /// # Ok::<(), skillwire_catalog::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If it has the form of a repository's address, and is malformed.
+    pub fn parse(text: &str, base: &Path) -> Result<Option<Self>, Error> {
+        let path = base.join(text);
+        let is_url =
+            text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\']));
+        if !is_url && path.symlink_metadata().is_ok() {
+            return Ok(Some(Self::new(path)));
+        }
+        match pasted::parse(text) {
+            Some(remote) => Ok(Some(Self::of_remote(remote.map_err(Error::GitAddress)?))),
+            None => Ok((!is_url).then(|| Self::new(path))),
+        }
+    }
+
+    fn of_remote(remote: Remote) -> Self {
+        Self { address: Address::Git(remote.into()), prefix: None }
+    }
+
+    /// Serves this commit of a git root, wherever its ref is now. Any other root is unchanged.
+    ///
+    /// It shares its cache with the unpinned root, and needs no network if the commit is there.
+    ///
+    /// # Errors
+    ///
+    /// If `commit` is not a full commit id.
+    pub fn at_commit(mut self, commit: &str) -> Result<Self, Error> {
+        if let Address::Git(remote) = &mut self.address {
+            remote.pin_to(commit).map_err(Error::GitAddress)?;
+        }
+        Ok(self)
     }
 
     /// Puts its skills under `skill://PREFIX/`.
@@ -57,9 +105,21 @@ impl Root {
     }
 
     /// If it is a git root, its address as `git+URL#REF[:SUBDIR]`, with no credentials.
+    ///
+    /// In a URL with `/tree/BRANCH/PATH`, it takes the first segment for the branch. To open the
+    /// root again, use [`Self::clone_address`].
     pub fn git_address(&self) -> Option<String> {
         let Address::Git(remote) = &self.address else { return None };
-        Some(remote.to_string())
+        Some(remote.short_form())
+    }
+
+    /// If it is a git root, an address with no credentials from which [`Self::parse`] gives it back.
+    ///
+    /// That is `git+URL[#REF[:SUBDIR]]`, or a URL with `/tree/BRANCH/PATH` if only the remote can
+    /// tell where the branch ends. It keeps an SSH user, and omits a [pin](Self::at_commit).
+    pub fn clone_address(&self) -> Option<String> {
+        let Address::Git(remote) = &self.address else { return None };
+        Some(remote.address())
     }
 
     /// The repository's name, if it is a git root.

@@ -70,6 +70,7 @@ impl Runner {
                 name,
                 prefix,
                 revision: None,
+                commit: None,
                 last_success: None,
                 error: None,
                 has_delivered: false,
@@ -99,6 +100,7 @@ impl Runner {
             }
             let scanned = self.source.scan(&mut changes);
             self.status.revision = self.source.revision();
+            self.status.commit = self.source.commit();
             scanned
         }));
         let mut announcement = changes.announcement;

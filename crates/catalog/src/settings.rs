@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     /// Whether a link may leave its skill only for one of the `link_targets`.
     pub(crate) confines_links: bool,
     pub(crate) always_polls: bool,
+    /// Whether to mark the skills that an author does not mean for others.
+    pub(crate) is_as_published: bool,
 }
 
 impl Settings {

@@ -1,6 +1,7 @@
 //! One skill, wherever its files are.
 
 use std::{
+    fmt,
     path::Path,
     sync::{Arc, OnceLock},
 };
@@ -51,6 +52,32 @@ pub(crate) struct Origin {
     /// Whether the way to that file goes through a link.
     pub(crate) is_linked: bool,
     pub(crate) is_repaired: bool,
+    pub(crate) passed_over: Option<PassedOver>,
+}
+
+/// Why a skill is taken to be not meant for others. See [`Skill::passed_over`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PassedOver {
+    /// Its source has plugin or marketplace manifests, which leave it out.
+    Unlisted,
+    /// It lies among tests, or among another skill's examples.
+    Fixture,
+    /// It is a blank to start other skills from.
+    Template,
+    /// Its frontmatter sets `metadata.internal`.
+    Internal,
+}
+
+impl fmt::Display for PassedOver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unlisted => "unlisted",
+            Self::Fixture => "test fixture",
+            Self::Template => "template",
+            Self::Internal => "internal",
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -155,6 +182,13 @@ impl Skill {
     /// False if the author set `disable-model-invocation`.
     pub fn is_model_invocable(&self) -> bool {
         self.document().is_model_invocable
+    }
+
+    /// Why an install should leave it out unless it is asked for by name, if it should.
+    ///
+    /// Always `None` without [`Builder::as_published`](crate::Builder::as_published).
+    pub fn passed_over(&self) -> Option<PassedOver> {
+        self.0.origin.passed_over
     }
 
     /// Whether its content may differ from one request to the next.
@@ -288,6 +322,12 @@ impl Skill {
         }
         let Placed { folder, content, origin, .. } = &*self.0;
         Self(Arc::new(Placed::new(path, folder.clone(), content.clone(), origin.clone())))
+    }
+
+    pub(crate) fn passed_over_as(&self, reason: PassedOver) -> Self {
+        let Placed { path, folder, content, origin, .. } = &*self.0;
+        let origin = Origin { passed_over: Some(reason), ..origin.clone() };
+        Self(Arc::new(Placed::new(path.clone(), folder.clone(), content.clone(), origin)))
     }
 
     /// The same skill with only the supporting files that `keep` accepts. `None` if that is all.

@@ -32,4 +32,9 @@ pub trait Source: Send + 'static {
     fn revision(&self) -> Option<String> {
         None
     }
+
+    /// The full id of the commit that it serves now, if it is a repository.
+    fn commit(&self) -> Option<String> {
+        None
+    }
 }

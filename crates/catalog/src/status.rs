@@ -14,6 +14,8 @@ pub struct SourceStatus {
     pub prefix: Option<String>,
     /// Its [revision](crate::Source::revision) after its last scan.
     pub revision: Option<String>,
+    /// The full id of the [commit](crate::Source::commit) that it serves, if it is a repository.
+    pub commit: Option<String>,
     /// When a scan of it last succeeded.
     pub last_success: Option<SystemTime>,
     /// Why its last scan failed, if it did. Its last good skills are still served.

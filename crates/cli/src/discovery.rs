@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use clap::builder::{BoolishValueParser, OsStringValueParser, TypedValueParser};
 use skillwire_catalog::{Builder, Limits, Root};
 use skillwire_client::syntax::split_label;
@@ -75,14 +76,13 @@ pub(crate) fn any_path() -> impl TypedValueParser<Value = PathBuf> {
 pub(crate) fn root(text: &Path) -> anyhow::Result<Root> {
     let Some(text) = text.to_str() else { return Ok(Root::new(text)) };
     let (prefix, place) = split_label(text);
-    let root = match place.split_once("://") {
-        _ if place.starts_with("git+") && !Path::new(place).exists() => Root::git(place)?,
-        // It may hold a token, so it is not repeated.
-        Some(_) => {
-            anyhow::bail!("a root cannot be a plain URL; write a git repository as git+URL#REF")
-        }
-        None => Root::new(expand_home(place)),
+    let expanded = expand_home(place);
+    let Some(place) = expanded.to_str() else {
+        return Ok(prefix.into_iter().fold(Root::new(expanded), Root::prefix));
     };
+    // The URL may hold a token, so it is not repeated.
+    let root = Root::parse(place, Path::new(""))?
+        .context("a root cannot be a plain URL; write a git repository as git+URL#REF")?;
     Ok(prefix.into_iter().fold(root, Root::prefix))
 }
 

@@ -9,7 +9,7 @@ use skillwire_client::{
 
 use crate::{answer::Answer, discovery::expand_home, signal};
 
-pub(crate) const HELP: &str = "A path, an http(s):// URL, git+URL#REF, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
+pub(crate) const HELP: &str = "A path, a repository (OWNER/REPO, its URL, or git+URL#REF), a server's http(s):// URL, or `stdio:COMMAND LINE`, each with an optional `LABEL=` in front";
 
 /// How to talk to servers.
 #[derive(clap::Args)]

@@ -73,10 +73,10 @@ pub use origin::Status;
 pub use prompt::Prompt;
 pub use registry::Registry;
 pub use session::{Session, listing::Listing};
-pub use skillwire_catalog::Skill;
+pub use skillwire_catalog::{PassedOver, Skill};
 pub use skillwire_protocol as protocol;
 pub use skillwire_protocol::{Dialect, Digest, SkillUri, mcp::Era, text};
-pub use source::Source;
+pub use source::{Address, Source};
 pub use tool::Tool;
 pub use transport::inbox::Notification;
 

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use skillwire_catalog::{self as catalog, Catalog};
+use skillwire_catalog::{self as catalog, Catalog, Root};
 use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -15,7 +15,7 @@ use crate::{
     credentials::{CredentialRequest, Credentials},
     error::{BoxError, Error, ErrorKind},
     limits::Limits,
-    syntax::{CommandLine, is_label_char, split_label},
+    syntax::{CommandLine, is_label_char, split_label_in},
     transport::{
         address::{HttpAddress, Stream},
         channel::RpcChannel,
@@ -24,8 +24,9 @@ use crate::{
 
 /// A server or a local folder, under a label that the host assigns.
 ///
-/// It parses from `PATH`, `URL`, `git+URL#REF` or `stdio:COMMAND LINE`, with an optional
-/// `LABEL=` in front. A default label is the folder's name, the URL's host or the program's name.
+/// It parses from a path or a repository as for [`Root::parse`], a server's URL, or
+/// `stdio:COMMAND LINE`, with an optional `LABEL=` in front. A default label is the folder's name,
+/// the URL's host or the program's name.
 /// It is never a whole URL or command, which may hold a token, nor the name that a server gives itself.
 #[derive(Clone)]
 #[must_use]
@@ -38,6 +39,21 @@ pub struct Source {
     pub(crate) skipped_folder: Option<PathBuf>,
     pub(crate) dialects: DialectChoice,
     pub(crate) era: Option<Era>,
+}
+
+/// Where a [`Source`] is, with no credentials.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Address {
+    /// A folder, an archive or a Markdown file.
+    Path(PathBuf),
+    /// A repository, as [`Root::clone_address`] writes it. It parses back to the same source.
+    Git(String),
+    /// A server's URL, with no user, password or query.
+    Url(String),
+    /// A server that is started as a child process.
+    Command,
+    /// A stream, a catalog that has not exactly one root, or a source that cannot be used.
+    Other,
 }
 
 #[derive(Clone)]
@@ -99,10 +115,78 @@ impl Source {
 
     /// The skills in a local folder, repaired as a server would repair them.
     pub fn folder(path: impl AsRef<Path>) -> Self {
-        let path = path.as_ref();
-        let real = path.canonicalize().unwrap_or_default();
-        let name = path.file_name().or(real.file_name()).map(|name| name.to_string_lossy());
-        Self::new(Location::Local(Catalog::builder().root(path).into()), name.as_deref())
+        Self::root(Root::new(path.as_ref()))
+    }
+
+    fn root(root: Root) -> Self {
+        let folder_name = |path: &Path| {
+            let real = path.canonicalize().unwrap_or_default();
+            Some(path.file_name().or(real.file_name())?.to_string_lossy().into_owned())
+        };
+        let name = root.path().and_then(folder_name).or(root.repository().map(String::from));
+        Self::new(Location::Local(Catalog::builder().root(root).into()), name.as_deref())
+    }
+
+    /// Parses `text` as [`str::parse`] does, with a relative path starting at `base`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Setup`] if a command line or a repository's address is malformed.
+    pub fn parse_in(text: &str, base: &Path) -> Result<Self, Error> {
+        let (label, text) = split_label_in(text, base);
+        let source = if let Some(line) = text.strip_prefix("stdio:") {
+            let CommandLine { program, args, env, .. } = CommandLine::parse(line)?;
+            let source = Self::command(program, args);
+            env.into_iter().fold(source, |source, (name, value)| source.env(name, value))
+        } else {
+            let root =
+                Root::parse(text, base).map_err(|error| ErrorKind::Setup.caused_by(error))?;
+            root.map_or_else(|| Self::url(text), Self::root)
+        };
+        Ok(match label {
+            Some(label) => source.label(label),
+            None => source,
+        })
+    }
+
+    /// Where the source is, in a form that holds no credentials and so may be stored.
+    pub fn address(&self) -> Address {
+        let address = match &self.location {
+            Location::Local(builder) => match builder.roots() {
+                [root] => {
+                    let path = root.path().map(|path| Address::Path(path.into()));
+                    path.or_else(|| root.clone_address().map(Address::Git))
+                }
+                _ => None,
+            },
+            Location::Url(address) => without_credentials(&address.url).map(Address::Url),
+            Location::Command(_) => Some(Address::Command),
+            Location::Stream(_) | Location::Unusable(_) => None,
+        };
+        address.unwrap_or(Address::Other)
+    }
+
+    /// Reads this commit, wherever the ref is now, if this is a git repository.
+    ///
+    /// It needs no network if the commit was fetched before. With anything but a full commit id,
+    /// the source fails with [`ErrorKind::Setup`] when it is used.
+    pub fn at_commit(mut self, commit: &str) -> Self {
+        if let Location::Local(builder) = &mut self.location {
+            let pin = |root: &mut Root| root.clone().at_commit(commit).map(|pinned| *root = pinned);
+            if let Err(error) = builder.roots_mut().iter_mut().try_for_each(pin) {
+                self.location = Location::Unusable(ErrorKind::Setup.caused_by(error));
+            }
+        }
+        self
+    }
+
+    /// Marks the skills that their author does not mean for others, if this is a folder or a
+    /// repository. See [`Skill::passed_over`](crate::Skill::passed_over).
+    pub fn as_published(mut self, on: bool) -> Self {
+        if let Location::Local(builder) = self.location {
+            self.location = Location::Local(builder.as_published(on).into());
+        }
+        self
     }
 
     /// The skills of a local catalog with settings of your own.
@@ -233,31 +317,19 @@ impl Source {
     }
 }
 
+fn without_credentials(url: &str) -> Option<String> {
+    let mut url = url::Url::parse(url).ok()?;
+    url.set_username("").and(url.set_password(None)).ok()?;
+    url.set_query(None);
+    url.set_fragment(None);
+    Some(url.into())
+}
+
 impl FromStr for Source {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (label, text) = split_label(text);
-        let source = if let Some(line) = text.strip_prefix("stdio:") {
-            let CommandLine { program, args, env, .. } = CommandLine::parse(line)?;
-            let source = Self::command(program, args);
-            env.into_iter().fold(source, |source, (name, value)| source.env(name, value))
-        } else if text.starts_with("git+") && !Path::new(text).exists() {
-            let root =
-                catalog::Root::git(text).map_err(|error| ErrorKind::Setup.caused_by(error))?;
-            Self::new(
-                Location::Local(Catalog::builder().root(root.clone()).into()),
-                root.repository(),
-            )
-        } else if text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\'])) {
-            Self::url(text)
-        } else {
-            Self::folder(text)
-        };
-        Ok(match label {
-            Some(label) => source.label(label),
-            None => source,
-        })
+        Self::parse_in(text, Path::new(""))
     }
 }
 
@@ -271,6 +343,24 @@ impl fmt::Debug for Source {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_address_holds_no_credentials_and_a_path_starts_at_the_base() {
+        let base = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(base.path().join("a/here")).unwrap();
+        std::fs::create_dir(base.path().join("x=y")).unwrap();
+        let path = |path| Address::Path(base.path().join(path));
+        for (text, address) in [
+            ("a/here", path("a/here")),
+            ("x=y", path("x=y")),
+            ("./a/b", path("a/b")),
+            ("team=a/b", Address::Git("git+https://github.com/a/b".into())),
+            ("https://me:pw@example.com/mcp?k=v", Address::Url("https://example.com/mcp".into())),
+            ("stdio:server", Address::Command),
+        ] {
+            assert_eq!(Source::parse_in(text, base.path()).unwrap().address(), address, "{text}");
+        }
+    }
 
     #[test]
     fn a_default_label_gives_nothing_away() {

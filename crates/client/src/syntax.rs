@@ -15,8 +15,12 @@ use crate::error::{Error, ErrorKind};
 
 /// Splits `LABEL=` off the text of a source, unless the whole text is a path that exists.
 pub fn split_label(text: &str) -> (Option<&str>, &str) {
+    split_label_in(text, Path::new(""))
+}
+
+pub(crate) fn split_label_in<'a>(text: &'a str, base: &Path) -> (Option<&'a str>, &'a str) {
     let is_label = |label: &str| !label.is_empty() && label.chars().all(is_label_char);
-    match text.split_once('=').filter(|(label, _)| is_label(label) && !Path::new(text).exists()) {
+    match text.split_once('=').filter(|(label, _)| is_label(label) && !base.join(text).exists()) {
         Some((label, rest)) => (Some(label), rest),
         None => (None, text),
     }

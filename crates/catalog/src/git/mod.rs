@@ -7,6 +7,7 @@ pub(crate) mod checkout;
 mod credentials;
 mod extract;
 pub(crate) mod manifest;
+pub(crate) mod pasted;
 mod process;
 mod program;
 pub(crate) mod remote;

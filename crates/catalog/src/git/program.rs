@@ -67,20 +67,25 @@ pub(super) fn read_output<T>(
     if status.success() { Ok(value) } else { Err(damaged()) }
 }
 
-/// Runs a command that downloads into `repository`. The error may hold a secret.
-pub(super) fn download(mut command: Command, repository: &Path) -> io::Result<()> {
+/// Runs a command that downloads into `repository`, and gives what it prints. The error may hold a
+/// secret.
+pub(super) fn download(mut command: Command, repository: &Path) -> io::Result<String> {
     // Unlike a pipe, a file does not make us wait for a daemon that has inherited it.
-    let mut log = tempfile::tempfile_in(repository)?;
-    command.stdout(Stdio::null()).stderr(log.try_clone()?);
+    let (output, log) = (tempfile::tempfile_in(repository)?, tempfile::tempfile_in(repository)?);
+    command.stdout(output.try_clone()?).stderr(log.try_clone()?);
     let logged = || log.metadata().map_or(0, |metadata| metadata.len());
     let progress = || logged() + size_of(&repository.join("objects"));
     if supervise(command, TIMEOUTS, progress).map_err(cannot_run)?.success() {
-        return Ok(());
+        return Ok(String::from_utf8_lossy(&read_back(output)?).into());
     }
-    let mut said = Vec::new();
-    log.rewind()?;
-    log.take(1 << 20).read_to_end(&mut said)?;
-    Err(failure(&said))
+    Err(failure(&read_back(log)?))
+}
+
+fn read_back(mut file: fs::File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(1 << 20).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The error for a repository whose objects are not what their ids say.

@@ -1,7 +1,10 @@
 //! `git+URL#REF:SUBDIR`, and keeping its credentials out of all that is shown.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use skillwire_protocol::{SkillUri, text::one_line};
+
+/// What cannot stand for itself in a URL's path.
+const RESERVED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%').add(b'?');
 
 #[derive(Clone)]
 pub(crate) struct Remote {
@@ -12,6 +15,11 @@ pub(crate) struct Remote {
     pub(super) reference: String,
     /// Empty for the whole repository.
     pub(crate) subdir: String,
+    /// `BRANCH/PATH` from a web page's URL, where only the remote can tell the two apart. Until it
+    /// has, `reference` is the first segment and `subdir` is the rest.
+    page: Option<String>,
+    /// The commit to serve, wherever the ref is now.
+    pub(super) pin: Option<String>,
 }
 
 /// An HTTP URL with its credentials taken out and decoded.
@@ -37,16 +45,7 @@ impl Remote {
         let reference = if reference.is_empty() { "HEAD" } else { reference };
         let subdir = subdir.trim_start_matches("./").trim_matches('/');
         let subdir = if subdir == "." { "" } else { subdir };
-        let is_special = |c: char| c.is_control() || " ~^?*[\\".contains(c);
-        if reference.starts_with(['-', '+'])
-            || reference.contains(is_special)
-            || reference.contains("..")
-        {
-            return Err("its ref is not the name of a branch, a tag or a commit");
-        }
-        if !subdir.is_empty() && SkillUri::from_path(subdir).is_err() {
-            return Err("its folder is not a plain path inside the repository");
-        }
+        check_place(reference, subdir)?;
         let (public, secrets) = split_secrets(url)?;
         // A `/`, `?` or `#` in a token ends the authority early, and leaves the token as the host.
         if let Some(("http" | "https", place)) = public.split_once("://")
@@ -66,12 +65,82 @@ impl Remote {
             secrets,
             reference: reference.into(),
             subdir: subdir.into(),
+            page: None,
+            pin: None,
         })
+    }
+
+    /// The same repository at the `BRANCH/PATH` of a web page's URL.
+    pub(super) fn at_page(self, page: &str) -> Result<Self, &'static str> {
+        let (reference, subdir) = page.split_once('/').unwrap_or((page, ""));
+        check_place(reference, subdir)?;
+        let is_certain = subdir.is_empty() || reference == "HEAD" || is_object_id(reference);
+        let page = (!is_certain).then(|| page.into());
+        Ok(Self { reference: reference.into(), subdir: subdir.into(), page, ..self })
+    }
+
+    pub(super) fn is_ambiguous(&self) -> bool {
+        self.page.is_some()
+    }
+
+    /// Each way to split an ambiguous address into a ref and a folder, the shortest ref first.
+    pub(super) fn readings(&self) -> impl Iterator<Item = Self> {
+        let splits = self.page.iter().flat_map(|page| {
+            let splits = page.match_indices('/').map(|(at, _)| (&page[..at], &page[at + 1..]));
+            splits.chain([(page.as_str(), "")])
+        });
+        splits.filter(|(name, subdir)| check_place(name, subdir).is_ok()).map(|(name, subdir)| {
+            Self { reference: name.into(), subdir: subdir.into(), page: None, ..self.clone() }
+        })
+    }
+
+    pub(crate) fn pin_to(&mut self, commit: &str) -> Result<(), &'static str> {
+        if !is_object_id(commit) {
+            return Err("its commit is not a full id of 40 or 64 hexadecimal digits");
+        }
+        self.pin = Some(commit.to_ascii_lowercase());
+        Ok(())
+    }
+
+    /// An address with no credentials that parses back to this remote.
+    pub(crate) fn address(&self) -> String {
+        if self.is_ambiguous() {
+            return self.to_string();
+        }
+        let url = self.public_with_ssh_user();
+        match (self.reference.as_str(), self.subdir.as_str()) {
+            ("HEAD", "") if !url.contains('#') => format!("git+{url}"),
+            (reference, "") => format!("git+{url}#{reference}"),
+            (reference, subdir) => format!("git+{url}#{reference}:{subdir}"),
+        }
+    }
+
+    /// `git+URL#REF[:SUBDIR]`, with no user of any kind. The cache's folders are named after it.
+    pub(crate) fn short_form(&self) -> String {
+        let colon = if self.subdir.is_empty() { "" } else { ":" };
+        format!("git+{}#{}{colon}{}", self.public, self.reference, self.subdir)
+    }
+
+    fn public_with_ssh_user(&self) -> String {
+        let (scheme, rest, end_of_host) = match self.url.split_once("://") {
+            Some(("ssh", rest)) => ("ssh://", rest, '/'),
+            Some(_) => return self.public.clone(),
+            None => ("", self.url.as_str(), ':'),
+        };
+        let authority = rest.split(end_of_host).next().unwrap_or_default();
+        let Some((login, _)) = authority.rsplit_once('@') else { return self.public.clone() };
+        let user = login.split(':').next().unwrap_or_default();
+        format!("{scheme}{user}@{}", &self.public[scheme.len()..])
     }
 
     /// Whether the ref is a commit's full id, and so can never move.
     pub(super) fn is_pinned(&self) -> bool {
         is_object_id(&self.reference)
+    }
+
+    /// The one commit that it can ever serve, if there is one.
+    pub(super) fn fixed_commit(&self) -> Option<&str> {
+        self.pin.as_deref().or(self.is_pinned().then_some(&self.reference))
     }
 
     /// The user and password in an HTTP URL, if it has any.
@@ -111,6 +180,21 @@ impl Remote {
         };
         one_line(&said).split(' ').map(hide).collect::<Vec<_>>().join(" ")
     }
+}
+
+fn check_place(reference: &str, subdir: &str) -> Result<(), &'static str> {
+    let is_special = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+    if reference.is_empty()
+        || reference.starts_with(['-', '+'])
+        || reference.contains(is_special)
+        || reference.contains("..")
+    {
+        return Err("its ref is not the name of a branch, a tag or a commit");
+    }
+    if !subdir.is_empty() && SkillUri::from_path(subdir).is_err() {
+        return Err("its folder is not a plain path inside the repository");
+    }
+    Ok(())
 }
 
 /// Whether `HOST[:PORT]/PATH` is on this machine.
@@ -174,8 +258,9 @@ fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
 
 impl std::fmt::Display for Remote {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let colon = if self.subdir.is_empty() { "" } else { ":" };
-        write!(f, "git+{}#{}{colon}{}", self.public, self.reference, self.subdir)
+        let Some(page) = &self.page else { return f.write_str(&self.short_form()) };
+        let view = if self.public.contains("://github.com/") { "tree" } else { "-/tree" };
+        write!(f, "{}/{view}/{}", self.public, utf8_percent_encode(page, RESERVED))
     }
 }
 

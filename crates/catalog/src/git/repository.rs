@@ -15,6 +15,9 @@ use super::{
 /// Names the commit of the last fetch.
 pub(super) const FETCHED: &str = "refs/fetched";
 
+/// Holds a ref for each commit that must outlast the move of its branch.
+const KEPT: &str = "refs/kept";
+
 #[derive(Clone, Debug)]
 pub(super) struct Repository {
     pub(super) path: PathBuf,
@@ -25,21 +28,75 @@ fn says(error: &io::Error, words: &str) -> bool {
 }
 
 impl Repository {
-    /// Fetches the remote's ref and returns its commit. The caller holds the store's lock.
+    /// Fetches the remote's pin, or else its ref, and returns the commit. The caller holds the store's lock.
     pub(super) fn fetch(&self, remote: &Remote) -> io::Result<String> {
         self.create("sha1")?;
         // We hold the lock, so these are of a git that was killed.
         for stale in ["shallow.lock", "packed-refs.lock", "refs/fetched.lock"] {
             let _ = fs::remove_file(self.path.join(stale));
         }
-        match self.fetch_ref(remote) {
+        let fetch = || match &remote.pin {
+            Some(commit) => self.fetch_commit(remote, commit),
+            None => self.fetch_ref(remote),
+        };
+        match fetch() {
             Err(error) if says(&error, "server sha256") => {
                 self.remove()?;
                 self.create("sha256")?;
-                self.fetch_ref(remote)
+                fetch()
             }
             outcome => outcome,
         }
+    }
+
+    /// The reading of an ambiguous address whose ref the remote has: a branch before a tag.
+    pub(super) fn find_reading(&self, remote: &Remote) -> io::Result<Option<Remote>> {
+        self.create("sha1")?;
+        let readings: Vec<_> = remote.readings().collect();
+        let names: Vec<_> = readings.iter().map(|reading| reading.reference.as_str()).collect();
+        let listed = self.contact(remote, &["ls-remote", "--heads", "--tags"], &names)?;
+        let refs: Vec<_> = listed.lines().filter_map(|line| line.split('\t').nth(1)).collect();
+        let found = ["", "refs/heads/", "refs/tags/"].into_iter().find_map(|prefix| {
+            readings.iter().find(|it| refs.contains(&&*format!("{prefix}{}", it.reference)))
+        });
+        Ok(found.or(readings.first().filter(|it| may_be_hash(&it.reference))).cloned())
+    }
+
+    /// Keeps a commit from being collected as garbage. The caller holds the store's lock.
+    pub(super) fn keep(&self, commit: &str) -> io::Result<()> {
+        run(git(&self.path).args(["update-ref", &self.unlocked_ref(commit), commit])).map(drop)
+    }
+
+    /// The ref that keeps `commit`, freed of any lock that a killed git has left on it.
+    fn unlocked_ref(&self, commit: &str) -> String {
+        let _ = fs::remove_file(self.path.join(format!("{KEPT}/{commit}.lock")));
+        format!("{KEPT}/{commit}")
+    }
+
+    fn has_commit(&self, id: &str) -> bool {
+        self.commit(id).is_ok_and(|commit| commit == id)
+    }
+
+    fn fetch_commit(&self, remote: &Remote, id: &str) -> io::Result<String> {
+        match self.fetch_shallow(remote, &format!("+{id}:{}", self.unlocked_ref(id))) {
+            // Some servers give only the commits that a ref names.
+            Err(error) if !is_unreachable(&error) => self.fetch_history(remote)?,
+            outcome => outcome?,
+        }
+        if !self.has_commit(id) {
+            let cause = format!("it has no commit {id}; its history may have been rewritten");
+            return Err(io::Error::other(cause));
+        }
+        Ok(id.into())
+    }
+
+    /// Fetches every commit of every branch and tag.
+    fn fetch_history(&self, remote: &Remote) -> io::Result<()> {
+        let all = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"];
+        // Without pruning, a branch `a` that is gone would be in the way of a new `a/b`.
+        let mut options = vec!["--prune"];
+        options.extend(self.path.join("shallow").exists().then_some("--unshallow"));
+        self.download(remote, &options, &all)
     }
 
     fn create(&self, object_format: &str) -> io::Result<()> {
@@ -69,13 +126,11 @@ impl Repository {
                 outcome => outcome,
             }
         };
-        let may_be_hash = name.len() >= 4 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let fetched = match outcome {
             Ok(()) => FETCHED,
             // A short hash can be found only among all commits.
-            Err(error) if may_be_hash && !is_unreachable(&error) => {
-                let all = ["+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"];
-                self.download(remote, &[], &all)?;
+            Err(error) if may_be_hash(name) && !is_unreachable(&error) => {
+                self.fetch_history(remote)?;
                 name
             }
             Err(error) => return Err(error),
@@ -90,27 +145,34 @@ impl Repository {
     }
 
     fn fetch_tip(&self, remote: &Remote, name: &str) -> io::Result<()> {
-        let refspec = format!("+{name}:{FETCHED}");
-        match self.download(remote, &["--depth=1"], &[&refspec]) {
+        self.fetch_shallow(remote, &format!("+{name}:{FETCHED}"))
+    }
+
+    fn fetch_shallow(&self, remote: &Remote, refspec: &str) -> io::Result<()> {
+        match self.download(remote, &["--depth=1"], &[refspec]) {
             // A plain web server can only give the whole history.
-            Err(error) if says(&error, "support shallow") => {
-                self.download(remote, &[], &[&refspec])
-            }
+            Err(error) if says(&error, "support shallow") => self.download(remote, &[], &[refspec]),
             outcome => outcome,
         }
     }
 
     fn download(&self, remote: &Remote, options: &[&str], refspecs: &[&str]) -> io::Result<()> {
+        // The remote's progress shows that it is alive while it prepares a large pack.
+        let mut fetch = vec!["fetch", "--quiet", "--progress", "--no-tags", "--no-auto-gc"];
+        fetch.extend(["--no-recurse-submodules", "--no-write-fetch-head"].iter().chain(options));
+        self.contact(remote, &fetch, refspecs).map(drop)
+    }
+
+    /// Runs `git ARGUMENTS -- URL REFS` with the remote's credentials, and gives what it prints.
+    fn contact(&self, remote: &Remote, arguments: &[&str], refs: &[&str]) -> io::Result<String> {
         let attempt = |login: Option<&Login>| {
             let mut command = git(&self.path);
             credentials::forbid_prompts(&mut command, &self.path);
             if let Some(login) = login {
                 credentials::supply(&mut command, login);
             }
-            // The remote's progress shows that it is alive while it prepares a large pack.
-            command.args(["fetch", "--quiet", "--progress", "--no-tags", "--no-auto-gc"]);
-            command.args(["--no-recurse-submodules", "--no-write-fetch-head"]).args(options);
-            command.args(["--", login.map_or(&remote.url, |login| &login.url)]).args(refspecs);
+            command.args(arguments);
+            command.args(["--", login.map_or(&remote.url, |login| &login.url)]).args(refs);
             download(command, &self.path)
         };
         let login = remote.login();
@@ -154,6 +216,10 @@ impl Repository {
             _ => !self.path.is_dir() && self.path.exists(),
         }
     }
+}
+
+fn may_be_hash(name: &str) -> bool {
+    name.len() >= 4 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn is_refusal(error: &io::Error) -> bool {

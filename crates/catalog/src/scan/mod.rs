@@ -12,6 +12,7 @@ mod findings;
 mod links;
 #[cfg(feature = "watch")]
 mod network;
+mod plugins;
 mod repository;
 pub(crate) mod root_folder;
 pub(crate) mod scanner;

@@ -10,6 +10,7 @@ use std::{
 use super::{
     context::Scan,
     findings::{Stored, StoredByPath},
+    plugins,
     repository::GitReader,
     root_folder::{RootFolder, SharedRoots},
 };
@@ -106,6 +107,9 @@ impl Scanner {
         if std::mem::take(&mut self.has_moved) {
             paths = whole_root();
             changes.announcement.is_repository = Some(root.is_repository);
+        }
+        if self.settings.is_as_published && root.only.is_none() {
+            changes.announcement.listing = Some(plugins::read(&root.real));
         }
         let is_whole = paths.contains(Path::new(""));
         if is_whole && self.git.is_stale() {

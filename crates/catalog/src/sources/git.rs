@@ -47,8 +47,10 @@ impl GitSource {
         roots: Arc<SharedRoots>,
         waker: Waker,
     ) -> Self {
+        // A server that follows a branch would pile up commits without end.
+        let keeps_commits = settings.refresh.is_none();
         Self {
-            store: Arc::new(Store::new(remote, &settings.cache_folder())),
+            store: Arc::new(Store::new(remote, &settings.cache_folder(), keeps_commits)),
             scanner: Scanner::new(settings.clone(), roots),
             prefix,
             settings,
@@ -119,7 +121,7 @@ impl GitSource {
             } else {
                 collector::left_out(cause, "rename it")
             };
-            problem.at(self.store.remote.shown().join(path))
+            problem.at(self.store.resolved().shown().join(path))
         };
         gaps.map(describe).collect()
     }
@@ -145,7 +147,7 @@ impl Source for GitSource {
             if !is_first {
                 checkout.repair();
             }
-            let remote = &self.store.remote;
+            let remote = self.store.resolved();
             let (shown, is_repository) = (remote.shown(), remote.subdir.is_empty());
             self.scanner.set_root(RootFolder::unpacked(
                 &checkout.path,
@@ -164,6 +166,10 @@ impl Source for GitSource {
 
     fn revision(&self) -> Option<String> {
         Some(format!("commit {}", self.checkout.as_ref()?.commit))
+    }
+
+    fn commit(&self) -> Option<String> {
+        Some(self.checkout.as_ref()?.commit.clone())
     }
 }
 

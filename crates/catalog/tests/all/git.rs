@@ -334,3 +334,44 @@ async fn a_refresh_repairs_the_checkout() {
     tokio::time::timeout(Duration::from_secs(60), repaired).await.unwrap();
     assert_eq!(tea_files(&catalog.snapshot().await), ["a.txt=A"]);
 }
+
+fn pinned(mut builder: Builder, commit: &str) -> Builder {
+    let root = &mut builder.roots_mut()[0];
+    *root = root.clone().at_commit(commit).unwrap();
+    builder
+}
+
+#[tokio::test]
+async fn a_pin_finds_an_earlier_commit_in_the_cache_and_sets_nothing_back() {
+    let remote = Remote::new();
+    let first = remote.commit(&[("tea/SKILL.md", "One")]);
+    remote.at("#main").scan().unwrap();
+    let second = remote.commit(&[("tea/SKILL.md", "Two")]);
+    remote.at("#main").scan().unwrap();
+    let store = fs::read_dir(remote.0.path().join("cache/git-1")).unwrap().next().unwrap();
+    let repository = store.unwrap().path().join("repository");
+    remote.git(&["--git-dir", repository.to_str().unwrap(), "gc", "--prune=now"]);
+    fs::rename(remote.0.path().join("skills"), remote.0.path().join("gone")).unwrap();
+
+    for (builder, text, commit) in [
+        (pinned(remote.at("#main"), &first), "tea=One", &first),
+        (remote.at("#main"), "tea=Two", &second),
+    ] {
+        let catalog = builder.watch(false).open().unwrap();
+        assert_eq!(texts(&catalog.snapshot().await), text);
+        assert_eq!(catalog.status()[0].commit.as_ref(), Some(commit));
+    }
+}
+
+#[test]
+fn a_pin_is_the_full_id_of_a_commit_that_the_remote_has() {
+    let remote = Remote::new();
+    let first = remote.commit(&[("tea/SKILL.md", "One")]);
+    remote.commit(&[("tea/SKILL.md", "Two")]);
+    assert_eq!(texts(&pinned(remote.at(""), &first).scan().unwrap()), "tea=One");
+    let error = pinned(remote.at(""), &"1".repeat(40)).scan().unwrap_err();
+    assert!(error.to_string().contains("it has no commit 1111"), "{error}");
+    for commit in ["", "main", &first[..39], "--upload-pack=x"] {
+        assert!(remote.at("").roots()[0].clone().at_commit(commit).is_err(), "{commit}");
+    }
+}

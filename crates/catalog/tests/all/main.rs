@@ -13,6 +13,7 @@ mod limits;
 mod links;
 mod private;
 mod properties;
+mod published;
 #[cfg(feature = "watch")]
 mod reload;
 mod repair;

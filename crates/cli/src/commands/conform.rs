@@ -2,11 +2,16 @@
 
 mod adapter;
 
-use std::{env, fs, path::PathBuf, time::Duration};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{anyhow, bail};
 use indicatif::ProgressBar;
 use serde_json::json;
+use skillwire_catalog::Root;
 use skillwire_client::{
     Source,
     syntax::{CommandLine, split_label},
@@ -165,13 +170,14 @@ fn advance(bar: &ProgressBar) -> impl Fn(u64, u64) + Send + Sync + 'static {
 
 fn target(source: &str) -> anyhow::Result<Target> {
     if let Some(line) = source.strip_prefix("stdio:") {
-        program(line)
-    } else if source.starts_with("git+") || expand_home(source).exists() {
-        Ok(Target::command(env::current_exe()?, ["serve", "--no-watch", "--", source]))
-    } else if source.contains("://") {
-        Ok(Target::url(source))
-    } else {
-        bail!("there is no such path; write a command as 'stdio:COMMAND LINE'")
+        return program(line);
+    }
+    match Root::parse(source, Path::new(""))? {
+        None => Ok(Target::url(source)),
+        Some(root) if root.path().is_some() && !expand_home(source).exists() => {
+            bail!("there is no such path; write a command as 'stdio:COMMAND LINE'")
+        }
+        Some(_) => Ok(Target::command(env::current_exe()?, ["serve", "--no-watch", "--", source])),
     }
 }
 

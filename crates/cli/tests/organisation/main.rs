@@ -2,6 +2,7 @@
 
 mod git;
 mod operation;
+mod pasted;
 mod web;
 
 use std::{
