@@ -13,6 +13,8 @@ pub(crate) struct Listing {
     pub(crate) folders: BTreeSet<String>,
     /// Folders from which a manifest picks some skills, so that the others are not meant.
     pub(crate) picked_from: BTreeSet<String>,
+    /// The `skills` folder of each plugin that has a manifest, whether a marketplace has it or not.
+    pub(crate) of_any_plugin: BTreeSet<String>,
 }
 
 impl Listing {
@@ -29,7 +31,10 @@ impl Listing {
                 return false;
             }
             // A marketplace may offer as plugins only a few of the skills in `skills/`.
-            if self.folders.contains(above) || above == "skills" {
+            if above == "skills"
+                || self.folders.contains(above)
+                || self.of_any_plugin.contains(above)
+            {
                 return true;
             }
         }
@@ -59,7 +64,8 @@ pub(crate) fn mark(skills: &mut [Skill], listing: &Listing) {
         } else if listing.names(folder) {
             None
         } else {
-            let is_unlisted = has_listing && !listing.covers(folder);
+            let is_part_of_listed = outer_folder(skill).is_some_and(|outer| listing.names(outer));
+            let is_unlisted = has_listing && !is_part_of_listed && !listing.covers(folder);
             reason_by_place(skill).or(is_unlisted.then_some(PassedOver::Unlisted))
         }
     };
@@ -71,6 +77,11 @@ pub(crate) fn mark(skills: &mut [Skill], listing: &Listing) {
             *skill = skill.passed_over_as(reason);
         }
     }
+}
+
+/// The folder of the skill that this one is nested in, unless that is the whole root.
+fn outer_folder(skill: &Skill) -> Option<&str> {
+    skill.folder_under_root().get(..skill.0.origin.outer?.length).filter(|it| !it.is_empty())
 }
 
 fn is_internal(skill: &Skill) -> bool {
@@ -90,7 +101,7 @@ fn is_template(skill: &Skill) -> bool {
 /// What the folders above a skill say about it.
 fn reason_by_place(skill: &Skill) -> Option<PassedOver> {
     let (above, _) = skill.folder_under_root().rsplit_once('/')?;
-    let is_nested = skill.0.origin.outer.is_some_and(|outer| outer.length > 0);
+    let is_nested = outer_folder(skill).is_some();
     let names = || above.split('/');
     [""].into_iter().chain(names()).zip(names()).find_map(|(parent, name)| {
         // `skills/test/` is a category of skills.

@@ -3,6 +3,7 @@
 //! Claude Code's format is the model. Codex, Copilot, Cursor and others use it under other names.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -18,7 +19,9 @@ const MAX_MANIFEST_BYTES: u64 = 8 << 20;
 const MANIFEST_FOLDERS: [&str; 4] = ["", ".agents/plugins", ".github/plugin", ".plugin"];
 
 /// What the manifests in `root`, a real path, list. One that cannot be read lists nothing.
-pub(super) fn read(root: &Path) -> Listing {
+///
+/// `found` has the paths under the root at which the scan found something.
+pub(super) fn read<'a>(root: &Path, found: impl Iterator<Item = &'a Path>) -> Listing {
     let mut reader = Reader { root, listing: Listing::default() };
     if !reader.plugin_manifests(root).is_empty() {
         reader.add_plugin(root, &Value::Null);
@@ -28,6 +31,13 @@ pub(super) fn read(root: &Path) -> Listing {
             if let Some(folder) = reader.plugin_folder(&marketplace, entry) {
                 reader.add_plugin(&folder, entry);
             }
+        }
+    }
+    let skill_folders = found.flat_map(Path::ancestors).filter(|path| path.ends_with("skills"));
+    for folder in skill_folders.collect::<BTreeSet<_>>() {
+        let plugin = root.join(folder.parent().unwrap_or(folder));
+        if !reader.plugin_manifests(&plugin).is_empty() {
+            reader.listing.of_any_plugin.insert(names::folder(folder));
         }
     }
     reader.listing
@@ -86,25 +96,35 @@ impl Reader<'_> {
     /// Lists the skills of the plugin in `folder`, given its entry in a marketplace.
     fn add_plugin(&mut self, folder: &Path, entry: &Value) {
         let manifests = self.plugin_manifests(folder);
-        let fields = manifests.iter().chain([entry]).map(|manifest| &manifest["skills"]);
-        let paths = fields.flat_map(|field| match field {
-            Value::Array(paths) => &paths[..],
-            path => std::slice::from_ref(path),
-        });
-        let paths: Vec<_> = paths.filter_map(|path| self.resolve(folder, path.as_str()?)).collect();
-
-        // Paths add to the default folder, unless they pick from it.
+        let of_entry = self.skill_paths(folder, entry);
+        let mut lists: Vec<_> = manifests.iter().map(|it| self.skill_paths(folder, it)).collect();
+        if lists.is_empty() {
+            lists.push(Vec::new());
+        }
+        // Each host loads the default folder too, unless its paths pick from that.
         if let Some(default) = self.resolve(folder, "skills") {
-            if paths.iter().any(|path| *path != default && path.starts_with(&default)) {
+            let is_pick = |path: &PathBuf| *path != default && path.starts_with(&default);
+            let picks = |paths: &Vec<PathBuf>| paths.iter().chain(&of_entry).any(is_pick);
+            if lists.iter().any(picks) {
                 self.listing.picked_from.insert(self.under_root(&default));
-            } else {
+            }
+            if !lists.iter().all(picks) {
                 self.add_path(&default);
             }
         }
         self.listing.skills.insert(self.under_root(folder));
-        for path in paths {
-            self.add_path(&path);
+        for path in lists.iter().flatten().chain(&of_entry) {
+            self.add_path(path);
         }
+    }
+
+    /// The real paths in a manifest's `skills`, which is one path or a list.
+    fn skill_paths(&self, folder: &Path, manifest: &Value) -> Vec<PathBuf> {
+        let paths = match &manifest["skills"] {
+            Value::Array(paths) => &paths[..],
+            path => std::slice::from_ref(path),
+        };
+        paths.iter().filter_map(|path| self.resolve(folder, path.as_str()?)).collect()
     }
 
     /// Lists a skill's folder, its `SKILL.md`, or a folder of skills.

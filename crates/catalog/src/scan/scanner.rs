@@ -108,9 +108,6 @@ impl Scanner {
             paths = whole_root();
             changes.announcement.is_repository = Some(root.is_repository);
         }
-        if self.settings.is_as_published && root.only.is_none() {
-            changes.announcement.listing = Some(plugins::read(&root.real));
-        }
         let is_whole = paths.contains(Path::new(""));
         if is_whole && self.git.is_stale() {
             self.git.forget();
@@ -142,6 +139,10 @@ impl Scanner {
         {
             let (path, message) = (cause.path().display(), cause.message());
             tracing::warn!("{path}: {message}; it stays as it was until another try succeeds");
+        }
+        if self.settings.is_as_published && root.only.is_none() {
+            let found = self.stored.keys().map(|path| &**path);
+            changes.announcement.listing = Some(plugins::read(&root.real, found));
         }
         self.needs_retry = failure.is_some() || (self.needs_retry && !is_whole);
         visited.into_inner().unwrap_or_default()

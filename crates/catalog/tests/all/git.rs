@@ -375,3 +375,38 @@ fn a_pin_is_the_full_id_of_a_commit_that_the_remote_has() {
         assert!(remote.at("").roots()[0].clone().at_commit(commit).is_err(), "{commit}");
     }
 }
+
+/// A root at a web page's URL. The configuration of its store leads to `remote`, by the first
+/// version of git's protocol, in which a server gives only the commits that a ref names.
+fn at_page(remote: &Remote, page: &str) -> Builder {
+    let url = format!("https://example.invalid/a/b/-/tree/{page}");
+    let key = skillwire_protocol::Digest::of(&url).hex();
+    let store = remote.0.path().join("cache/git-1").join(&key[..24]).join("repository");
+    let store = store.to_str().unwrap();
+    remote.git(&["init", "--bare", store]);
+    let local = remote.at("").roots()[0].clone_address().unwrap().replace("git+", "url.");
+    let rule = format!("{local}.insteadOf");
+    for (key, value) in [("protocol.version", "0"), (&rule, "https://example.invalid/a/b")] {
+        remote.git(&["--git-dir", store, "config", key, value]);
+    }
+    let root = Root::parse(&url, Path::new("")).unwrap().unwrap();
+    Catalog::builder().root(root).cache(remote.0.path().join("cache"))
+}
+
+#[test]
+fn a_pin_is_found_on_a_server_that_gives_no_commit_by_id_and_after_its_branch_is_gone() {
+    let remote = Remote::new();
+    let first = remote.commit(&[("hot/tea/SKILL.md", "One"), ("jam/SKILL.md", "Jam")]);
+    remote.commit(&[("hot/tea/SKILL.md", "Two")]);
+    remote.git(&["branch", "team/next"]);
+    let pages = [at_page(&remote, "team/next/hot"), at_page(&remote, "team/gone/hot")];
+    assert_eq!(texts(&pages[0].clone().scan().unwrap()), "tea=Two");
+    for is_offline in [false, true] {
+        if is_offline {
+            fs::rename(remote.0.path().join("skills"), remote.0.path().join("gone")).unwrap();
+        }
+        for page in &pages {
+            assert_eq!(texts(&pinned(page.clone(), &first).scan().unwrap()), "tea=One");
+        }
+    }
+}

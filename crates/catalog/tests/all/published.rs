@@ -79,6 +79,18 @@ fn a_marketplace_leads_to_its_plugins_and_their_manifests() {
 }
 
 #[test]
+fn a_skill_is_meant_if_any_host_would_load_it() {
+    let folders =
+        ["a/skills/a", "a/skills/b", "alone/skills/c", "skills/d", "skills/d/e", "skills/f"];
+    let plugins =
+        json!({"plugins": [{"source": "./a"}, {"source": "./", "skills": ["./skills/d"]}]});
+    let fixture = with_manifest(&folders, ".claude-plugin/marketplace.json", plugins);
+    fixture.write("a/.cursor-plugin/plugin.json", r#"{"skills": ["skills/a"]}"#);
+    fixture.write("a/.claude-plugin/plugin.json", "{}").write("alone/plugin.json", "{}");
+    assert_eq!(passed_over(&fixture), ["skills/f: unlisted"]);
+}
+
+#[test]
 fn a_manifest_that_is_broken_or_leads_nowhere_costs_no_skill() {
     for text in ["{", "[]", "{}", r#"{"skills": [1, "./gone"], "plugins": [1, {"source": []}]}"#] {
         let fixture = Fixture::of(&["a", "b/c"]);
