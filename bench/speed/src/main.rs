@@ -5,6 +5,7 @@
 mod corpus;
 mod floor;
 mod http;
+mod install;
 mod report;
 mod stdio;
 
@@ -38,6 +39,9 @@ struct Args {
     /// Compare two builds of skillwire, in place of this checkout and rmcp
     #[arg(long, num_args = 2, value_names = ["NEW", "OLD"], conflicts_with = "chart")]
     builds: Option<Vec<PathBuf>>,
+    /// Time installing the git repository in DIR, beside npm's `skills` at PROGRAM, and nothing else
+    #[arg(long, num_args = 2, value_names = ["DIR", "PROGRAM"], conflicts_with_all = ["parts", "chart"])]
+    install: Option<Vec<PathBuf>>,
     /// Be the floor's HTTP server, with replies of this many bytes
     #[arg(long, hide = true)]
     floor: Option<usize>,
@@ -113,6 +117,9 @@ fn main() -> Result<()> {
         Some([new, old]) => Servers { ours: new.clone(), other: Other::OldBuild(old.clone()) },
         _ => Servers::build()?,
     };
+    if let Some([repository, npm_skills]) = args.install.as_deref() {
+        return install::run(&servers.ours, npm_skills, repository, args.rounds);
+    }
     let scratch = tempfile::tempdir()?;
     let folder = args.keep.as_deref().unwrap_or(scratch.path());
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
