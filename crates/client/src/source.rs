@@ -25,9 +25,9 @@ use crate::{
 /// A server or a local folder, under a label that the host assigns.
 ///
 /// It parses from a path or a repository as for [`Root::parse`], a server's URL, or
-/// `stdio:COMMAND LINE`, with an optional `LABEL=` in front. A default label is the folder's name,
-/// the URL's host or the program's name.
-/// It is never a whole URL or command, which may hold a token, nor the name that a server gives itself.
+/// `stdio:COMMAND LINE`, with an optional `LABEL=` in front. A default label is the folder's or the
+/// repository's name, the URL's host or the program's name. It is never a whole URL or command,
+/// which may hold a token, nor the name that a server gives itself.
 #[derive(Clone)]
 #[must_use]
 pub struct Source {

@@ -167,6 +167,12 @@ impl Store {
         if said.contains("Host key verification failed") {
             return format!("{said} Connect once with `ssh` to check the host's key");
         }
+        // GitHub and GitLab also ask for a password for a repository that does not exist.
+        if said.contains("prompts disabled") {
+            return format!(
+                "{said}; check the address, and if the repository is private, set up a git credential helper or use its SSH address"
+            );
+        }
         said
     }
 

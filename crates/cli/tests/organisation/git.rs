@@ -46,7 +46,8 @@ fn each_command_takes_a_git_source_and_keeps_its_password() {
 fn a_credential_helper_is_asked() {
     let site = Site::new();
     let web = Web::new(&site, Mode::Smart);
-    assert!(site.exits(2, &["list", &web.source("")]).contains("could not read Username"));
+    let refused = site.exits(2, &["list", &web.source("")]);
+    assert!(refused.contains("could not read Username") && refused.contains("credential helper"));
     let helper = "!f() { echo username=bot; echo password=s3cret; }; f";
     site.put("gitconfig", &format!("[credential]\nhelper = \"{helper}\"\n"));
     assert_eq!(site.exits(0, &["get", &web.source(""), "tea"]), "Cup 1\n");
