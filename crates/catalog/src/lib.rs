@@ -87,7 +87,7 @@ pub use waker::Waker;
 #[doc(hidden)]
 pub use embed::embed_support;
 
-/// The guide's example has to compile.
+/// The guide's example has to compile. The file is a link into `docs/`, so that it is packaged.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/sources.md")]
+#[doc = include_str!("../guide.md")]
 struct Guide;

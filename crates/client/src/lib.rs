@@ -80,7 +80,7 @@ pub use source::{Address, Source};
 pub use tool::Tool;
 pub use transport::inbox::Notification;
 
-/// The guide's examples have to compile.
+/// The guide's examples have to compile. The file is a link into `docs/`, so that it is packaged.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/client.md")]
+#[doc = include_str!("../guide.md")]
 struct Guide;
