@@ -5,6 +5,7 @@ mod commands;
 mod discovery;
 mod log;
 mod output;
+mod project;
 mod signal;
 mod skillz;
 mod sources;
@@ -14,9 +15,12 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::answer::Answer;
-use crate::commands::{check, completions, conform, get, list, prompt, pull, search, serve};
+use crate::commands::{
+    add, check, completions, conform, get, install, list, prompt, pull, remove, search, serve,
+    update,
+};
 
-/// Serves, loads, checks and tests skills over the Model Context Protocol.
+/// Serves, installs, loads, checks and tests skills over the Model Context Protocol.
 #[derive(Parser)]
 #[command(
     name = "skillwire",
@@ -24,6 +28,7 @@ use crate::commands::{check, completions, conform, get, list, prompt, pull, sear
     propagate_version = true,
     after_help = "\
 Examples:
+  skillwire add anthropics/skills pdf
   skillwire serve ./skills
   skillwire list 'stdio:skillwire serve ./skills'
   skillwire check ./skills
@@ -38,6 +43,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(Box<serve::Args>),
+    Add(add::Args),
+    Install(install::Args),
+    Update(update::Args),
+    Remove(remove::Args),
     List(list::Args),
     Get(get::Args),
     Prompt(prompt::Args),
@@ -64,6 +73,8 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<Answer> {
     let _log = match &command {
         Command::Serve(args) => args.log.start()?,
+        // These report what failed themselves, and a source's other warnings are for its author.
+        Command::Add(_) | Command::Install(_) | Command::Update(_) => Default::default(),
         _ => log::warnings(),
     };
     let logs_json = matches!(&command, Command::Serve(args) if args.log.is_json());
@@ -71,6 +82,10 @@ fn run(command: Command) -> anyhow::Result<Answer> {
     let answer = runtime.block_on(async {
         match command {
             Command::Serve(args) => serve::run(*args).await,
+            Command::Add(args) => add::run(args).await,
+            Command::Install(args) => install::run(args).await,
+            Command::Update(args) => update::run(args).await,
+            Command::Remove(args) => remove::run(args).await,
             Command::List(args) => list::run(args).await,
             Command::Get(args) => get::run(args).await,
             Command::Prompt(args) => prompt::run(args).await,

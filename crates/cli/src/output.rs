@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::Value;
-use skillwire_protocol::text::printable;
+use skillwire_protocol::text::{one_line, printable};
 
 /// Writes bytes as they are. A reader that has gone, such as `head`, is no error.
 pub(crate) fn bytes(bytes: &[u8]) -> io::Result<()> {
@@ -47,6 +47,11 @@ pub(crate) fn json(value: &Value) -> io::Result<()> {
 pub(crate) fn note(message: impl Display) {
     // With standard error closed there is nobody to tell.
     let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
+}
+
+/// A [`note`] that stays on one line, whatever text of others is in it.
+pub(crate) fn line(message: impl Display) {
+    note(one_line(&message.to_string()));
 }
 
 /// `1 skill`, `2 skills`.

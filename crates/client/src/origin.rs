@@ -68,6 +68,8 @@ pub struct Status {
     pub era: Option<Era>,
     /// The dialect that was agreed, if any.
     pub dialect: Option<Dialect>,
+    /// The full id of the commit that was read, if it is a git repository.
+    pub commit: Option<String>,
     /// Why it cannot be used, if it cannot.
     pub error: Option<Error>,
 }
@@ -123,7 +125,12 @@ impl Origin {
             Ok(Backend::Remote(session)) => (Some(session.era()), session.dialect()),
             _ => (None, None),
         };
+        let commit = match self.backend() {
+            Ok(Backend::Local(catalog)) => catalog.status().into_iter().find_map(|it| it.commit),
+            _ => None,
+        };
         Status {
+            commit,
             origin: self.label.to_string(),
             skills: self.entries().len(),
             era,

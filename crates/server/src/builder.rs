@@ -223,8 +223,7 @@ impl Builder {
         let file = AccessFile::open(path.as_ref(), self.events.clone())?;
         let rule = file.clone();
         // It keeps its results, so it must come before the rules whose answers may change.
-        self.rules
-            .insert(0, Box::new(move |all, kind, caller| rule.restrict(all, kind, caller)));
+        self.rules.insert(0, Box::new(move |all, kind, caller| rule.restrict(all, kind, caller)));
         Ok(self.authenticator(file))
     }
 

@@ -6,19 +6,23 @@ use serde_json::{Value, json};
 use skillwire_client::Entry;
 use skillwire_protocol::text::{one_line, shorten};
 
-use crate::{answer::Answer, output, sources};
+use crate::{answer::Answer, output, project, sources};
 
-/// List the skills of servers and folders
+/// List the skills of servers and folders, or with no source, those installed in the project
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  skillwire list
   skillwire list ./skills
   skillwire list --json team=https://skills.example.com/mcp 'stdio:skillwire serve ./skills'
   skillwire list --config .mcp.json")]
 pub(crate) struct Args {
     #[arg(value_name = "SOURCE", help = sources::HELP)]
     sources: Vec<String>,
-    /// Print an array of {name, description, version?, uri?, origin}
+    /// List your own installed skills, and not the project's
+    #[arg(long, short, conflicts_with_all = ["sources", "config"])]
+    global: bool,
+    /// Print an array of {name, description, version?, uri?, origin}, or with no source, of {name, source, commit, state, edited?}
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -26,6 +30,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
+    if args.sources.is_empty() && !args.options.has_config() {
+        return project::listing::print(args.global, args.json);
+    }
     sources::with(args.options.registry(&args.sources)?, async |registry| {
         let skills = registry.skills().await;
         print(&skills, args.json)?;

@@ -1,11 +1,15 @@
 //! One module for each command, with its arguments.
 
+pub(crate) mod add;
 pub(crate) mod check;
 pub(crate) mod completions;
 pub(crate) mod conform;
 pub(crate) mod get;
+pub(crate) mod install;
 pub(crate) mod list;
 pub(crate) mod prompt;
 pub(crate) mod pull;
+pub(crate) mod remove;
 pub(crate) mod search;
 pub(crate) mod serve;
+pub(crate) mod update;

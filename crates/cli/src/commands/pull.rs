@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use indicatif::ProgressBar;
 use skillwire_client::pull::{Outcome, Pull};
-use skillwire_protocol::text::one_line;
 
 use crate::{
     answer::Answer,
@@ -59,7 +58,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         let outcome = pull.run(registry, |step| {
             bar.set_length(step.total as u64);
             bar.inc(1);
-            let say = |message: String| bar.suspend(|| output::note(one_line(&message)));
+            let say = |message: String| bar.suspend(|| output::line(message));
             if !step.is_verified {
                 say(format!(
                     "warning: {}: some files have no digest, and are unverified",

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use super::{
+use crate::error::Error;
+use crate::install::{
     identity,
     lock::{LOCK_FILE, Lock, Record},
     offer::Offer,
     request::{Request, refusal},
 };
-use crate::error::Error;
 
 /// Skills are recorded by label, so under another label all would seem to have drifted.
 ///

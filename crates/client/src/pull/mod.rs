@@ -3,31 +3,26 @@
 //! This departs from the extension's rules for hosts, so do it only when the user asks: whole
 //! skills are fetched ahead of need, and hosts will then treat them as local.
 
-// A pull reads what each source has (`offer`), makes a `plan` from that and the `lock`, and then
-// applies it (`install`). For one skill, `package` is what should be on disk, `installed` tells
-// what is, and `staging` replaces the one with the other.
-mod disk;
-mod identity;
-mod install;
-mod installed;
 mod labels;
-mod line_ends;
-mod lock;
-mod offer;
-mod overlap;
-mod package;
-mod paths;
-mod plan;
-mod report;
-mod request;
-mod staging;
-mod version_1;
 
 use std::path::PathBuf;
 
-pub use self::report::{Outcome, Step};
-use self::{install::Installer, lock::Lock, overlap::Overlap, plan::Plan, request::Request};
-use crate::{error::Error, registry::Registry, source::Source};
+pub use crate::install::report::{Outcome, Step};
+use crate::{
+    error::Error,
+    install::{
+        apply::Installer,
+        installed,
+        lock::{LOCK_FILE, Lock},
+        offer,
+        overlap::Overlap,
+        plan::Plan,
+        request::Request,
+        staging,
+    },
+    registry::Registry,
+    source::Source,
+};
 
 /// What to pull, and where to.
 #[derive(Clone, Debug)]
@@ -82,12 +77,13 @@ impl Pull {
         let registry = registry.with_sources(|source| overlap.skip_target(source)).await;
         let offers = offer::read_all(&registry, &mut overlap)?;
 
+        let lock_file = request.into.join(LOCK_FILE);
         // With nothing to hold to, not even the folder is made.
         if request.is_locked {
-            Lock::read(&request.into, true)?;
+            Lock::read(&lock_file, true)?;
         }
         let _guard = staging::lock_folder(&request.into)?;
-        let mut lock = Lock::read(&request.into, request.is_locked)?;
+        let mut lock = Lock::read(&lock_file, request.is_locked)?;
         if request.is_locked {
             labels::check_any_is_known(&lock, &offers)?;
         } else {
@@ -97,13 +93,17 @@ impl Pull {
         let plan = Plan::new(request, &registry, &offers, &lock).await?;
 
         let total = plan.tasks.len();
-        let mut installer = Installer::new(request, &registry, &overlap, lock);
+        let mut installer = Installer::new(request, &overlap, lock);
         for task in plan.tasks {
             let step = installer.apply(task.action).await;
             let step = step.unwrap_or_else(|error| Step::new(Outcome::Refused(error)));
             report(Step { skill: task.skill, total, ..step });
         }
-        installer.finish(plan.whole)
+        if request.is_locked {
+            return Ok(());
+        }
+        installer.lock.whole.extend(plan.whole);
+        installer.lock.write()
     }
 }
 

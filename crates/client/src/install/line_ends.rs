@@ -9,7 +9,7 @@ fn to_lf(bytes: &[u8]) -> Option<String> {
 }
 
 /// The file with the line ends that give it this `digest`, if any do.
-pub(super) fn convert_to(digest: Digest, bytes: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn convert_to(digest: Digest, bytes: &[u8]) -> Option<Vec<u8>> {
     if Digest::of(bytes) == digest {
         return Some(bytes.to_vec());
     }
@@ -20,7 +20,7 @@ pub(super) fn convert_to(digest: Digest, bytes: &[u8]) -> Option<Vec<u8>> {
 
 /// The digest with LF alone of a text that has both line ends. No conversion gives such a text
 /// back, so its own digest is not enough to recognise it.
-pub(super) fn lf_digest_if_mixed(bytes: &[u8]) -> Option<Digest> {
+pub(crate) fn lf_digest_if_mixed(bytes: &[u8]) -> Option<Digest> {
     let lf = to_lf(bytes)?;
     let converted = bytes.len() - lf.len();
     (converted > 0 && converted < lf.matches('\n').count()).then(|| Digest::of(lf))

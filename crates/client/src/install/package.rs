@@ -14,17 +14,17 @@ use crate::{
     load::Loaded,
 };
 
-pub(super) struct Package<'a> {
-    pub(super) skill: &'a Loaded,
-    pub(super) files: BTreeMap<String, PackageFile<'a>>,
+pub(crate) struct Package<'a> {
+    pub(crate) skill: &'a Loaded,
+    pub(crate) files: BTreeMap<String, PackageFile<'a>>,
     /// How the files differ from the author's.
-    pub(super) notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
 }
 
-pub(super) struct PackageFile<'a> {
-    pub(super) digest: Digest,
+pub(crate) struct PackageFile<'a> {
+    pub(crate) digest: Digest,
     /// `None` from a server, since MCP has no modes.
-    executable_bit: Option<bool>,
+    pub(crate) executable_bit: Option<bool>,
     content: Content<'a>,
 }
 
@@ -39,20 +39,20 @@ impl PackageFile<'_> {
         Self { digest: Digest::of(&bytes), executable_bit: None, content: Content::Bytes(bytes) }
     }
 
-    pub(super) fn replace(&mut self, bytes: Vec<u8>) {
+    pub(crate) fn replace(&mut self, bytes: Vec<u8>) {
         *self = Self { executable_bit: self.executable_bit, ..Self::from_bytes(bytes) };
     }
 
-    pub(super) fn is_executable(&self, bytes: &[u8]) -> bool {
+    pub(crate) fn is_executable(&self, bytes: &[u8]) -> bool {
         self.executable_bit.unwrap_or_else(|| bytes.starts_with(b"#!"))
     }
 
     /// Whether the source gives it another mode than it had. Not every system can tell.
-    pub(super) fn has_other_mode(&self, was_executable: bool) -> bool {
+    pub(crate) fn has_other_mode(&self, was_executable: bool) -> bool {
         cfg!(unix) && self.executable_bit.is_some_and(|now| now != was_executable)
     }
 
-    pub(super) async fn read(&self, skill: &Loaded) -> Result<Vec<u8>, Error> {
+    pub(crate) async fn read(&self, skill: &Loaded) -> Result<Vec<u8>, Error> {
         match &self.content {
             Content::Bytes(bytes) => Ok(bytes.clone()),
             Content::Local(file) => {
@@ -65,7 +65,7 @@ impl PackageFile<'_> {
 
 impl<'a> Package<'a> {
     /// The author's files, as far as the source gives them. Only those with no digest are fetched.
-    pub(super) async fn new(skill: &'a Loaded) -> Result<Self, Error> {
+    pub(crate) async fn new(skill: &'a Loaded) -> Result<Self, Error> {
         if skill.content.files.is_none() {
             return Err(ErrorKind::Verification
                 .because("it is dynamic or has no manifest, so it cannot be verified"));
@@ -117,7 +117,7 @@ impl<'a> Package<'a> {
     }
 
     /// Sets the `name` in `SKILL.md`, since Agent Skills demands that it is the folder's.
-    pub(super) async fn rename(&mut self, name: &str) -> Result<(), Error> {
+    pub(crate) async fn rename(&mut self, name: &str) -> Result<(), Error> {
         let main = self.files.get_mut(SKILL_FILE).ok_or_else(|| refusal("it has no SKILL.md"))?;
         let text = String::from_utf8(main.read(self.skill).await?).map_err(refusal)?;
         main.replace(rename_skill(&text, name).map_err(refusal)?.into_bytes());
@@ -129,7 +129,7 @@ impl<'a> Package<'a> {
     }
 
     /// Whether the source still has the files of `record`. The package is then those very bytes.
-    pub(super) async fn hold_to(&mut self, record: &Record) -> Result<bool, Error> {
+    pub(crate) async fn hold_to(&mut self, record: &Record) -> Result<bool, Error> {
         if !self.files.keys().eq(record.files.keys()) {
             return Ok(false);
         }
@@ -150,7 +150,7 @@ impl<'a> Package<'a> {
     }
 
     /// Its record, less what only the bytes of its files tell, which [`Self::describe`] adds.
-    pub(super) fn record(&self) -> Record {
+    pub(crate) fn record(&self) -> Record {
         let entry = self.skill.entry();
         Record {
             origin: entry.origin().into(),
@@ -162,7 +162,7 @@ impl<'a> Package<'a> {
         }
     }
 
-    pub(super) fn describe(&self, path: &str, bytes: &[u8], record: &mut Record) {
+    pub(crate) fn describe(&self, path: &str, bytes: &[u8], record: &mut Record) {
         if self.files[path].is_executable(bytes) {
             record.executable.insert(path.into());
         }
@@ -170,7 +170,7 @@ impl<'a> Package<'a> {
     }
 
     /// Writes all the files, and gives their record.
-    pub(super) async fn stage(&self, staging: &Staging) -> Result<Record, Error> {
+    pub(crate) async fn stage(&self, staging: &Staging) -> Result<Record, Error> {
         let mut files: Vec<_> = self.files.iter().collect();
         // Last, so that no host takes a folder that is half written for a skill.
         files.sort_by_key(|(path, _)| *path == SKILL_FILE);

@@ -1,4 +1,4 @@
-//! Tells what is in a skill's folder: which files a pull wrote, and which the user added.
+//! Tells what is in a skill's folder: which files were installed, and which the user added.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -8,19 +8,22 @@ use std::{
 
 use super::{disk, line_ends, lock::Record};
 
+/// A full disk cuts a file at a multiple of this many bytes.
+pub(crate) const BLOCK: usize = 512;
+
 /// A folder, split into the files at some known paths and all the rest. Links are never followed.
 #[derive(Default)]
-pub(super) struct Installed {
+pub(crate) struct Installed {
     folder: PathBuf,
     /// The known paths at which there is a plain file.
-    pub(super) files: BTreeSet<String>,
+    pub(crate) files: BTreeSet<String>,
     /// Whatever else is there. A folder stands for all that is in it.
-    pub(super) added: Vec<PathBuf>,
+    pub(crate) added: Vec<PathBuf>,
 }
 
 impl Installed {
     /// Looks at `folder` for the files of these records.
-    pub(super) fn read(folder: &Path, records: &[&Record]) -> io::Result<Self> {
+    pub(crate) fn read(folder: &Path, records: &[&Record]) -> io::Result<Self> {
         let mut installed = Self { folder: folder.into(), ..Self::default() };
         if !disk::metadata(folder)?.is_some_and(|found| found.is_dir()) {
             return Ok(installed);
@@ -45,12 +48,12 @@ impl Installed {
         Ok(installed)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.files.is_empty() && self.added.is_empty()
     }
 
     /// The bytes of the file at `path`, if it is there as `record` has it, line ends aside.
-    pub(super) fn intact(&self, path: &str, record: &Record) -> io::Result<Option<Vec<u8>>> {
+    pub(crate) fn intact(&self, path: &str, record: &Record) -> io::Result<Option<Vec<u8>>> {
         let Some(digest) = record.files.get(path).filter(|_| self.files.contains(path)) else {
             return Ok(None);
         };
@@ -59,10 +62,20 @@ impl Installed {
         Ok(digests.any(|it| line_ends::convert_to(*it, &bytes).is_some()).then_some(bytes))
     }
 
+    /// The files of `record` that are changed or missing.
+    pub(crate) fn edits(&self, record: &Record) -> io::Result<Vec<String>> {
+        let mut edits = Vec::new();
+        for path in record.files.keys() {
+            if self.intact(path, record)?.is_none() {
+                edits.push(path.clone());
+            }
+        }
+        Ok(edits)
+    }
+
     /// Whether the file at `path` is what a full disk leaves of a copy of the file `whole`: nothing,
     /// or its first blocks.
-    pub(super) fn is_cut_short(&self, path: &str, whole: &Path) -> io::Result<bool> {
-        const BLOCK: usize = 512;
+    pub(crate) fn is_cut_short(&self, path: &str, whole: &Path) -> io::Result<bool> {
         if !self.files.contains(path) {
             return Ok(false);
         }
@@ -73,15 +86,14 @@ impl Installed {
 }
 
 /// Whether `folder` has all the files of `record`.
-pub(super) fn is_intact(folder: &Path, record: &Record) -> bool {
-    Installed::read(folder, &[record]).is_ok_and(|installed| {
-        record.files.keys().all(|path| matches!(installed.intact(path, record), Ok(Some(_))))
-    })
+pub(crate) fn is_intact(folder: &Path, record: &Record) -> bool {
+    let edits = Installed::read(folder, &[record]).and_then(|installed| installed.edits(record));
+    edits.is_ok_and(|edits| edits.is_empty())
 }
 
 /// Gives the folder `new` what the user `added` to the folder `old`. Where `new` has something else
 /// at such a path, the user's gets `.orig` after its name. Gives each such path and its new one.
-pub(super) fn carry_over(
+pub(crate) fn carry_over(
     added: &[PathBuf],
     old: &Path,
     new: &Path,
@@ -119,4 +131,17 @@ pub(super) fn carry_over(
 fn keep_private(old: &Path, new: &Path) -> io::Result<()> {
     let permissions = old.metadata()?.permissions();
     if permissions.readonly() { Ok(()) } else { fs::set_permissions(new, permissions) }
+}
+
+/// Brings over what the user added to the folder in the moment before it was replaced.
+pub(crate) fn keep_late_additions(
+    replaced: &Path,
+    place: &Path,
+    records: &[&Record],
+) -> io::Result<()> {
+    let installed = Installed::read(replaced, records)?;
+    // Those that lie where the source has a file were renamed, and are there already.
+    let is_free = |path: &&PathBuf| place.join(path).parent().is_some_and(Path::is_dir);
+    let mut added = installed.added.iter().filter(is_free);
+    added.try_for_each(|path| disk::mirror(&replaced.join(path), &place.join(path)))
 }

@@ -3,6 +3,8 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     fs,
+    path::Path,
+    sync::Arc,
 };
 
 use semver::VersionReq;
@@ -12,30 +14,36 @@ use skillwire_protocol::SKILL_FILE;
 use super::{
     lock::{Lock, Record},
     offer::{Offer, Offered},
+    package::Package,
     paths::Paths,
     request::{Request, refusal},
+    version_1,
 };
 use crate::{
     entry::Entry,
     error::{Error, ErrorKind},
+    load::{Loaded, load},
     lookup::{self, Caller},
+    origin::Origin,
     registry::Registry,
 };
 
-pub(super) struct Plan {
-    pub(super) tasks: Vec<Task>,
+pub(crate) const DRIFTED: &str = "its source has drifted from the lock file";
+
+pub(crate) struct Plan {
+    pub(crate) tasks: Vec<Task>,
     /// The labels of the sources of which every skill is asked for.
-    pub(super) whole: Vec<String>,
+    pub(crate) whole: Vec<String>,
 }
 
-pub(super) struct Task {
+pub(crate) struct Task {
     /// What to call it in the report.
-    pub(super) skill: String,
-    pub(super) action: Action,
+    pub(crate) skill: String,
+    pub(crate) action: Action,
 }
 
-pub(super) enum Action {
-    Install(Install),
+pub(crate) enum Action {
+    Install(Box<Install>),
     /// Removes a second copy that version 1 installed, once the skill is in the folder `kept`.
     RemoveCopy {
         folder: String,
@@ -46,12 +54,42 @@ pub(super) enum Action {
     Refuse(Error),
 }
 
-pub(super) struct Install {
-    pub(super) skill: Offered,
-    pub(super) requirement: Option<VersionReq>,
-    pub(super) folder: String,
+pub(crate) struct Install {
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) skill: Offered,
+    pub(crate) requirement: Option<VersionReq>,
+    pub(crate) folder: String,
     /// The folder that the lock file has it in. It is another only if version 1 nested it.
-    pub(super) recorded_in: Option<String>,
+    pub(crate) recorded_in: Option<String>,
+    /// The files that it must have, if no others will do.
+    pub(crate) held_to: Option<Record>,
+}
+
+impl Install {
+    pub(crate) async fn load(&self) -> Result<Loaded, Error> {
+        load(&self.origin, self.skill.entry.clone(), self.requirement.as_ref()).await
+    }
+
+    /// The files that the loaded `skill` is to have in `place`.
+    pub(crate) async fn package<'a>(
+        &self,
+        skill: &'a Loaded,
+        place: &Path,
+    ) -> Result<Package<'a>, Error> {
+        let mut package = Package::new(skill).await?;
+        if self.folder.rsplit('/').next() != Some(&self.skill.name) {
+            package.rename(&self.folder).await?;
+        }
+        if let Some(record) = &self.held_to {
+            if record.is_version_1 {
+                version_1::restore(&mut package, record, place).await?;
+            }
+            if !package.hold_to(record).await? {
+                return Err(refusal(DRIFTED));
+            }
+        }
+        Ok(package)
+    }
 }
 
 /// A skill that is to be installed.
@@ -64,11 +102,11 @@ struct Choice {
 
 /// The records of one source, matched with what it offers.
 #[derive(Default)]
-struct Matches<'a> {
+pub(crate) struct Matches<'a> {
     /// For the first of each set of copies: the folders of that set, each with the copy that it has.
-    listed: HashMap<usize, Vec<(&'a str, usize)>>,
+    pub(crate) listed: HashMap<usize, Vec<(&'a str, usize)>>,
     /// The keys of the other records, by their folders.
-    unlisted: BTreeMap<&'a str, &'a str>,
+    pub(crate) unlisted: BTreeMap<&'a str, &'a str>,
 }
 
 struct Planner<'a> {
@@ -81,7 +119,7 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    pub(super) async fn new(
+    pub(crate) async fn new(
         request: &Request,
         registry: &Registry,
         offers: &[Offer],
@@ -92,7 +130,8 @@ impl Plan {
         let is_whole = request.skills.is_empty();
         let mut named = planner.find_named(offers).await;
         for offer in offers {
-            let matches = planner.match_records(offer);
+            let records = lock.skills.iter().filter(|(_, it)| it.origin == offer.label());
+            let matches = match_records(offer, &request.into, records);
             let choices = if is_whole {
                 planner.choose_all(offer, &matches).await
             } else {
@@ -145,68 +184,8 @@ impl<'a> Planner<'a> {
     }
 
     async fn find(&self, offers: &[Offer], name: &str) -> Result<Choice, Error> {
-        let offered = |entry: &Entry| {
-            let offer = offers.iter().find(|offer| offer.label() == entry.origin())?;
-            let at = offer.position(entry.key())?;
-            Some((&offer.skills[at], offer.skills[at].first_copy == Some(at)))
-        };
-        let first_copies = |found: &mut Vec<&Entry>| {
-            let is_first = |entry: &&Entry| match offered(entry) {
-                Some((_, is_first)) => is_first,
-                // The names of a source that is down still count.
-                None => offers.iter().all(|offer| offer.label() != entry.origin()),
-            };
-            if found.iter().any(is_first) {
-                found.retain(is_first);
-            }
-        };
-        let (entry, requirement) =
-            lookup::find(&self.registry.0.origins, Caller::Host, None, name, first_copies).await?;
-        self.registry.origin(entry.origin())?.backend().map_err(|error| error.of(name))?;
-        let skill = offered(&entry).map_or_else(|| Offered::new(entry), |(it, _)| it.clone());
+        let (skill, requirement) = find(self.registry, offers, name).await?;
         Ok(Choice { skill, asked_as: Some(name.into()), requirement })
-    }
-
-    fn match_records(&self, offer: &Offer) -> Matches<'a> {
-        let by_description: HashMap<_, _> = (offer.copies.iter())
-            .map(|set| (offer.skills[set[0]].listed(), set[0]))
-            .map(|(skill, at)| ((skill.name, skill.description), at))
-            .collect();
-        // A skill that has moved among its namesakes is known by the description on disk.
-        let moved = |folder: &str, record: &Record| {
-            let text = fs::read_to_string(self.request.into.join(folder).join(SKILL_FILE)).ok()?;
-            let (fields, _) = parse_frontmatter(&text).ok()?;
-            let name = record.skill.rsplit('/').next()?;
-            by_description.get(&(name, fields.get("description")?.as_str()?)).copied()
-        };
-        let mut matches = Matches::default();
-        let records = self.lock.skills.iter().filter(|(_, it)| it.origin == offer.label());
-        let (exact, others): (Vec<_>, Vec<_>) =
-            records.partition(|(_, record)| offer.position(record.key()).is_some());
-        for (folder, record) in exact.into_iter().chain(others) {
-            let found = match offer.position_of(record) {
-                // With no URI there is only the name, which may have passed to a new namesake.
-                Some(at) if record.uri.is_none() => moved(folder, record)
-                    .filter(|first| Some(*first) != offer.skills[at].first_copy)
-                    .or(Some(at)),
-                found => found.or_else(|| moved(folder, record)),
-            };
-            let found = found.and_then(|at| Some((offer.skills[at].first_copy?, at)));
-            // A record never passes to a skill that has one of its own, but version 1 kept copies.
-            let is_its_own = |(first, at): &(usize, usize)| {
-                offer.skills[*at].entry.key() == record.key()
-                    || record.is_version_1
-                    || !matches.listed.contains_key(first)
-            };
-            match found.filter(is_its_own) {
-                Some((first, at)) => matches.listed.entry(first).or_default().push((folder, at)),
-                None => _ = matches.unlisted.insert(folder, record.key()),
-            }
-        }
-        for (first, folders) in &mut matches.listed {
-            folders.sort_by_key(|(folder, at)| (is_nested(folder), at != first));
-        }
-        matches
     }
 
     /// What a pull with no names installs. It also reports what is gone or could not be read.
@@ -293,9 +272,10 @@ impl<'a> Planner<'a> {
                     action: Action::RemoveCopy { folder: (*copy).into(), kept: folder.clone() },
                 })
                 .collect();
-            let recorded_in = recorded_in.map(str::to_owned);
-            let install = Install { skill, requirement, folder, recorded_in };
-            self.tasks.push(Task { skill: title, action: Action::Install(install) });
+            let held_to = recorded_in.filter(|_| is_locked).map(|it| self.lock.skills[it].clone());
+            let (origin, recorded_in) = (offer.origin.clone(), recorded_in.map(str::to_owned));
+            let install = Install { origin, skill, requirement, folder, recorded_in, held_to };
+            self.tasks.push(Task { skill: title, action: Action::Install(install.into()) });
             self.tasks.extend(removals);
         }
     }
@@ -330,6 +310,84 @@ impl<'a> Planner<'a> {
         };
         choices.into_iter().filter_map(pair).collect()
     }
+}
+
+/// The skill that the user means by `name`, and the version that they ask for.
+pub(crate) async fn find(
+    registry: &Registry,
+    offers: &[Offer],
+    name: &str,
+) -> Result<(Offered, Option<VersionReq>), Error> {
+    let offered = |entry: &Entry| {
+        let offer = offers.iter().find(|offer| offer.label() == entry.origin())?;
+        let at = offer.position(entry.key())?;
+        Some((&offer.skills[at], offer.skills[at].first_copy == Some(at)))
+    };
+    let first_copies = |found: &mut Vec<&Entry>| {
+        let is_first = |entry: &&Entry| match offered(entry) {
+            Some((_, is_first)) => is_first,
+            // The names of a source that is down still count.
+            None => offers.iter().all(|offer| offer.label() != entry.origin()),
+        };
+        if found.iter().any(is_first) {
+            found.retain(is_first);
+        }
+        let is_meant = |entry: &&Entry| entry.skill().passed_over().is_none();
+        if found.iter().any(is_meant) {
+            found.retain(is_meant);
+        }
+    };
+    let (entry, requirement) =
+        lookup::find(&registry.0.origins, Caller::Host, None, name, first_copies).await?;
+    registry.origin(entry.origin())?.backend().map_err(|error| error.of(name))?;
+    let skill = offered(&entry).map_or_else(|| Offered::new(entry), |(it, _)| it.clone());
+    Ok((skill, requirement))
+}
+
+/// Finds in `offer` the skills of these records, which are installed in `into`.
+pub(crate) fn match_records<'a>(
+    offer: &Offer,
+    into: &Path,
+    records: impl Iterator<Item = (&'a String, &'a Record)>,
+) -> Matches<'a> {
+    let by_description: HashMap<_, _> = (offer.copies.iter())
+        .map(|set| (offer.skills[set[0]].listed(), set[0]))
+        .map(|(skill, at)| ((skill.name, skill.description), at))
+        .collect();
+    // A skill that has moved among its namesakes is known by the description on disk.
+    let moved = |folder: &str, record: &Record| {
+        let text = fs::read_to_string(into.join(folder).join(SKILL_FILE)).ok()?;
+        let (fields, _) = parse_frontmatter(&text).ok()?;
+        let name = record.skill.rsplit('/').next()?;
+        by_description.get(&(name, fields.get("description")?.as_str()?)).copied()
+    };
+    let mut matches = Matches::default();
+    let (exact, others): (Vec<_>, Vec<_>) =
+        records.partition(|(_, record)| offer.position(record.key()).is_some());
+    for (folder, record) in exact.into_iter().chain(others) {
+        let found = match offer.position_of(record) {
+            // With no URI there is only the name, which may have passed to a new namesake.
+            Some(at) if record.uri.is_none() => moved(folder, record)
+                .filter(|first| Some(*first) != offer.skills[at].first_copy)
+                .or(Some(at)),
+            found => found.or_else(|| moved(folder, record)),
+        };
+        let found = found.and_then(|at| Some((offer.skills[at].first_copy?, at)));
+        // A record never passes to a skill that has one of its own, but version 1 kept copies.
+        let is_its_own = |(first, at): &(usize, usize)| {
+            offer.skills[*at].entry.key() == record.key()
+                || record.is_version_1
+                || !matches.listed.contains_key(first)
+        };
+        match found.filter(is_its_own) {
+            Some((first, at)) => matches.listed.entry(first).or_default().push((folder, at)),
+            None => _ = matches.unlisted.insert(folder, record.key()),
+        }
+    }
+    for (first, folders) in &mut matches.listed {
+        folders.sort_by_key(|(folder, at)| (is_nested(folder), at != first));
+    }
+    matches
 }
 
 /// Version 1 put skills that share a name into `PREFIX/NAME`, where hosts do not look.

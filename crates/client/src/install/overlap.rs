@@ -21,19 +21,19 @@ use crate::{
 };
 
 /// How the target and the sources lie to each other. No path here has a link in it.
-pub(super) struct Overlap {
+pub(crate) struct Overlap {
     target: PathBuf,
     /// The roots and the skills of the sources, and each folder above them.
     protected: HashSet<PathBuf>,
     /// Whether the target lies inside a source, so that a skill in it may be the author's original.
-    pub(super) is_in_source: bool,
+    pub(crate) is_in_source: bool,
 }
 
 /// A folder that a source reads, and the prefix that its skills get.
 type LocalRoot = (String, PathBuf);
 
 impl Overlap {
-    pub(super) fn new(into: &Path) -> Result<Self, Error> {
+    pub(crate) fn new(into: &Path) -> Result<Self, Error> {
         let target = disk::resolve(into).map_err(failed(into))?;
         if target.exists() && !target.is_dir() {
             return Err(failed(into)(std::io::ErrorKind::NotADirectory.into()));
@@ -41,12 +41,12 @@ impl Overlap {
         Ok(Self { target, protected: HashSet::new(), is_in_source: false })
     }
 
-    pub(super) fn target(&self) -> &Path {
+    pub(crate) fn target(&self) -> &Path {
         &self.target
     }
 
     /// The source, changed to skip the target. `None` if it does not read the target anyway.
-    pub(super) fn skip_target(&self, source: &Source) -> Option<Source> {
+    pub(crate) fn skip_target(&self, source: &Source) -> Option<Source> {
         let Location::Local(builder) = &source.location else { return None };
         let mut roots = builder.roots().iter().filter_map(|it| it.path()?.canonicalize().ok());
         let holds_target = roots.any(|root| root != self.target && self.target.starts_with(root));
@@ -73,7 +73,7 @@ impl Overlap {
     }
 
     /// Takes note of where a source lies, and gives its entries less those that lie in the target.
-    pub(super) fn admit(&mut self, source: &Source, all: &[Entry]) -> Result<Vec<Entry>, Error> {
+    pub(crate) fn admit(&mut self, source: &Source, all: &[Entry]) -> Result<Vec<Entry>, Error> {
         let roots = local_roots(source);
         // A command's argument may be a folder for another reason, so there a skill has to be found.
         let is_sure = matches!(source.location, Location::Local(_));
@@ -122,7 +122,7 @@ impl Overlap {
     }
 
     /// Refuses a folder in the target that is a source or one of its skills, or that holds one.
-    pub(super) fn check_may_replace(&self, folder: &Path) -> Result<(), Error> {
+    pub(crate) fn check_may_replace(&self, folder: &Path) -> Result<(), Error> {
         match folder.canonicalize() {
             Ok(real) if self.protected.contains(&real) => Err(refusal(format!(
                 "{} is, or holds, the source itself; pull into another folder",

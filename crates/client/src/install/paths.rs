@@ -11,21 +11,21 @@ use crate::error::{Error, ErrorKind};
 /// Paths that can stand side by side. For each folded path of a file or a folder: its spelling, and
 /// whether it is a file.
 #[derive(Default)]
-pub(super) struct Paths(HashMap<Vec<String>, (String, bool)>);
+pub(crate) struct Paths(HashMap<Vec<String>, (String, bool)>);
 
 impl Paths {
-    pub(super) fn of<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
+    pub(crate) fn of<'a>(paths: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
         let mut all = Self::default();
         paths.into_iter().try_for_each(|path| all.add(path)).map(|()| all)
     }
 
     /// Whether this path, in any spelling, has been added or is a folder of one that has.
-    pub(super) fn is_taken(&self, path: &str) -> bool {
+    pub(crate) fn is_taken(&self, path: &str) -> bool {
         self.0.contains_key(&key(path))
     }
 
     /// Refuses a path that could leave its folder, or that some file system takes for another.
-    pub(super) fn add(&mut self, path: &str) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, path: &str) -> Result<(), Error> {
         let is_drive = path.get(1..2) == Some(":");
         // A repository's settings can name programs that git then runs.
         if SkillUri::from_path(path).is_err()

@@ -36,7 +36,7 @@ pub struct Step {
 
 impl Step {
     /// A step with nothing more to say. `skill` and `total` are set when it is reported.
-    pub(super) fn new(outcome: Outcome) -> Self {
+    pub(crate) fn new(outcome: Outcome) -> Self {
         Self { skill: String::new(), outcome, is_verified: true, notes: Vec::new(), total: 0 }
     }
 }

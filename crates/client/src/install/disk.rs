@@ -8,12 +8,12 @@ use std::{
 
 use crate::error::{Error, ErrorKind};
 
-pub(super) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
+pub(crate) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| ErrorKind::Setup.caused_by(error).of(path.display())
 }
 
 /// What is at `path` itself, not following a link, or `None` if nothing is.
-pub(super) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
+pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     use io::ErrorKind::{NotADirectory, NotFound};
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
@@ -22,7 +22,11 @@ pub(super) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
 }
 
 /// The absolute path with no link in it. What it names need not exist yet.
-pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    resolve_within(path, &mut 40)
+}
+
+fn resolve_within(path: &Path, links_left: &mut u8) -> io::Result<PathBuf> {
     let mut real = PathBuf::new();
     for part in std::path::absolute(path)?.components() {
         match part {
@@ -30,14 +34,33 @@ pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
             _ => real.push(part),
         }
         if real.has_root() {
-            real = real.canonicalize().unwrap_or(real);
+            real = match (real.canonicalize(), real.read_link()) {
+                (Ok(real), _) => real,
+                // A link to what does not exist yet.
+                (_, Ok(target)) => {
+                    *links_left = (links_left.checked_sub(1))
+                        .ok_or_else(|| io::Error::other("its links form a loop"))?;
+                    resolve_within(&real.with_file_name("").join(target), links_left)?
+                }
+                _ => real,
+            };
         }
     }
     Ok(real)
 }
 
+/// The way from the folder `from` to `path`, both absolute. `path` itself if they share no root.
+pub(crate) fn relative(path: &Path, from: &Path) -> PathBuf {
+    let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
+    if shared == 0 {
+        return path.into();
+    }
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
+}
+
 /// Creates a file and syncs it, since some file systems report a full disk no earlier than that.
-pub(super) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+pub(crate) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<()> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(
@@ -52,7 +75,7 @@ pub(super) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::R
 }
 
 /// Whether the file is executable, on a system that has such a mode.
-pub(super) fn is_executable(metadata: &Metadata) -> Option<bool> {
+pub(crate) fn is_executable(metadata: &Metadata) -> Option<bool> {
     #[cfg(unix)]
     return Some(std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0);
     #[cfg(not(unix))]
@@ -61,7 +84,7 @@ pub(super) fn is_executable(metadata: &Metadata) -> Option<bool> {
 
 /// Gives `to` all that is at `from` and that it lacks. Files are hard links where that is possible,
 /// so they keep their owner, mode and times, and a program that has one open writes to both.
-pub(super) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
     let Some(found) = metadata(from)? else { return Ok(()) };
     let exists = metadata(to)?.is_some();
     if found.is_dir() {
@@ -88,7 +111,7 @@ pub(super) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Removes a folder, even one with read-only folders in it.
-pub(super) fn remove_tree(folder: &Path) -> io::Result<()> {
+pub(crate) fn remove_tree(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     fn make_writable(folder: &Path) -> io::Result<()> {
         fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
@@ -104,7 +127,7 @@ pub(super) fn remove_tree(folder: &Path) -> io::Result<()> {
 }
 
 /// Removes the folders above `path` and below `top` for as long as they are empty.
-pub(super) fn remove_empty_parents(top: &Path, path: &Path) {
+pub(crate) fn remove_empty_parents(top: &Path, path: &Path) {
     let mut parents = path.ancestors().skip(1).take_while(|folder| *folder != top);
     let _ = parents.try_for_each(fs::remove_dir);
 }

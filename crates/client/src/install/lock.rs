@@ -1,58 +1,61 @@
-//! The record of what was pulled.
+//! The record of what was installed in a folder.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     io::{self, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use skillwire_protocol::{Digest, SkillUri};
 
-use super::{disk::failed, paths::Paths, request::refusal, staging::Staging};
+use super::{disk::failed, paths::Paths, request::refusal, staging};
 use crate::error::{Error, ErrorKind};
 
-pub(super) const LOCK_FILE: &str = "skillwire.lock";
+pub(crate) const LOCK_FILE: &str = "skillwire.lock";
 /// Each skill is noted here before it is moved into place. If a kill or a full disk then keeps the
 /// lock file from being written, the next pull still knows that the files are not the user's.
-const JOURNAL: &str = ".skillwire-journal";
+pub(crate) const JOURNAL: &str = ".skillwire-journal";
 const VERSION: u64 = 2;
 
 /// The digest of each file of a skill, by its path.
-pub(super) type Digests = BTreeMap<String, Digest>;
+pub(crate) type Digests = BTreeMap<String, Digest>;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Lock {
+pub(crate) struct Lock {
+    /// Where it is stored. The journal lies beside it.
+    #[serde(skip)]
+    path: PathBuf,
     version: u64,
     /// What each label stands for. Version 1 did not say.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) sources: BTreeMap<String, String>,
+    pub(crate) sources: BTreeMap<String, String>,
     /// The labels of the sources of which every skill was asked for.
     #[serde(default)]
-    pub(super) whole: BTreeSet<String>,
+    pub(crate) whole: BTreeSet<String>,
     /// By folder.
-    pub(super) skills: BTreeMap<String, Record>,
+    pub(crate) skills: BTreeMap<String, Record>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Record {
+pub(crate) struct Record {
     /// The label of its source.
-    pub(super) origin: String,
-    pub(super) skill: String,
+    pub(crate) origin: String,
+    pub(crate) skill: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) uri: Option<SkillUri>,
+    pub(crate) uri: Option<SkillUri>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) version: Option<String>,
-    pub(super) files: Digests,
+    pub(crate) version: Option<String>,
+    pub(crate) files: Digests,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub(super) executable: BTreeSet<String>,
+    pub(crate) executable: BTreeSet<String>,
     /// For each file with mixed line ends, its digest with LF alone.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) normalized: Digests,
+    pub(crate) normalized: Digests,
     /// Whether it is as version 1 wrote it: repaired, with no hidden files and no modes.
     #[serde(default, rename = "v1", skip_serializing_if = "std::ops::Not::not")]
-    pub(super) is_version_1: bool,
+    pub(crate) is_version_1: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,22 +67,21 @@ struct JournalLine {
 
 impl Record {
     /// `LABEL:NAME`.
-    pub(super) fn qualified(&self) -> String {
+    pub(crate) fn qualified(&self) -> String {
         format!("{}:{}", self.origin, self.skill)
     }
 
     /// What tells it from the other skills of its source, as `Entry::key` does.
-    pub(super) fn key(&self) -> &str {
+    pub(crate) fn key(&self) -> &str {
         self.uri.as_ref().map_or(&self.skill, SkillUri::as_str)
     }
 }
 
 impl Lock {
-    pub(super) fn read(into: &Path, must_exist: bool) -> Result<Self, Error> {
-        let path = into.join(LOCK_FILE);
-        let bytes = match fs::read(&path) {
+    pub(crate) fn read(path: &Path, must_exist: bool) -> Result<Self, Error> {
+        let bytes = match fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(failed(&path))?,
+            read => read.map_err(failed(path))?,
         };
         match bytes.is_empty() {
             true if must_exist => Err(refusal("there is no lock file to hold to")),
@@ -89,6 +91,7 @@ impl Lock {
                 ErrorKind::Setup.because(format!("not a lock file that can be read: {cause}"))
             }),
         }
+        .map(|lock| Self { path: path.into(), ..lock })
         .map_err(|error| error.of(path.display()))
     }
 
@@ -96,6 +99,11 @@ impl Lock {
         #[derive(Deserialize)]
         struct Header {
             version: u64,
+        }
+        if text.lines().any(|line| line.starts_with("version = ")) {
+            return Err(
+                "it is a project's, for `skillwire install`; pull into another folder".into()
+            );
         }
         let damaged = |error: serde_json::Error| {
             format!(
@@ -114,15 +122,15 @@ impl Lock {
     }
 
     /// The names in the target that are spoken for.
-    pub(super) fn folders(&self) -> Result<Paths, Error> {
+    pub(crate) fn folders(&self) -> Result<Paths, Error> {
         Paths::of(self.skills.keys().map(String::as_str).chain([LOCK_FILE]))
     }
 
     /// Notes that `record` is about to be installed in `folder`.
-    pub(super) fn journal(&self, into: &Path, folder: &str, record: &Record) -> Result<(), Error> {
+    pub(crate) fn journal(&self, folder: &str, record: &Record) -> Result<(), Error> {
         let source = self.sources.get(&record.origin).cloned();
         let line = JournalLine { folder: folder.into(), source, record: record.clone() };
-        let path = into.join(JOURNAL);
+        let path = self.path.with_file_name(JOURNAL);
         let append = || {
             if path.is_symlink() {
                 fs::remove_file(&path)?;
@@ -136,12 +144,12 @@ impl Lock {
     }
 
     /// Records the skills that an unfinished pull did install, which `is_intact` tells.
-    pub(super) fn replay_journal(
+    pub(crate) fn replay_journal(
         &mut self,
         into: &Path,
         is_intact: impl Fn(&Path, &Record) -> bool,
     ) -> Result<(), Error> {
-        let journal = fs::read(into.join(JOURNAL)).unwrap_or_default();
+        let journal = fs::read(self.path.with_file_name(JOURNAL)).unwrap_or_default();
         let mut folders = self.folders()?;
         for line in journal.split(|byte| *byte == b'\n') {
             let Ok(JournalLine { folder, source, record }) = serde_json::from_slice(line) else {
@@ -157,19 +165,15 @@ impl Lock {
     }
 
     /// Replaces the lock file whole, after which the journal is no longer needed.
-    pub(super) fn write(mut self, into: &Path) -> Result<(), Error> {
+    pub(crate) fn write(mut self) -> Result<(), Error> {
         self.version = VERSION;
         // A label that nothing was pulled under is free for any source.
         let used: BTreeSet<_> = self.skills.values().map(|record| &record.origin).collect();
         self.sources.retain(|label, _| used.contains(label));
-        let (path, staging) = (into.join(LOCK_FILE), Staging::new(into)?);
-        let write = || {
-            let text = serde_json::to_string_pretty(&self)? + "\n";
-            staging.write(LOCK_FILE, text.as_bytes(), false)?;
-            fs::rename(staging.folder().join(LOCK_FILE), &path)
-        };
-        write().map_err(failed(&path))?;
-        let _ = fs::remove_file(into.join(JOURNAL));
+        let text =
+            serde_json::to_string_pretty(&self).map_err(|it| ErrorKind::Setup.caused_by(it))?;
+        staging::replace_file(&self.path, &(text + "\n"))?;
+        let _ = fs::remove_file(self.path.with_file_name(JOURNAL));
         Ok(())
     }
 }

@@ -15,31 +15,31 @@ use crate::{
     registry::Registry,
 };
 
-pub(super) struct Offer {
-    pub(super) origin: Arc<Origin>,
-    pub(super) skills: Vec<Offered>,
+pub(crate) struct Offer {
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) skills: Vec<Offered>,
     /// The sets of copies, as positions in `skills`. Each starts with the one to install.
-    pub(super) copies: Vec<Vec<usize>>,
+    pub(crate) copies: Vec<Vec<usize>>,
     /// The skills that could not be listed at all.
-    pub(super) omissions: Vec<Error>,
+    pub(crate) omissions: Vec<Error>,
     by_key: HashMap<String, usize>,
     by_name: HashMap<String, usize>,
 }
 
 #[derive(Clone)]
-pub(super) struct Offered {
-    pub(super) entry: Entry,
+pub(crate) struct Offered {
+    pub(crate) entry: Entry,
     /// Its own legal name.
-    pub(super) name: String,
+    pub(crate) name: String,
     path: String,
     /// The position in `skills` of the first of its copies. `None` if it is not listed.
-    pub(super) first_copy: Option<usize>,
+    pub(crate) first_copy: Option<usize>,
     /// Why a file of it is missing, if one is.
-    pub(super) omission: Option<Error>,
+    pub(crate) omission: Option<Error>,
 }
 
 /// The offers of the sources that are up.
-pub(super) fn read_all(registry: &Registry, overlap: &mut Overlap) -> Result<Vec<Offer>, Error> {
+pub(crate) fn read_all(registry: &Registry, overlap: &mut Overlap) -> Result<Vec<Offer>, Error> {
     let origins = registry.0.origins.iter().filter(|origin| origin.backend().is_ok());
     let offer = |origin: &Arc<Origin>| {
         Ok(Offer::new(origin.clone(), overlap.admit(&origin.source, &origin.entries())?))
@@ -48,7 +48,7 @@ pub(super) fn read_all(registry: &Registry, overlap: &mut Overlap) -> Result<Vec
 }
 
 impl Offered {
-    pub(super) fn new(entry: Entry) -> Self {
+    pub(crate) fn new(entry: Entry) -> Self {
         let (name, path) = match entry.folder() {
             Some(folder) => (folder.name().into_owned(), folder.path().into_owned()),
             // The proposal dialect allows any name, so it is repaired as that of a draft is.
@@ -61,7 +61,12 @@ impl Offered {
         Self { entry, name, path, first_copy: None, omission: None }
     }
 
-    pub(super) fn listed(&self) -> Listed<'_> {
+    /// Whether `word` is its own name, its name in its source, its path or its URI.
+    pub(crate) fn is_called(&self, word: &str) -> bool {
+        [&self.name, self.entry.name(), &self.path, self.entry.key()].contains(&word)
+    }
+
+    pub(crate) fn listed(&self) -> Listed<'_> {
         Listed { name: &self.name, description: self.entry.description(), path: &self.path }
     }
 }
@@ -69,8 +74,10 @@ impl Offered {
 impl Offer {
     fn new(origin: Arc<Origin>, entries: Vec<Entry>) -> Self {
         let mut skills: Vec<_> = entries.into_iter().map(Offered::new).collect();
-        let copies = copies::group(&skills.iter().map(Offered::listed).collect::<Vec<_>>());
-        for set in &copies {
+        let mut copies = copies::group(&skills.iter().map(Offered::listed).collect::<Vec<_>>());
+        for set in &mut copies {
+            // The copy that the author has published comes before the others.
+            set.sort_by_key(|at| skills[*at].entry.skill().passed_over().is_some());
             set.iter().for_each(|at| skills[*at].first_copy = Some(set[0]));
         }
         let index = |key: fn(&Entry) -> &str| {
@@ -82,18 +89,36 @@ impl Offer {
         offer
     }
 
-    pub(super) fn label(&self) -> &str {
+    pub(crate) fn label(&self) -> &str {
         &self.origin.label
     }
 
     /// The position of the skill with this URI, or in the proposal dialect this name.
-    pub(super) fn position(&self, key: &str) -> Option<usize> {
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
         self.by_key.get(key).copied()
     }
 
     /// The position of a recorded skill: by its URI, or by its name if it has moved.
-    pub(super) fn position_of(&self, record: &Record) -> Option<usize> {
+    pub(crate) fn position_of(&self, record: &Record) -> Option<usize> {
         self.position(record.key()).or_else(|| self.by_name.get(&record.skill).copied())
+    }
+
+    /// The positions of the skills that the author meant to be installed, or with `all`, of every one.
+    pub(crate) fn meant(&self, all: bool) -> Vec<usize> {
+        if all {
+            return self.copies.concat();
+        }
+        let firsts = self.copies.iter().map(|set| set[0]);
+        firsts.filter(|at| self.skills[*at].entry.skill().passed_over().is_none()).collect()
+    }
+
+    /// The skill's own name if that means no other skill, and else its name in this source.
+    pub(crate) fn shortest_name<'a>(&self, skill: &'a Offered) -> &'a str {
+        let Some(first) = skill.first_copy else { return skill.entry.key() };
+        let mut namesakes = self.skills.iter().filter(|other| other.name == skill.name);
+        let is_alone = namesakes.all(|other| other.first_copy == Some(first));
+        let is_first = self.position(skill.entry.key()) == Some(first);
+        if is_alone && is_first { &skill.name } else { skill.entry.name() }
     }
 
     fn note_omissions(&mut self) {

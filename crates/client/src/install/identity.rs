@@ -3,7 +3,7 @@
 //! An identity holds no credential. It stays the same with a new token, with another ref of a
 //! repository, and in another clone of the project.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use skillwire_catalog::Root;
 use skillwire_protocol::Digest;
@@ -21,7 +21,7 @@ const SECRET_NAMES: [&str; 11] =
 
 /// The ways to write the identity of `source` in the lock file of `target`. The first is the one to
 /// record. There are none for a source that has no address, such as a stream.
-pub(super) fn spellings(source: &Source, target: &Path) -> Vec<String> {
+pub(crate) fn spellings(source: &Source, target: &Path) -> Vec<String> {
     let styles = [PathStyle::Portable, PathStyle::Relative, PathStyle::Absolute];
     styles.into_iter().filter_map(|style| Speller { target, style }.source(source)).collect()
 }
@@ -73,11 +73,9 @@ impl Speller<'_> {
             PathStyle::Relative => true,
             PathStyle::Absolute => false,
         };
-        let pairs = real.components().zip(self.target.components());
-        let shared = pairs.take_while(|(a, b)| a == b).count();
-        let path: PathBuf = if is_relative && shared > 0 {
-            let up = self.target.components().skip(shared).map(|_| Component::ParentDir);
-            up.chain(real.components().skip(shared)).collect()
+        let relative = disk::relative(&real, self.target);
+        let path = if is_relative && relative.is_relative() {
+            relative
         } else {
             let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
             match home.and_then(|home| real.strip_prefix(home).ok()) {
@@ -174,14 +172,14 @@ impl Speller<'_> {
 }
 
 /// The URL of a git root, with no credentials, and its folder in the repository.
-pub(super) fn repository(root: &Root) -> Option<(String, String)> {
+pub(crate) fn repository(root: &Root) -> Option<(String, String)> {
     let address = root.git_address()?;
     let (url, fragment) = address.strip_prefix("git+")?.rsplit_once('#')?;
     Some((url.into(), fragment.split_once(':').map_or("", |(_, folder)| folder).into()))
 }
 
 /// The working tree that a `file://` URL names.
-pub(super) fn local_repository(url: &str) -> Option<PathBuf> {
+pub(crate) fn local_repository(url: &str) -> Option<PathBuf> {
     let path = Url::parse(url).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()?;
     Some(if path.ends_with(".git") { path.parent()?.to_owned() } else { path })
 }

@@ -1,9 +1,10 @@
 //! Applies a plan, one skill at a time.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use skillwire_protocol::{Digest, SKILL_FILE};
@@ -18,38 +19,32 @@ use super::{
     report::{Outcome, Step},
     request::{Request, refusal},
     staging::Staging,
-    version_1,
 };
 use crate::{
     error::{Error, ErrorKind},
-    load::{Loaded, load},
-    registry::Registry,
+    load::Loaded,
+    origin::Origin,
 };
 
-pub(super) struct Installer<'a> {
+pub(crate) struct Installer<'a> {
     request: &'a Request,
-    registry: &'a Registry,
     overlap: &'a Overlap,
-    lock: Lock,
-    /// The folders that this pull has brought up to date.
+    /// What is on disk, kept up to date as the plan is applied.
+    pub(crate) lock: Lock,
+    /// The folders that this run has brought up to date.
     current: HashSet<String>,
-    /// Why a source stopped answering, by its label. It costs one timeout, not one for each skill.
-    lost: HashMap<String, Error>,
+    /// The sources that stopped answering, and why. Each costs one timeout, not one for each skill.
+    lost: Vec<(Arc<Origin>, Error)>,
 }
 
 impl<'a> Installer<'a> {
-    pub(super) fn new(
-        request: &'a Request,
-        registry: &'a Registry,
-        overlap: &'a Overlap,
-        lock: Lock,
-    ) -> Self {
-        Self { request, registry, overlap, lock, current: HashSet::new(), lost: HashMap::new() }
+    pub(crate) fn new(request: &'a Request, overlap: &'a Overlap, lock: Lock) -> Self {
+        Self { request, overlap, lock, current: HashSet::new(), lost: Vec::new() }
     }
 
-    pub(super) async fn apply(&mut self, action: Action) -> Result<Step, Error> {
+    pub(crate) async fn apply(&mut self, action: Action) -> Result<Step, Error> {
         match action {
-            Action::Install(install) => self.load_and_install(install).await,
+            Action::Install(install) => self.load_and_install(*install).await,
             Action::RemoveCopy { folder, kept } => {
                 let skill = self.lock.skills[&folder].qualified();
                 let notes = self.remove_copy(&folder, &kept).map_err(|error| error.of(skill))?;
@@ -69,28 +64,18 @@ impl<'a> Installer<'a> {
         }
     }
 
-    /// Writes the lock file. `whole` are the sources of which every skill was asked for.
-    pub(super) fn finish(mut self, whole: Vec<String>) -> Result<(), Error> {
-        if self.request.is_locked {
-            return Ok(());
-        }
-        self.lock.whole.extend(whole);
-        self.lock.write(&self.request.into)
-    }
-
     async fn load_and_install(&mut self, install: Install) -> Result<Step, Error> {
         let entry = &install.skill.entry;
-        if let Some(cause) = self.lost.get(entry.origin()) {
+        if let Some((_, cause)) = self.lost.iter().find(|it| Arc::ptr_eq(&it.0, &install.origin)) {
             return Err(cause.clone().of(format!("{}: not tried after", entry.qualified())));
         }
-        let origin = self.registry.origin(entry.origin())?;
-        let outcome = match load(origin, entry.clone(), install.requirement.as_ref()).await {
+        let outcome = match install.load().await {
             Ok(skill) => self.install(&skill, &install).await,
             Err(error) => Err(error),
         };
         outcome.map_err(|error| error.of(entry.qualified())).inspect_err(|error| {
             if error.kind() == ErrorKind::Unavailable {
-                self.lost.insert(entry.origin().into(), error.clone());
+                self.lost.push((install.origin.clone(), error.clone()));
             }
         })
     }
@@ -100,18 +85,7 @@ impl<'a> Installer<'a> {
         let (into, is_locked) = (&self.request.into, self.request.is_locked);
         let old = recorded_in.as_ref().map(|folder| self.lock.skills[folder].clone());
         let place = self.checked_path(folder)?;
-        let mut package = Package::new(skill).await?;
-        if folder.rsplit('/').next() != Some(&install.skill.name) {
-            package.rename(folder).await?;
-        }
-        if let Some(old) = old.as_ref().filter(|_| is_locked) {
-            if old.is_version_1 {
-                version_1::restore(&mut package, old, &place).await?;
-            }
-            if !package.hold_to(old).await? {
-                return Err(refusal("its source has drifted from the lock file"));
-            }
-        }
+        let mut package = install.package(skill, &place).await?;
 
         // A skill that version 1 nested moves to its flat folder, with all that the user added.
         let nested = recorded_in.as_ref().filter(|recorded_in| *recorded_in != folder);
@@ -131,7 +105,7 @@ impl<'a> Installer<'a> {
                 let mut notes = std::mem::take(&mut package.notes);
                 notes.extend(self.keep_users_files(present, &staging, old.as_ref(), &new)?);
                 if !is_locked {
-                    self.lock.journal(into, folder, &new)?;
+                    self.lock.journal(folder, &new)?;
                 }
                 if let Some(nested) = &nested {
                     fs::rename(nested, &place).map_err(failed(nested))?;
@@ -140,7 +114,8 @@ impl<'a> Installer<'a> {
                 }
                 let replaced = staging.swap(folder).map_err(failed(&place))?;
                 // The skill is in place whether or not this last look succeeds.
-                let _ = keep_late_additions(&replaced, &place, old.as_ref(), &new);
+                let records = Vec::from_iter(old.iter().chain([&new]));
+                let _ = installed::keep_late_additions(&replaced, &place, &records);
                 (new, Outcome::Written, notes)
             }
         };
@@ -230,7 +205,7 @@ impl<'a> Installer<'a> {
                 Err(refusal(format!("{} {cause}", place.display())))
             }
         };
-        let staged = staging.folder();
+        let (staged, (installed_so, way_out)) = (staging.folder(), self.request.wording());
         match old.filter(|_| found.is_dir()) {
             Some(old) => {
                 let is_ours = |path: &str| -> io::Result<bool> {
@@ -254,18 +229,20 @@ impl<'a> Installer<'a> {
             }
             None if self.overlap.is_in_source && place.join(SKILL_FILE).is_file() => {
                 return Err(refusal(format!(
-                    "{} was not pulled and lies inside the source, so it is never overwritten; \
-                     move it, or pull into another folder",
+                    "{} was not {installed_so} and lies inside the source, so it is never \
+                     overwritten; {way_out}",
                     place.display()
                 )));
             }
             None if place.join(SKILL_FILE).is_file() => {
-                unless_forced("was not pulled from this skill; --force overwrites it".into())?;
+                unless_forced(format!(
+                    "was not {installed_so} from this skill; --force overwrites it"
+                ))?;
             }
             None => {
                 return Err(refusal(format!(
-                    "{} was not pulled and holds no skill, so it is never overwritten; move it, or \
-                     pull into another folder",
+                    "{} was not {installed_so} and holds no skill, so it is never overwritten; \
+                     {way_out}",
                     place.display()
                 )));
             }
@@ -306,18 +283,4 @@ impl<'a> Installer<'a> {
         let note = format!("the files that you added stay in {}", place.display());
         Ok(Vec::from_iter((!installed.added.is_empty()).then_some(note)))
     }
-}
-
-/// Brings over what the user added to the folder in the moment before it was replaced.
-fn keep_late_additions(
-    replaced: &Path,
-    place: &Path,
-    old: Option<&Record>,
-    new: &Record,
-) -> io::Result<()> {
-    let installed = Installed::read(replaced, &Vec::from_iter(old.into_iter().chain([new])))?;
-    // Those that lie where the source has a file were renamed, and are there already.
-    let is_free = |path: &&PathBuf| place.join(path).parent().is_some_and(Path::is_dir);
-    let mut added = installed.added.iter().filter(is_free);
-    added.try_for_each(|path| disk::mirror(&replaced.join(path), &place.join(path)))
 }

@@ -14,7 +14,7 @@ const PREFIX: &str = ".skillwire-staging-";
 const DESTINATION: &str = "destination";
 
 /// The lock on a target folder. Dropping it lets other pulls in.
-pub(super) struct FolderLock(File);
+pub(crate) struct FolderLock(File);
 
 impl Drop for FolderLock {
     fn drop(&mut self) {
@@ -25,18 +25,58 @@ impl Drop for FolderLock {
 
 /// Makes the folder, keeps other pulls out of it where the system can, and clears what a killed
 /// one left.
-pub(super) fn lock_folder(into: &Path) -> Result<Option<FolderLock>, Error> {
-    fs::create_dir_all(into).map_err(failed(into))?;
-    let guard = File::open(into).ok().map(FolderLock);
-    if let Some(Err(fs::TryLockError::WouldBlock)) = guard.as_ref().map(|it| it.0.try_lock()) {
+pub(crate) fn lock_folder(into: &Path) -> Result<Option<FolderLock>, Error> {
+    let guard = open_folder(into)?;
+    if is_busy(guard.as_ref()) {
         return Err(ErrorKind::Setup.because("another pull is writing there").of(into.display()));
     }
+    clear_leftovers(into).map(|()| guard)
+}
+
+/// As [`lock_folder`], but waits its turn, and calls `on_wait` meanwhile.
+pub(crate) async fn wait_for_folder(
+    into: &Path,
+    mut on_wait: impl FnMut(),
+) -> Result<Option<FolderLock>, Error> {
+    let guard = open_folder(into)?;
+    while is_busy(guard.as_ref()) {
+        on_wait();
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    clear_leftovers(into).map(|()| guard)
+}
+
+fn open_folder(into: &Path) -> Result<Option<FolderLock>, Error> {
+    fs::create_dir_all(into).map_err(failed(into))?;
+    Ok(File::open(into).ok().map(FolderLock))
+}
+
+/// Tries to take the lock, and tells whether another has it.
+fn is_busy(guard: Option<&FolderLock>) -> bool {
+    guard.is_some_and(|it| matches!(it.0.try_lock(), Err(fs::TryLockError::WouldBlock)))
+}
+
+/// Gives a file this text, whole or not at all. It keeps its mode.
+pub(crate) fn replace_file(path: &Path, text: &str) -> Result<(), Error> {
+    let old = disk::metadata(path).map_err(failed(path))?.filter(fs::Metadata::is_file);
+    if old.is_some() && fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes()) {
+        return Ok(());
+    }
+    let staging = Staging::new(path.parent().unwrap_or(path))?;
+    let new = staging.folder().join("file");
+    disk::write_new(&new, text.as_bytes(), false)
+        .and_then(|()| old.map_or(Ok(()), |old| fs::set_permissions(&new, old.permissions())))
+        .and_then(|()| fs::rename(&new, path))
+        .map_err(failed(path))
+}
+
+fn clear_leftovers(into: &Path) -> Result<(), Error> {
     for entry in into.read_dir().map_err(failed(into))?.flatten() {
         if entry.file_name().to_string_lossy().starts_with(PREFIX) {
             clear(&entry.path()).map_err(failed(&entry.path()))?;
         }
     }
-    Ok(guard)
+    Ok(())
 }
 
 /// Removes a staging folder. A skill that was moved out and never replaced goes back first.
@@ -54,10 +94,10 @@ fn clear(staging: &Path) -> io::Result<()> {
 }
 
 /// A folder inside the target in which files are prepared. Dropping it removes it.
-pub(super) struct Staging(PathBuf);
+pub(crate) struct Staging(PathBuf);
 
 impl Staging {
-    pub(super) fn new(into: &Path) -> Result<Self, Error> {
+    pub(crate) fn new(into: &Path) -> Result<Self, Error> {
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(into);
         let staging = Self(folder.map_err(failed(into))?.keep());
         // By this mark, scanners know to pass a folder over.
@@ -68,18 +108,18 @@ impl Staging {
     }
 
     /// Where the new files are.
-    pub(super) fn folder(&self) -> PathBuf {
+    pub(crate) fn folder(&self) -> PathBuf {
         self.0.join("new")
     }
 
-    pub(super) fn write(&self, path: &str, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+    pub(crate) fn write(&self, path: &str, bytes: &[u8], is_executable: bool) -> io::Result<()> {
         let file = self.folder().join(path);
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         disk::write_new(&file, bytes, is_executable)
     }
 
     /// Puts the new files at `name` in the target, and says where what was there is now.
-    pub(super) fn swap(&self, name: &str) -> io::Result<PathBuf> {
+    pub(crate) fn swap(&self, name: &str) -> io::Result<PathBuf> {
         let (new, old, place) = (self.folder(), self.0.join("old"), self.0.with_file_name(name));
         place.parent().map_or(Ok(()), fs::create_dir_all)?;
         #[cfg(any(target_os = "linux", target_os = "macos"))]

@@ -14,7 +14,7 @@ use super::{line_ends, lock::Record, package::Package};
 use crate::error::Error;
 
 /// Turns the package into what version 1 made of the same source. `folder` is where it did.
-pub(super) async fn restore(
+pub(crate) async fn restore(
     package: &mut Package<'_>,
     record: &Record,
     folder: &Path,

@@ -1,0 +1,22 @@
+//! `skillwire remove`.
+
+use skillwire_client::project::{Operation, Options};
+
+use crate::{answer::Answer, project};
+
+/// Remove skills from the project, with their links. Files that you added stay
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  skillwire remove docx")]
+pub(crate) struct Args {
+    /// The skills, as `skillwire list` names them
+    #[arg(value_name = "SKILL", required = true)]
+    skills: Vec<String>,
+    #[command(flatten)]
+    common: project::Common,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
+    args.common.run(Operation::Remove(args.skills), Options::default()).await
+}

@@ -1,0 +1,134 @@
+//! Prints what a plan does.
+
+use std::io;
+
+use serde_json::{Value, json};
+use similar::TextDiff;
+use skillwire_client::project::{Capability, Change, ChangeKind, FileChange, Report};
+use skillwire_protocol::text::one_line;
+
+use crate::output::{self, count};
+
+const KINDS: [ChangeKind; 3] = [ChangeKind::Added, ChangeKind::Changed, ChangeKind::Removed];
+
+fn sign_and_word(kind: ChangeKind) -> (char, &'static str) {
+    match kind {
+        ChangeKind::Added => ('+', "added"),
+        ChangeKind::Changed => ('~', "changed"),
+        ChangeKind::Removed => ('-', "removed"),
+    }
+}
+
+/// A source's address, with the start of its commit if it has one.
+pub(super) fn source_at(source: &str, commit: Option<&str>) -> String {
+    let commit = commit.and_then(|commit| commit.get(..7)).map(|start| format!(" at {start}"));
+    one_line(&format!("{source}{}", commit.unwrap_or_default()))
+}
+
+/// A line for each skill, and under a changed one for each file.
+pub(super) fn print(report: &Report, is_dry_run: bool) -> io::Result<()> {
+    let mut lines = Vec::new();
+    for change in &report.changes {
+        let from = change
+            .source
+            .as_ref()
+            .map(|it| format!(" ({})", source_at(it, change.commit.as_deref())));
+        let (sign, name) = (sign_and_word(change.kind).0, one_line(&change.name));
+        lines.push(format!("{sign} {name}{}", from.unwrap_or_default()));
+        let files = change.files.iter().filter(|_| change.kind == ChangeKind::Changed);
+        lines.extend(
+            files.map(|it| format!("    {} {}", sign_and_word(it.kind).0, one_line(&it.path))),
+        );
+    }
+    let counts = KINDS.map(|kind| {
+        (report.changes.iter().filter(|it| it.kind == kind).count(), sign_and_word(kind).1)
+    });
+    let counts = counts.into_iter().chain([(report.unchanged, "unchanged")]).filter(|it| it.0 > 0);
+    let counts: Vec<_> =
+        counts.map(|(number, word)| format!("{} {word}", count(number, "skill"))).collect();
+    let summary = if counts.is_empty() { "No skill changed".into() } else { counts.join(", ") };
+    lines.push(if is_dry_run { format!("Dry run, nothing written: {summary}") } else { summary });
+    output::text(&lines.join("\n"))?;
+
+    let total: usize = report.passed_over.iter().map(|(_, number)| number).sum();
+    if total > 0 {
+        let reasons: Vec<_> =
+            report.passed_over.iter().map(|(why, n)| format!("{why}: {n}")).collect();
+        let (skills, reasons) = (count(total, "skill"), reasons.join(", "));
+        output::note(format_args!("note: passed over {skills} ({reasons}); --all takes them"));
+    }
+    Ok(())
+}
+
+/// Shows what each skill can do, and tells whether any of that is new.
+pub(super) fn print_capabilities(report: &Report) -> bool {
+    for change in report.changes.iter().filter(|change| !change.capabilities.is_empty()) {
+        output::line(format_args!("{} has:", change.name));
+        let describe = |it: &Capability| {
+            let is_marked = it.is_new && change.kind == ChangeKind::Changed;
+            one_line(&it.detail) + if is_marked { " (new or changed)" } else { "" }
+        };
+        for group in change.capabilities.chunk_by(|a, b| a.kind == b.kind) {
+            let details: Vec<_> = group.iter().map(describe).collect();
+            output::note(format_args!("    {}: {}", group[0].kind, details.join(", ")));
+        }
+    }
+    report.changes.iter().flat_map(|change| &change.capabilities).any(|it| it.is_new)
+}
+
+pub(super) fn print_diff(report: &Report) -> io::Result<()> {
+    let files =
+        report.changes.iter().flat_map(|change| change.files.iter().map(move |it| (change, it)));
+    files.filter_map(|(change, file)| diff(change, file)).try_for_each(|text| output::text(&text))
+}
+
+/// The unified diff of a file, if its bytes were asked for.
+fn diff(change: &Change, file: &FileChange) -> Option<String> {
+    let (old, new) = file.bytes.as_ref()?;
+    let path = one_line(&format!("{}/{}", change.name, file.path));
+    let mut text = format!("--- a/{path}\n+++ b/{path}\n");
+    if let Some(is_executable) = file.executable {
+        text += if is_executable { "new mode 755\n" } else { "new mode 644\n" };
+    }
+    // A lone carriage return would start a line that has no sign before it.
+    let as_text = |bytes| {
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?;
+        Some(text.replace("\r\n", "\n").replace('\r', "\u{fffd}"))
+    };
+    match as_text(old).zip(as_text(new)) {
+        _ if old == new => {}
+        Some((old, new)) if old == new => text += "only its line ends differ\n",
+        Some((old, new)) => text += &TextDiff::from_lines(&old, &new).unified_diff().to_string(),
+        None => text += &format!("binary: {} bytes, was {}\n", new.len(), old.len()),
+    }
+    Some(text)
+}
+
+pub(super) fn to_json(report: &Report, is_dry_run: bool) -> Value {
+    let describe = |change: &Change| {
+        let file = |file: &FileChange| {
+            let mut object = json!({"path": file.path, "change": sign_and_word(file.kind).1});
+            if let Some(diff) = diff(change, file) {
+                object["diff"] = diff.into();
+            }
+            object
+        };
+        let capability = |it: &Capability| json!({"kind": it.kind.to_string(), "detail": it.detail, "new": it.is_new});
+        json!({
+            "name": change.name,
+            "change": sign_and_word(change.kind).1,
+            "source": change.source,
+            "commit": change.commit,
+            "files": Value::from_iter(change.files.iter().map(file)),
+            "capabilities": Value::from_iter(change.capabilities.iter().map(capability)),
+        })
+    };
+    json!({
+        "changes": Value::from_iter(report.changes.iter().map(describe)),
+        "unchanged": report.unchanged,
+        "passed_over": Value::from_iter(report.passed_over.iter().cloned()),
+        "notes": report.notes,
+        "errors": Value::from_iter(report.errors.iter().map(ToString::to_string)),
+        "dry_run": is_dry_run,
+    })
+}

@@ -1,0 +1,165 @@
+//! `add`, `install`, `update`, `remove` and `list`, through the real binary.
+#![cfg(unix)]
+
+mod choosing;
+mod flow;
+mod hosts;
+mod local_files;
+mod manifest;
+mod trust;
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use tempfile::TempDir;
+
+/// Git is told that this address is the folder `upstream`, so no test reaches a network.
+const REPOSITORY: &str = "git+https://skills.invalid/cafe";
+
+/// A folder with a repository of skills in `upstream`, and a project and a home for each user.
+struct World(TempDir);
+
+/// Someone at work in the folder `name`, with their home in `name-home`.
+struct User<'a> {
+    world: &'a World,
+    name: &'static str,
+}
+
+impl World {
+    /// With the skills `jam` and `tea`, of which `tea` has a script.
+    fn new() -> Self {
+        let world = Self(tempfile::tempdir().unwrap());
+        world.skill("upstream/skills/jam", "Boil fruit.");
+        world.skill("upstream/skills/tea", "Boil water.");
+        world.write("upstream/skills/tea/scripts/brew.sh", "#!/bin/sh\n");
+        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+        fs::set_permissions(world.at("upstream/skills/tea/scripts/brew.sh"), executable).unwrap();
+        world.git("upstream", "init -q -b main");
+        world.commit("upstream");
+        world
+    }
+
+    fn at(&self, path: &str) -> PathBuf {
+        self.0.path().canonicalize().unwrap().join(path)
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let file = self.at(path);
+        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, text)).unwrap();
+    }
+
+    fn skill(&self, folder: &str, body: &str) {
+        let name = folder.rsplit('/').next().unwrap();
+        let text = format!("---\nname: {name}\ndescription: Makes {name}.\n---\n{body}\n");
+        self.write(&format!("{folder}/SKILL.md"), &text);
+    }
+
+    fn link(&self, path: &str, target: &str) {
+        let link = self.at(path);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, link).unwrap();
+    }
+
+    fn delete(&self, path: &str) {
+        fs::remove_dir_all(self.at(path)).expect(path);
+    }
+
+    /// The names in a folder, in order and with spaces between them.
+    fn names(&self, folder: &str) -> String {
+        let entries = self.at(folder).read_dir().into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.map(|it| it.file_name().into_string().unwrap()).collect();
+        names.sort();
+        names.join(" ")
+    }
+
+    /// Runs git with a fixed author and time, so that commit ids are the same in every run.
+    fn git(&self, folder: &str, args: &str) {
+        let mut git = Command::new("git");
+        git.args(args.split(' ')).current_dir(self.at(folder));
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        for role in ["AUTHOR", "COMMITTER"] {
+            for (key, value) in [("NAME", "A"), ("EMAIL", "a@b.c"), ("DATE", "1700000000 +0000")] {
+                git.env(format!("GIT_{role}_{key}"), value);
+            }
+        }
+        let output = git.output().unwrap();
+        assert!(output.status.success(), "git {args}: {output:?}");
+    }
+
+    fn commit(&self, folder: &str) {
+        self.git(folder, "add -A");
+        self.git(folder, "commit -q -m Change");
+    }
+
+    fn user(&self, name: &'static str) -> User<'_> {
+        let upstream = self.at("upstream");
+        let config = format!(
+            "[url \"file://{}\"]\ninsteadOf = https://skills.invalid/cafe\n",
+            upstream.display()
+        );
+        self.write(&format!("{name}-home/.gitconfig"), &config);
+        self.write(&format!("{name}/src/main.txt"), "");
+        self.git(name, "init -q -b main");
+        User { world: self, name }
+    }
+}
+
+impl User<'_> {
+    fn at(&self, path: &str) -> PathBuf {
+        self.world.at(self.name).join(path)
+    }
+
+    #[track_caller]
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.at(path)).expect(path)
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        self.world.write(&format!("{}/{path}", self.name), text);
+    }
+
+    #[track_caller]
+    fn edit(&self, path: &str, old: &str, new: &str) {
+        assert!(self.read(path).contains(old), "{path} lacks {old}");
+        self.write(path, &self.read(path).replace(old, new));
+    }
+
+    fn installed(&self) -> String {
+        self.world.names(&format!("{}/.agents/skills", self.name))
+    }
+
+    /// Takes the other's manifest and lock file, as `git pull` would.
+    fn pull_from(&self, other: &User) {
+        for file in ["skillwire.toml", "skillwire.lock"] {
+            self.write(file, &other.read(file));
+        }
+    }
+
+    fn command(&self, args: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_skillwire"));
+        command.args(shlex::split(&args.replace("CAFE", REPOSITORY)).unwrap());
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("HOME", self.world.at(&format!("{}-home", self.name)));
+        command.current_dir(self.at("")).stdin(Stdio::null());
+        command
+    }
+
+    /// Checks the exit status and some words of the output, and gives the output.
+    #[track_caller]
+    fn run(&self, args: &str, status: i32, words: &str) -> String {
+        let output = self.command(args).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        let err: String = err.lines().map(|line| format!("stderr: {line}\n")).collect();
+        let said = (out + &err).replace(self.world.at("").to_str().unwrap(), "/");
+        assert!(output.status.code() == Some(status) && said.contains(words), "{args}: {said}");
+        format!("$ skillwire {args}\n{said}\n")
+    }
+
+    #[track_caller]
+    fn ok(&self, args: &str) -> String {
+        self.run(args, 0, "")
+    }
+}

@@ -1,0 +1,53 @@
+//! Removes the files that were installed, and nothing else.
+
+use std::path::Path;
+
+use super::{
+    disk::{self, failed},
+    installed::{self, Installed},
+    lock::Record,
+    request::refusal,
+    staging::Staging,
+};
+use crate::error::Error;
+
+/// The error for an edit to the file `path` in the folder `place`.
+pub(crate) fn local_edit(place: &Path, path: &str) -> Error {
+    refusal(format!("{} has a local edit; --force discards it ({path})", place.display()))
+}
+
+/// Refuses if a file of `record` in the folder `place` has been edited.
+pub(crate) fn check_unedited(place: &Path, record: &Record) -> Result<(), Error> {
+    let installed = Installed::read(place, &[record]).map_err(failed(place))?;
+    let edits = installed.edits(record).map_err(failed(place))?;
+    match edits.iter().find(|path| installed.files.contains(*path)) {
+        Some(path) => Err(local_edit(place, path)),
+        None => Ok(()),
+    }
+}
+
+/// Removes the files of `record` from `into/folder`, all at once. Tells whether the folder stays,
+/// which it does if the user has added to it.
+pub(crate) fn uninstall(
+    into: &Path,
+    folder: &str,
+    record: &Record,
+    is_forced: bool,
+) -> Result<bool, Error> {
+    let place = into.join(folder);
+    if !disk::metadata(&place).map_err(failed(&place))?.is_some_and(|found| found.is_dir()) {
+        return Ok(false);
+    }
+    if !is_forced {
+        check_unedited(&place, record)?;
+    }
+    let staging = Staging::new(into)?;
+    let remove = || {
+        let added = Installed::read(&place, &[record])?.added;
+        installed::carry_over(&added, &place, &staging.folder())?;
+        let replaced = staging.swap(folder)?;
+        installed::keep_late_additions(&replaced, &place, &[record])
+    };
+    remove().map_err(failed(&place))?;
+    Ok(std::fs::remove_dir(&place).is_err())
+}

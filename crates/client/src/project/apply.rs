@@ -1,0 +1,155 @@
+//! Carries out a plan: the skills first, then the hosts' links, and then the project's two files.
+//!
+//! A run that is killed leaves each skill whole and noted in the journal, so the next run can tell
+//! it from the user's work, and either finishes the change or undoes it.
+
+use std::collections::BTreeSet;
+
+use super::{
+    consent, document,
+    edit::Added,
+    layout::Layout,
+    links::Links,
+    lockfile::Lockfile,
+    manifest::{EVERY_SKILL, List, Manifest},
+    operation::{Frontend, Progress},
+    plan::{Plan, Step},
+    report::Report,
+    state,
+};
+use crate::{
+    error::Error,
+    install::{
+        apply::Installer,
+        lock::{Lock, Record},
+        plan::Action,
+        request::Request,
+        staging,
+        uninstall::uninstall,
+    },
+};
+
+impl Plan {
+    /// Makes the changes. Each skill's folder is replaced whole or not at all, and one that fails
+    /// keeps its entry in the lock file. Files are written on the calling task.
+    ///
+    /// # Errors
+    ///
+    /// If the folder of skills, the manifest or the lock file cannot be written.
+    pub async fn apply(self, frontend: &mut dyn Frontend) -> Result<Report, Error> {
+        let Self { mut report, layout, mut manifest, mut lock, links, is_forced, .. } = self;
+        // The user may have taken a while to answer.
+        layout.check()?;
+        let has_skills = !self.steps.is_empty() || !self.written.skills.is_empty();
+        let _guards = match has_skills {
+            true => Some((staging::lock_folder(&layout.skills)?, state::prepare(&layout)?)),
+            false => None,
+        };
+        let into = layout.skills.clone();
+        let request = Request { into, is_forced, is_project: true, ..Request::default() };
+        let mut installer = Installer::new(&request, &self.overlap, self.written);
+
+        let (total, mut failed) = (self.steps.len(), BTreeSet::new());
+        for (done, (folder, step)) in self.steps.into_iter().enumerate() {
+            frontend.progress(Progress::Writing { skill: &folder, done, total });
+            let notes = match step {
+                Step::Install(install, locked) => {
+                    installer.apply(Action::Install(install)).await.map(|mut step| {
+                        if let Some(mut locked) = locked {
+                            let written = &installer.lock.skills[&folder];
+                            locked.record.normalized.clone_from(&written.normalized);
+                            lock.skills.insert(folder.clone(), *locked);
+                        }
+                        let warning = "its server gave no digest for some of its files";
+                        step.notes.extend((!step.is_verified).then(|| warning.into()));
+                        step.notes
+                    })
+                }
+                Step::Remove => remove(&folder, &request, &mut installer.lock, links.as_ref()),
+            };
+            match notes {
+                Ok(notes) => report.notes.extend(notes.iter().map(|it| format!("{folder}: {it}"))),
+                Err(error) => {
+                    report.errors.push(error);
+                    failed.insert(folder);
+                }
+            }
+            // The caller may be waiting for Ctrl-C on this same task.
+            tokio::task::yield_now().await;
+        }
+        report.changes.retain(|change| !failed.contains(&change.name));
+
+        let mut written = installer.lock;
+        if let Some(links) = links.filter(|_| self.syncs_links) {
+            let installed = written.skills.iter().filter(|it| lock.skills.contains_key(it.0));
+            for (folder, record) in installed.filter(|it| is_there(&layout, it.0)) {
+                let outcome =
+                    if self.wants_links { links.add(folder, record) } else { links.remove(folder) };
+                report.errors.extend(outcome.err().map(|error| error.of(folder)));
+            }
+        }
+        written
+            .skills
+            .retain(|folder, _| lock.skills.contains_key(folder) || is_there(&layout, folder));
+
+        let has_effect =
+            self.added.is_none_or(|added| keep_installed(&added, &mut manifest, &mut lock));
+        if has_effect || !report.changes.is_empty() {
+            if manifest.is_edited {
+                document::write(&layout.manifest(), &manifest.to_toml())?;
+            }
+            let text = lock.to_toml();
+            if text != self.old_lock {
+                document::write(&layout.lockfile(), &text)?;
+            }
+        }
+        if has_skills {
+            state::write(&layout, written)?;
+        }
+        if let Err(error) = consent::remember(self.consents, layout.is_global).await {
+            report.notes.push(format!("your consent to this source could not be kept: {error}"));
+        }
+        Ok(report)
+    }
+}
+
+fn is_there(layout: &Layout, folder: &str) -> bool {
+    layout.skills.join(folder).symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// Removes a skill and its link, and gives a note if the user's files stay.
+fn remove(
+    folder: &str,
+    request: &Request,
+    written: &mut Lock,
+    links: Option<&Links>,
+) -> Result<Vec<String>, Error> {
+    let stays = match written.skills.get(folder) {
+        Some(record) => uninstall(&request.into, folder, record, request.is_forced),
+        None => Ok(false),
+    };
+    let stays = stays.map_err(|error| error.of(folder))?;
+    links.map_or(Ok(()), |links| links.remove(folder)).map_err(|error| error.of(folder))?;
+    written.skills.insert(folder.into(), Record::default());
+    let note =
+        || format!("the files that you added stay in {}", request.into.join(folder).display());
+    Ok(Vec::from_iter(stays.then(note)))
+}
+
+/// Takes out of the manifest what `add` put there and could not install. Tells whether the source
+/// has any skill.
+fn keep_installed(added: &Added, manifest: &mut Manifest, lock: &mut Lockfile) -> bool {
+    let Some(at) = manifest.position(&added.address) else { return false };
+    let skills = lock.skills.values().filter(|skill| skill.source == added.address);
+    let requests: BTreeSet<_> = skills.map(|skill| skill.request.as_str()).collect();
+    let has_failed = |word: &&String| match word.as_str() {
+        EVERY_SKILL => requests.is_empty(),
+        word => !requests.contains(word),
+    };
+    added.words.iter().filter(has_failed).for_each(|it| manifest.remove_word(at, List::Skills, it));
+    if manifest.sources[at].skills.is_empty() {
+        manifest.remove_source(at);
+        lock.whole.remove(&added.address);
+    }
+    !requests.is_empty()
+}

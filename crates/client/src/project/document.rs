@@ -1,0 +1,48 @@
+//! Reads and writes our TOML files, each of which has a version.
+
+use std::{fs, io, ops::Range, path::Path};
+
+use serde::de::DeserializeOwned;
+use toml_edit::Document;
+
+use crate::{
+    error::{Error, ErrorKind},
+    install::{
+        disk::{self, failed},
+        staging,
+    },
+};
+
+/// The version of all three formats: the manifest, the lock file and the user's consents.
+pub(super) const VERSION: i64 = 1;
+
+/// The file's text, or `None` if there is no such file.
+pub(super) fn read(path: &Path) -> Result<Option<String>, Error> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        text => Ok(Some(text.map_err(failed(path))?.trim_start_matches('\u{feff}').into())),
+    }
+}
+
+/// Decodes `text`. An error gives the line's number but not the line, which may hold a token.
+pub(super) fn parse<T: DeserializeOwned>(text: &str, way_out: &str) -> Result<T, Error> {
+    let malformed = |message: &str, span: Option<Range<usize>>| {
+        let before = span.and_then(|span| text.get(..span.start));
+        let line = before.map(|it| format!("line {}: ", it.matches('\n').count() + 1));
+        ErrorKind::Setup.because(format!("{}{message}; {way_out}", line.unwrap_or_default()))
+    };
+    let document = Document::parse(text.to_owned())
+        .map_err(|error| malformed(error.message(), error.span()))?;
+    match document.get("version").map_or(Some(VERSION), |version| version.as_integer()) {
+        Some(VERSION) => toml_edit::de::from_document(document)
+            .map_err(|error| malformed(error.message(), error.span())),
+        Some(newer) if newer > VERSION => Err(ErrorKind::Setup
+            .because(format!("format version {newer} needs a newer Skillwire; upgrade it"))),
+        _ => Err(malformed(&format!("its `version` is not {VERSION}"), None)),
+    }
+}
+
+/// Replaces the file whole. If `path` is a link, the link stays.
+pub(super) fn write(path: &Path, text: &str) -> Result<(), Error> {
+    staging::replace_file(&disk::resolve(path).map_err(failed(path))?, text)
+}

@@ -1,0 +1,123 @@
+//! A project's skills: `skillwire.toml` says what is wanted, and `skillwire.lock` what that came to.
+//!
+//! Every operation makes a [`Plan`], which can be shown to the user and then applied.
+//!
+//! ```no_run
+//! use skillwire_client::project::{Operation, Options, Project, Unattended};
+//!
+//! # async fn example() -> Result<(), skillwire_client::Error> {
+//! let mut project = Project::around(".")?;
+//! let plan = project.plan(Operation::Install, &Options::default(), &mut Unattended).await?;
+//! let report = plan.apply(&mut Unattended).await?;
+//! println!("{} changed, {} failed", report.changes.len(), report.errors.len());
+//! # Ok(()) }
+//! ```
+
+// An operation may `edit` the `manifest`. Then `resolve` reads the `sources` that it has to, and
+// gives the next `lockfile`. `plan` compares that with the `state` of the disk, and `apply` hands
+// the differences to the engine in `install`, and makes the `links` for the `hosts`.
+mod apply;
+mod capabilities;
+mod consent;
+mod document;
+mod edit;
+mod hosts;
+mod layout;
+mod links;
+mod lockfile;
+mod manifest;
+mod operation;
+mod plan;
+mod preview;
+mod report;
+mod resolve;
+mod sources;
+mod state;
+
+use std::path::{Path, PathBuf};
+
+pub use self::{
+    capabilities::{Capability, CapabilityKind},
+    hosts::Host,
+    operation::{Frontend, Operation, Options, Progress, Unattended},
+    plan::Plan,
+    report::{Change, ChangeKind, Condition, FileChange, InstalledSkill, Report},
+};
+use self::{layout::Layout, lockfile::Lockfile, sources::Sources};
+use crate::{error::Error, registry::Registry};
+
+/// A project, or the user's own skills.
+#[derive(Debug)]
+pub struct Project {
+    layout: Layout,
+    /// One for each source that a plan has opened.
+    registries: Vec<Registry>,
+}
+
+impl Project {
+    /// The project that `folder` lies in.
+    ///
+    /// Its top is the nearest folder with a `skillwire.toml`, or else that of the git repository,
+    /// or else `folder` itself.
+    ///
+    /// # Errors
+    ///
+    /// If `folder` cannot be read.
+    pub fn around(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self { layout: Layout::around(folder.as_ref())?, registries: Vec::new() })
+    }
+
+    /// The user's own skills, which hosts read in every project.
+    ///
+    /// # Errors
+    ///
+    /// If the user has no home folder.
+    pub fn global() -> Result<Self, Error> {
+        Ok(Self { layout: Layout::global()?, registries: Vec::new() })
+    }
+
+    /// The path of its `skillwire.toml`, which need not exist.
+    pub fn manifest_path(&self) -> PathBuf {
+        self.layout.manifest()
+    }
+
+    /// The skills of its lock file, and how each stands on disk. No source is read.
+    ///
+    /// # Errors
+    ///
+    /// If the lock file or a skill's folder cannot be read, or a link leads out of the project.
+    pub fn skills(&self) -> Result<Vec<InstalledSkill>, Error> {
+        self.layout.check()?;
+        let lock = Lockfile::read(&self.layout.lockfile())?;
+        let conditions = state::read(&self.layout, &lock)?.conditions;
+        let skills = lock.skills.into_iter().zip(conditions.into_values());
+        let describe = |((name, skill), condition): ((_, lockfile::LockedSkill), _)| {
+            InstalledSkill { name, source: skill.source, commit: skill.commit, condition }
+        };
+        Ok(skills.map(describe).collect())
+    }
+
+    /// Works out what `operation` would change. Other runs wait until the plan is dropped.
+    ///
+    /// # Errors
+    ///
+    /// If the manifest or the lock file is malformed or unsafe, a name is unknown, or the lock file
+    /// would change under [`Options::locked`]. What stops only one skill or one of the manifest's
+    /// sources is in the plan's [`Report::errors`].
+    pub async fn plan(
+        &mut self,
+        operation: Operation,
+        options: &Options,
+        frontend: &mut dyn Frontend,
+    ) -> Result<Plan, Error> {
+        let sources = Sources::new(&self.layout, options, frontend, &mut self.registries)?;
+        Plan::new(operation, sources).await
+    }
+
+    /// Disconnects from the sources that its plans have opened, and ends any fetch under way.
+    pub async fn close(self) {
+        for registry in &self.registries {
+            registry.close().await;
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Opens a project's sources. A manifest may be a stranger's, so this is where it is decided what
+//! may be read, and who gets the user's headers.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use url::Url;
+
+use super::{
+    consent::{self, Consent},
+    layout::Layout,
+    manifest::{Wanted, without_ref},
+    operation::{Frontend, Options, Progress},
+};
+use crate::{
+    error::{Error, ErrorKind},
+    install::{
+        disk::{self, failed},
+        offer::{self, Offer},
+        overlap::Overlap,
+        request::refusal,
+    },
+    registry::Registry,
+    source::{Address, Source},
+};
+
+/// A source at one commit.
+pub(super) struct Opened {
+    pub(super) registry: Registry,
+    pub(super) offer: Offer,
+    pub(super) commit: Option<String>,
+}
+
+pub(super) struct Sources<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) options: &'a Options,
+    pub(super) frontend: &'a mut dyn Frontend,
+    pub(super) overlap: Overlap,
+    /// What the user has consented to in this run.
+    pub(super) consents: BTreeSet<Consent>,
+    /// The origin of the server that gets the headers.
+    pub(super) header_origin: Option<String>,
+    registries: &'a mut Vec<Registry>,
+    /// By address and commit. `None` is the newest.
+    opened: HashMap<(String, Option<String>), Result<Arc<Opened>, Error>>,
+}
+
+/// The scheme, host and port of a server.
+fn origin_of(source: &Source) -> Option<String> {
+    let Address::Url(url) = source.address() else { return None };
+    Some(Url::parse(&url).ok()?.origin().ascii_serialization())
+}
+
+/// Whether git reads this address from disk: a `file://` URL, or one with a `/` before any `:`.
+fn is_on_this_machine(address: &str) -> bool {
+    let start = address.split(':').next().unwrap_or_default();
+    start == "git+file" || start.contains(['/', '\\'])
+}
+
+impl<'a> Sources<'a> {
+    pub(super) fn new(
+        layout: &'a Layout,
+        options: &'a Options,
+        frontend: &'a mut dyn Frontend,
+        registries: &'a mut Vec<Registry>,
+    ) -> Result<Self, Error> {
+        layout.check()?;
+        let overlap = Overlap::new(&layout.skills)?;
+        let (consents, opened) = (BTreeSet::new(), HashMap::new());
+        Ok(Self {
+            layout,
+            options,
+            frontend,
+            overlap,
+            consents,
+            header_origin: None,
+            registries,
+            opened,
+        })
+    }
+
+    /// Takes a source that the user has typed as their consent to it.
+    pub(super) fn trust(&mut self, source: &Source) -> Result<(), Error> {
+        self.consents.extend(self.consent_needed(source)?.map(|(consent, _)| consent));
+        if !self.options.headers.is_empty() && self.options.server.is_none() {
+            let origin = origin_of(source).ok_or_else(|| {
+                ErrorKind::Setup.because("--header is for a server's URL, and this source is none")
+            })?;
+            self.header_origin = Some(origin.clone());
+            self.consents.insert(Consent::SendHeaders { origin });
+        }
+        Ok(())
+    }
+
+    /// Decides which server gets the headers. It is never one that only the manifest names.
+    pub(super) fn address_headers(&mut self, manifest: &[Wanted]) -> Result<(), Error> {
+        if self.options.headers.is_empty() || self.header_origin.is_some() {
+            return Ok(());
+        }
+        let mut origins = BTreeSet::new();
+        if let Some(url) = &self.options.server {
+            origins.extend(origin_of(&Source::url(url)));
+        } else {
+            let given = consent::read()?;
+            origins.extend(manifest.iter().filter_map(|wanted| origin_of(&wanted.source)));
+            origins
+                .retain(|origin| given.contains(&Consent::SendHeaders { origin: origin.clone() }));
+        }
+        if origins.len() != 1 {
+            return Err(ErrorKind::Setup.because(
+                "a manifest may name any server, so say which one --header is for, with --server URL",
+            ));
+        }
+        self.header_origin = origins.pop_first();
+        Ok(())
+    }
+
+    /// The source at `commit`, or else its newest state. Each is read once.
+    pub(super) async fn open(
+        &mut self,
+        wanted: &Wanted,
+        commit: Option<&str>,
+    ) -> Result<Arc<Opened>, Error> {
+        let key = |commit: Option<&str>| (wanted.address.clone(), commit.map(str::to_owned));
+        if let Some(known) = self.opened.get(&key(commit)) {
+            return known.clone();
+        }
+        let opened = self.read(wanted, commit).await.map_err(|error| error.of(&wanted.address));
+        if let Ok(found) = &opened {
+            self.opened.insert(key(found.commit.as_deref()), opened.clone());
+        }
+        self.opened.insert(key(commit), opened.clone());
+        opened
+    }
+
+    async fn read(&mut self, wanted: &Wanted, commit: Option<&str>) -> Result<Arc<Opened>, Error> {
+        self.check_consent(&wanted.source)?;
+        let mut source = wanted.source.clone().as_published(true);
+        if let Some(commit) = commit {
+            source = source.at_commit(commit);
+        }
+        if self.header_origin.is_some() && origin_of(&source) == self.header_origin {
+            let headers = self.options.headers.iter();
+            source = headers.fold(source, |source, (name, value)| source.header(name, value));
+        }
+        let source = source.allow_insecure_http(self.options.allow_insecure_http);
+        let source = self.overlap.skip_target(&source).unwrap_or(source);
+
+        self.frontend.progress(Progress::Reading(&wanted.address));
+        let builder = Registry::builder().limits(self.options.limits.clone()).follow(false);
+        // Git and servers have timeouts of their own.
+        let registry = builder.patience(Duration::from_secs(86_400)).source(source).start()?;
+        self.registries.push(registry.clone());
+        let status = registry.status().await.remove(0);
+        status.error.map_or(Ok(()), Err)?;
+        let offer = offer::read_all(&registry, &mut self.overlap)?.pop();
+        let offer = offer.ok_or_else(|| ErrorKind::Unavailable.because("it has gone down"))?;
+        Ok(Arc::new(Opened { registry, offer, commit: status.commit }))
+    }
+
+    /// The consent that reading `source` needs, if any, and the place to name when asking for it.
+    fn consent_needed(&self, source: &Source) -> Result<Option<(Consent, String)>, Error> {
+        Ok(match source.address() {
+            _ if self.layout.is_global => None,
+            Address::Path(path) => {
+                let real = disk::resolve(&path).map_err(failed(&path))?;
+                let [project, folder] =
+                    [&self.layout.root, &real].map(|it| it.display().to_string());
+                let consent = Consent::ReadFolder { project, folder: folder.clone() };
+                (!self.layout.contains(&real)).then_some((consent, folder))
+            }
+            // Even one inside the project can name a git folder outside it.
+            Address::Git(address) if is_on_this_machine(&address) => {
+                let url = without_ref(&address).0.to_owned();
+                Some((Consent::ReadRepository { url: url.clone() }, url))
+            }
+            _ => None,
+        })
+    }
+
+    fn check_consent(&mut self, source: &Source) -> Result<(), Error> {
+        let Some((consent, place)) = self.consent_needed(source)? else { return Ok(()) };
+        if self.options.allow_outside
+            || self.consents.contains(&consent)
+            || consent::read()?.contains(&consent)
+        {
+            return Ok(());
+        }
+        if !self.frontend.allow_outside(&place) {
+            return Err(refusal(format!(
+                "{place} is outside the project, and is read only with your consent; if you \
+                 trust this project, pass --allow-outside"
+            )));
+        }
+        self.consents.insert(consent);
+        Ok(())
+    }
+}
