@@ -24,7 +24,7 @@ fn what_the_author_did_not_mean_is_passed_over_unless_asked_for() {
     assert_eq!(ann.installed(), "jam ops");
     bob.ok("add CAFE --all");
     bob.run("update", 0, "5 skills unchanged");
-    assert_eq!(bob.installed(), "jam ops sample tea x-skills-tea");
+    assert_eq!(bob.installed(), "jam ops sample tea x-tea");
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! From one person's `add` to a colleague's disk.
 
-use std::os::unix::fs::MetadataExt;
+use std::{
+    io::{BufRead, BufReader},
+    os::unix::fs::MetadataExt,
+    process::Stdio,
+};
 
 use crate::World;
 
@@ -144,4 +148,25 @@ fn branches_that_update_different_skills_merge() {
     }
     world.git("ann", "merge -q --no-edit jam");
     ann.run("install --locked", 0, "~ jam");
+}
+
+#[test]
+fn a_servers_skills_are_restored_after_it_has_gone() {
+    let world = World::new();
+    let (ann, bob) = (world.user("ann"), world.user("bob"));
+    let mut serve = ann.command("serve ../upstream/skills --transport=http --port=0");
+    let mut server = serve.stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(server.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let url = log.find_map(|line| Some(line.split_once("listening on ")?.1.to_owned())).unwrap();
+    let added = ann.command(&format!("add {url}?key=s3cret -H 'X-Key: s3cret'")).output();
+    let updated = ann.command("update -H 'X-Key: s3cret'").output();
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert!(added.unwrap().status.success() && updated.unwrap().status.success());
+    assert!(!(ann.read("skillwire.toml") + &ann.read("skillwire.lock")).contains("s3cret"));
+
+    world.delete("ann/.agents");
+    ann.run("install --locked", 0, "2 skills added");
+    ann.run("install --locked", 0, "2 skills unchanged");
+    bob.pull_from(&ann);
+    bob.run("install --locked", 2, &url);
 }

@@ -129,7 +129,7 @@ fn a_folder_of_the_project_brings_nothing_in_by_a_link() {
     world.link("ann/own/tea", "../../upstream/skills/tea");
     world.link("ann/own/pie/notes.md", "../../../upstream/skills/jam/SKILL.md");
     ann.write("skillwire.toml", &manifest("./own"));
-    ann.command("install").output().unwrap();
+    assert!(ann.run("install", 1, "--allow-outside").contains("notes.md: this link is left out"));
     assert!(
         !ann.at(".agents/skills/tea").exists() && !ann.at(".agents/skills/pie/notes.md").exists()
     );

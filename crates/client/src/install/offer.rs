@@ -36,6 +36,8 @@ pub(crate) struct Offered {
     pub(crate) first_copy: Option<usize>,
     /// Why a file of it is missing, if one is.
     pub(crate) omission: Option<Error>,
+    /// What is said of the files that a rule keeps private, such as likely secrets.
+    pub(crate) left_out: Vec<String>,
 }
 
 /// The offers of the sources that are up.
@@ -58,7 +60,7 @@ impl Offered {
                 (legal.map_or(own.into(), |skill| skill.name().into()), entry.name().into())
             }
         };
-        Self { entry, name, path, first_copy: None, omission: None }
+        Self { entry, name, path, first_copy: None, omission: None, left_out: Vec::new() }
     }
 
     /// Whether `word` is its own name, its name in its source, its path or its URI.
@@ -130,10 +132,17 @@ impl Offer {
         let by_location: HashMap<_, _> = skills
             .filter_map(|(at, it)| Some((it.entry.local_skill()?.location().to_owned(), at)))
             .collect();
-        for diagnostic in snapshot.diagnostics().iter().filter(|found| found.is_omission()) {
+        for diagnostic in snapshot.diagnostics() {
             // A file of a nested skill is one of the skill around it too.
             let above = diagnostic.path().ancestors();
             let owners: Vec<_> = above.filter_map(|path: &Path| by_location.get(path)).collect();
+            if !diagnostic.is_omission() {
+                if ["likely-secret", "link-left-out"].contains(&diagnostic.code()) {
+                    let note = format!("{}: {}", diagnostic.path().display(), diagnostic.message());
+                    owners.into_iter().for_each(|at| self.skills[*at].left_out.push(note.clone()));
+                }
+                continue;
+            }
             if owners.is_empty() || diagnostic.severity() == Severity::Error {
                 self.omissions.push(omitted(diagnostic));
                 continue;

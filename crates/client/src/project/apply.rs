@@ -13,9 +13,10 @@ use super::{
     lockfile::Lockfile,
     manifest::{EVERY_SKILL, List, Manifest},
     operation::{Frontend, Progress},
-    plan::{Plan, Step},
+    plan::Plan,
     report::Report,
-    state,
+    served, state,
+    steps::Step,
 };
 use crate::{
     error::Error,
@@ -60,6 +61,8 @@ impl Plan {
                             locked.record.normalized.clone_from(&written.normalized);
                             lock.skills.insert(folder.clone(), *locked);
                         }
+                        // Without this copy, a later restore only needs the server again.
+                        let _ = served::keep(&layout.skills, &folder, &lock.skills[&folder]);
                         let warning = "its server gave no digest for some of its files";
                         step.notes.extend((!step.is_verified).then(|| warning.into()));
                         step.notes

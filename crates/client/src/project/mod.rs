@@ -14,7 +14,7 @@
 //! ```
 
 // An operation may `edit` the `manifest`. Then `resolve` reads the `sources` that it has to, and
-// gives the next `lockfile`. `plan` compares that with the `state` of the disk, and `apply` hands
+// gives the next `lockfile`. `steps` compares that with the `state` of the disk, and `apply` hands
 // the differences to the engine in `install`, and makes the `links` for the `hosts`.
 mod apply;
 mod capabilities;
@@ -31,8 +31,10 @@ mod plan;
 mod preview;
 mod report;
 mod resolve;
+mod served;
 mod sources;
 mod state;
+mod steps;
 
 use std::path::{Path, PathBuf};
 

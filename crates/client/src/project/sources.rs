@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    path::Path,
     sync::Arc,
     time::Duration,
 };
@@ -19,10 +20,11 @@ use crate::{
     error::{Error, ErrorKind},
     install::{
         disk::{self, failed},
-        offer::{self, Offer},
+        offer::{self, Offer, Offered},
         overlap::Overlap,
         request::refusal,
     },
+    origin::Origin,
     registry::Registry,
     source::{Address, Source},
 };
@@ -150,6 +152,11 @@ impl<'a> Sources<'a> {
         let source = self.overlap.skip_target(&source).unwrap_or(source);
 
         self.frontend.progress(Progress::Reading(&wanted.address));
+        self.scan(source).await
+    }
+
+    /// Reads a source that needs no consent, or has it.
+    pub(super) async fn scan(&mut self, source: Source) -> Result<Arc<Opened>, Error> {
         let builder = Registry::builder().limits(self.options.limits.clone()).follow(false);
         // Git and servers have timeouts of their own.
         let registry = builder.patience(Duration::from_secs(86_400)).source(source).start()?;
@@ -179,6 +186,20 @@ impl<'a> Sources<'a> {
             }
             _ => None,
         })
+    }
+
+    /// A folder may hold a link to a skill anywhere else, which then needs consent of its own.
+    pub(super) fn check_skill(&mut self, origin: &Origin, skill: &Offered) -> Result<(), Error> {
+        let (Address::Path(root), Some(skill)) =
+            (origin.source.address(), skill.entry.local_skill())
+        else {
+            return Ok(());
+        };
+        let real = |path: &Path| disk::resolve(path).map_err(failed(path));
+        if real(skill.location())?.starts_with(real(&root)?) {
+            return Ok(());
+        }
+        self.check_consent(&Source::folder(skill.location()))
     }
 
     fn check_consent(&mut self, source: &Source) -> Result<(), Error> {
