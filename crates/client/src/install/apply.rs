@@ -1,7 +1,7 @@
-//! Applies a plan, one skill at a time.
+//! Applies a plan: writes each skill beside its place, and then moves it in.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     fs, io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -22,7 +22,6 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind},
-    load::Loaded,
     origin::Origin,
 };
 
@@ -37,6 +36,16 @@ pub(crate) struct Installer<'a> {
     lost: Vec<(Arc<Origin>, Error)>,
 }
 
+/// A skill that is ready to be moved into place.
+pub(crate) struct Prepared {
+    install: Install,
+    record: Record,
+    /// Its new files. `None` if its folder has them already.
+    staging: Option<Staging>,
+    notes: Vec<String>,
+    is_verified: bool,
+}
+
 impl<'a> Installer<'a> {
     pub(crate) fn new(request: &'a Request, overlap: &'a Overlap, lock: Lock) -> Self {
         Self { request, overlap, lock, current: HashSet::new(), lost: Vec::new() }
@@ -44,7 +53,10 @@ impl<'a> Installer<'a> {
 
     pub(crate) async fn apply(&mut self, action: Action) -> Result<Step, Error> {
         match action {
-            Action::Install(install) => self.load_and_install(*install).await,
+            Action::Install(install) => {
+                let prepared = self.prepare_all(vec![*install]).await.remove(0)?;
+                self.commit(prepared)
+            }
             Action::RemoveCopy { folder, kept } => {
                 let skill = self.lock.skills[&folder].qualified();
                 let notes = self.remove_copy(&folder, &kept).map_err(|error| error.of(skill))?;
@@ -64,69 +76,118 @@ impl<'a> Installer<'a> {
         }
     }
 
-    async fn load_and_install(&mut self, install: Install) -> Result<Step, Error> {
-        let entry = &install.skill.entry;
-        if let Some((_, cause)) = self.lost.iter().find(|it| Arc::ptr_eq(&it.0, &install.origin)) {
-            return Err(cause.clone().of(format!("{}: not tried after", entry.qualified())));
-        }
-        let outcome = match install.load().await {
-            Ok(skill) => self.install(&skill, &install).await,
-            Err(error) => Err(error),
-        };
-        outcome.map_err(|error| error.of(entry.qualified())).inspect_err(|error| {
-            if error.kind() == ErrorKind::Unavailable {
-                self.lost.push((install.origin.clone(), error.clone()));
+    /// Writes these skills beside their places, and notes them in the journal. All are synced
+    /// together, which costs little more than one.
+    pub(crate) async fn prepare_all(
+        &mut self,
+        installs: Vec<Install>,
+    ) -> Vec<Result<Prepared, Error>> {
+        let (mut all, mut files) = (Vec::new(), BTreeSet::new());
+        for install in installs {
+            let (origin, name) = (install.origin.clone(), install.skill.entry.qualified());
+            if let Some((_, cause)) = self.lost.iter().find(|it| Arc::ptr_eq(&it.0, &origin)) {
+                all.push(Err(cause.clone().of(format!("{name}: not tried after"))));
+                continue;
             }
-        })
+            let prepared = self.prepare(install, &mut files).await.map_err(|error| error.of(name));
+            if let Some(error) =
+                prepared.as_ref().err().filter(|it| it.kind() == ErrorKind::Unavailable)
+            {
+                self.lost.push((origin, error.clone()));
+            }
+            all.push(prepared);
+        }
+        // A disk that has failed one of these files is not trusted with the others.
+        if let Some((path, error)) = disk::sync_all(&Vec::from_iter(files)).pop() {
+            let error = failed(&path)(error);
+            for slot in &mut all {
+                if let Ok(Prepared { install, staging: Some(_), .. }) = slot {
+                    *slot = Err(error.clone().of(install.skill.entry.qualified()));
+                }
+            }
+        }
+        all
     }
 
-    async fn install(&mut self, skill: &Loaded, install: &Install) -> Result<Step, Error> {
-        let Install { folder, recorded_in, .. } = install;
-        let (into, is_locked) = (&self.request.into, self.request.is_locked);
-        let old = recorded_in.as_ref().map(|folder| self.lock.skills[folder].clone());
-        let place = self.checked_path(folder)?;
-        let mut package = install.package(skill, &place).await?;
+    /// Adds the files that it writes to `unsynced`.
+    async fn prepare(
+        &self,
+        install: Install,
+        unsynced: &mut BTreeSet<PathBuf>,
+    ) -> Result<Prepared, Error> {
+        let skill = install.load().await?;
+        let place = self.checked_path(&install.folder)?;
+        let package = install.package(&skill, &place).await?;
+        self.nested_folder(&install)?;
+        let old = install.recorded_in.as_ref().map(|folder| &self.lock.skills[folder]);
+        let unchanged = self.record_if_current(&package, &place, old).map_err(failed(&place))?;
+        let (record, staging, notes) = match unchanged {
+            Some(record) => (record, None, Vec::new()),
+            None => {
+                let staging = Staging::new(&self.request.into)?;
+                let record = package.stage(&staging).await?;
+                if !self.request.is_locked {
+                    unsynced.insert(self.lock.journal(&install.folder, &record)?);
+                }
+                unsynced.extend(record.files.keys().map(|path| staging.folder().join(path)));
+                (record, Some(staging), package.notes)
+            }
+        };
+        let is_verified = skill.entry().manifest().is_some()
+            || (skill.is_verified() && skill.files().next().is_none());
+        Ok(Prepared { install, record, staging, notes, is_verified })
+    }
 
-        // A skill that version 1 nested moves to its flat folder, with all that the user added.
-        let nested = recorded_in.as_ref().filter(|recorded_in| *recorded_in != folder);
+    /// Moves a skill into place, unless that would lose something of the user's.
+    pub(crate) fn commit(&mut self, prepared: Prepared) -> Result<Step, Error> {
+        let Prepared { install, record, staging, mut notes, is_verified } = prepared;
+        if let Some(staging) = &staging {
+            let swapped = self.swap_in(&install, staging, &record);
+            notes.extend(swapped.map_err(|error| error.of(install.skill.entry.qualified()))?);
+        }
+        if let Some(recorded_in) = &install.recorded_in {
+            self.lock.skills.remove(recorded_in);
+        }
+        self.lock.skills.insert(install.folder.clone(), record);
+        self.current.insert(install.folder);
+        let outcome = if staging.is_some() { Outcome::Written } else { Outcome::Unchanged };
+        Ok(Step { is_verified, notes, ..Step::new(outcome) })
+    }
+
+    fn swap_in(
+        &self,
+        install: &Install,
+        staging: &Staging,
+        new: &Record,
+    ) -> Result<Vec<String>, Error> {
+        let (folder, nested) = (&install.folder, self.nested_folder(install)?);
+        let place = self.checked_path(folder)?;
+        let old = install.recorded_in.as_ref().map(|folder| &self.lock.skills[folder]);
+        // Only now, since the user may have made an edit while the files were fetched.
+        let mut notes =
+            self.keep_users_files(nested.as_ref().unwrap_or(&place), staging, old, new)?;
+        if let Some(nested) = &nested {
+            fs::rename(nested, &place).map_err(failed(nested))?;
+            disk::remove_empty_parents(&self.request.into, nested);
+            notes.push(format!("it has moved from {} to `{folder}`", nested.display()));
+        }
+        let replaced = staging.swap(folder).map_err(failed(&place))?;
+        // The skill is in place whether or not this last look succeeds.
+        let records = Vec::from_iter(old.into_iter().chain([new]));
+        let _ = installed::keep_late_additions(&replaced, &place, &records);
+        Ok(notes)
+    }
+
+    /// Where version 1 nested the skill. It moves to its flat folder, with all that the user added.
+    fn nested_folder(&self, install: &Install) -> Result<Option<PathBuf>, Error> {
+        let nested = install.recorded_in.as_ref().filter(|it| **it != install.folder);
         let nested = nested.map(|it| self.checked_path(it)).transpose()?;
         let nested = nested.filter(|path| path.symlink_metadata().is_ok());
+        let place = self.request.into.join(&install.folder);
         if nested.is_some() && place.symlink_metadata().is_ok() {
             return Err(refusal(format!("{} is in its way; move it elsewhere", place.display())));
         }
-        let unchanged = self.record_if_current(&package, &place, old.as_ref());
-        let (record, outcome, notes) = match unchanged.map_err(failed(&place))? {
-            Some(record) => (record, Outcome::Unchanged, Vec::new()),
-            None => {
-                let staging = Staging::new(into)?;
-                let new = package.stage(&staging).await?;
-                // Only now, since the user may have made an edit while the files were fetched.
-                let present = nested.as_ref().unwrap_or(&place);
-                let mut notes = std::mem::take(&mut package.notes);
-                notes.extend(self.keep_users_files(present, &staging, old.as_ref(), &new)?);
-                if !is_locked {
-                    self.lock.journal(folder, &new)?;
-                }
-                if let Some(nested) = &nested {
-                    fs::rename(nested, &place).map_err(failed(nested))?;
-                    disk::remove_empty_parents(into, nested);
-                    notes.push(format!("it has moved from {} to `{folder}`", nested.display()));
-                }
-                let replaced = staging.swap(folder).map_err(failed(&place))?;
-                // The skill is in place whether or not this last look succeeds.
-                let records = Vec::from_iter(old.iter().chain([&new]));
-                let _ = installed::keep_late_additions(&replaced, &place, &records);
-                (new, Outcome::Written, notes)
-            }
-        };
-        if let Some(recorded_in) = recorded_in {
-            self.lock.skills.remove(recorded_in);
-        }
-        self.lock.skills.insert(folder.clone(), record);
-        self.current.insert(folder.clone());
-        let is_verified = skill.entry().manifest().is_some()
-            || (skill.is_verified() && skill.files().next().is_none());
-        Ok(Step { is_verified, notes, ..Step::new(outcome) })
+        Ok(nested)
     }
 
     /// The path of a skill's folder, unless writing there could reach a source or leave the target.

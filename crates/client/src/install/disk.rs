@@ -4,9 +4,14 @@ use std::{
     fs::{self, File, Metadata},
     io::{self, Write},
     path::{Component, Path, PathBuf},
+    sync::Mutex,
+    thread,
 };
 
-use crate::error::{Error, ErrorKind};
+use crate::{
+    error::{Error, ErrorKind},
+    sync::locked,
+};
 
 pub(crate) fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| ErrorKind::Setup.caused_by(error).of(path.display())
@@ -59,8 +64,8 @@ pub(crate) fn relative(path: &Path, from: &Path) -> PathBuf {
     up.chain(path.components().skip(shared)).collect()
 }
 
-/// Creates a file and syncs it, since some file systems report a full disk no earlier than that.
-pub(crate) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+/// Creates a file. Sync it before relying on it: some file systems report a full disk no earlier.
+pub(crate) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(
@@ -71,7 +76,30 @@ pub(crate) fn write_new(path: &Path, bytes: &[u8], is_executable: bool) -> io::R
     let _ = is_executable;
     let mut file = options.write(true).create_new(true).open(path)?;
     file.write_all(bytes)?;
-    file.sync_all()
+    Ok(file)
+}
+
+/// Syncs these files, and gives those that failed. Each sync waits for the disk, so many run at once.
+pub(crate) fn sync_all(files: &[PathBuf]) -> Vec<(PathBuf, io::Error)> {
+    const THREADS: usize = 32;
+    let (pending, failures) = (Mutex::new(files.iter()), Mutex::new(Vec::new()));
+    let next = || locked(&pending).next();
+    let work = || {
+        while let Some(path) = next() {
+            // Windows syncs only a file that is open for writing.
+            let file = File::options().read(true).write(cfg!(windows)).open(path);
+            if let Err(error) = file.and_then(|file| file.sync_all()) {
+                locked(&failures).push((path.clone(), error));
+            }
+        }
+    };
+    thread::scope(|scope| {
+        // If no thread can be started, this one does all the work.
+        (1..files.len().min(THREADS))
+            .for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+        work();
+    });
+    std::mem::take(&mut locked(&failures))
 }
 
 /// Whether the file is executable, on a system that has such a mode.

@@ -126,8 +126,8 @@ impl Lock {
         Paths::of(self.skills.keys().map(String::as_str).chain([LOCK_FILE]))
     }
 
-    /// Notes that `record` is about to be installed in `folder`.
-    pub(crate) fn journal(&self, folder: &str, record: &Record) -> Result<(), Error> {
+    /// Notes that `record` is about to be installed in `folder`. Gives the file to sync.
+    pub(crate) fn journal(&self, folder: &str, record: &Record) -> Result<PathBuf, Error> {
         let source = self.sources.get(&record.origin).cloned();
         let line = JournalLine { folder: folder.into(), source, record: record.clone() };
         let path = self.path.with_file_name(JOURNAL);
@@ -137,10 +137,10 @@ impl Lock {
             }
             let mut file = fs::File::options().create(true).append(true).open(&path)?;
             // The line end comes first, since the line before may have been cut short.
-            file.write_all(format!("\n{}", serde_json::to_string(&line)?).as_bytes())?;
-            file.sync_all()
+            file.write_all(format!("\n{}", serde_json::to_string(&line)?).as_bytes())
         };
-        append().map_err(failed(&path))
+        append().map_err(failed(&path))?;
+        Ok(path)
     }
 
     /// Records the skills that an unfinished pull did install, which `is_intact` tells.
@@ -156,7 +156,16 @@ impl Lock {
                 continue;
             };
             let is_safe = self.skills.contains_key(&folder) || folders.add(&folder).is_ok();
-            if is_safe && is_intact(&into.join(&folder), &record) {
+            let place = into.join(&folder);
+            // If an update only drops files, the old folder has all the files of the new record too.
+            let is_still_old = |old: &Record| {
+                record.files.keys().all(|path| old.files.contains_key(path))
+                    && is_intact(&place, old)
+            };
+            if is_safe
+                && is_intact(&place, &record)
+                && !self.skills.get(&folder).is_some_and(is_still_old)
+            {
                 self.sources.extend(source.map(|source| (record.origin.clone(), source)));
                 self.skills.insert(folder, record);
             }

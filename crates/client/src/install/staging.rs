@@ -65,6 +65,7 @@ pub(crate) fn replace_file(path: &Path, text: &str) -> Result<(), Error> {
     let staging = Staging::new(path.parent().unwrap_or(path))?;
     let new = staging.folder().join("file");
     disk::write_new(&new, text.as_bytes(), false)
+        .and_then(|file| file.sync_all())
         .and_then(|()| old.map_or(Ok(()), |old| fs::set_permissions(&new, old.permissions())))
         .and_then(|()| fs::rename(&new, path))
         .map_err(failed(path))
@@ -112,7 +113,8 @@ impl Staging {
         self.0.join("new")
     }
 
-    pub(crate) fn write(&self, path: &str, bytes: &[u8], is_executable: bool) -> io::Result<()> {
+    /// Writes a new file, which the caller has to sync.
+    pub(crate) fn write(&self, path: &str, bytes: &[u8], is_executable: bool) -> io::Result<File> {
         let file = self.folder().join(path);
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         disk::write_new(&file, bytes, is_executable)
@@ -130,7 +132,7 @@ impl Staging {
             }
         }
         if disk::metadata(&place)?.is_some() {
-            disk::write_new(&self.0.join(DESTINATION), name.as_bytes(), false)?;
+            disk::write_new(&self.0.join(DESTINATION), name.as_bytes(), false)?.sync_all()?;
             fs::rename(&place, &old)?;
         }
         fs::rename(&new, &place).map(|()| old)

@@ -3,7 +3,7 @@
 //! A run that is killed leaves each skill whole and noted in the journal, so the next run can tell
 //! it from the user's work, and either finishes the change or undoes it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     consent, document,
@@ -23,12 +23,14 @@ use crate::{
     install::{
         apply::Installer,
         lock::{Lock, Record},
-        plan::Action,
         request::Request,
         staging,
         uninstall::uninstall,
     },
 };
+
+/// How many skills are written and synced together, before any of them is moved into place.
+const BATCH: usize = 32;
 
 impl Plan {
     /// Makes the changes. Each skill's folder is replaced whole or not at all, and one that fails
@@ -50,35 +52,17 @@ impl Plan {
         let request = Request { into, is_forced, is_project: true, ..Request::default() };
         let mut installer = Installer::new(&request, &self.overlap, self.written);
 
-        let (total, mut failed) = (self.steps.len(), BTreeSet::new());
-        for (done, (folder, step)) in self.steps.into_iter().enumerate() {
-            frontend.progress(Progress::Writing { skill: &folder, done, total });
-            let notes = match step {
-                Step::Install(install, locked) => {
-                    installer.apply(Action::Install(install)).await.map(|mut step| {
-                        if let Some(mut locked) = locked {
-                            let written = &installer.lock.skills[&folder];
-                            locked.record.normalized.clone_from(&written.normalized);
-                            lock.skills.insert(folder.clone(), *locked);
-                        }
-                        // Without this copy, a later restore only needs the server again.
-                        let _ = served::keep(&layout.skills, &folder, &lock.skills[&folder]);
-                        let warning = "its server gave no digest for some of its files";
-                        step.notes.extend((!step.is_verified).then(|| warning.into()));
-                        step.notes
-                    })
-                }
-                Step::Remove => remove(&folder, &request, &mut installer.lock, links.as_ref()),
-            };
-            match notes {
+        let outcomes =
+            run(self.steps, &mut installer, &mut lock, (&request, links.as_ref()), frontend);
+        let mut failed = BTreeSet::new();
+        for (folder, outcome) in outcomes.await {
+            match outcome {
                 Ok(notes) => report.notes.extend(notes.iter().map(|it| format!("{folder}: {it}"))),
                 Err(error) => {
                     report.errors.push(error);
                     failed.insert(folder);
                 }
             }
-            // The caller may be waiting for Ctrl-C on this same task.
-            tokio::task::yield_now().await;
         }
         report.changes.retain(|change| !failed.contains(&change.name));
 
@@ -114,6 +98,53 @@ impl Plan {
         }
         Ok(report)
     }
+}
+
+/// Installs and removes skills. Gives each one's notes or its error, by folder.
+async fn run(
+    steps: BTreeMap<String, Step>,
+    installer: &mut Installer<'_>,
+    lock: &mut Lockfile,
+    (request, links): (&Request, Option<&Links>),
+    frontend: &mut dyn Frontend,
+) -> BTreeMap<String, Result<Vec<String>, Error>> {
+    let (total, mut steps, mut outcomes) =
+        (steps.len(), steps.into_iter().peekable(), BTreeMap::new());
+    while let Some((skill, _)) = steps.peek() {
+        frontend.progress(Progress::Writing { skill, done: outcomes.len(), total });
+        let (mut installs, mut entries) = (Vec::new(), Vec::new());
+        for (folder, step) in steps.by_ref().take(BATCH) {
+            match step {
+                Step::Install(install, entry) => {
+                    installs.push(*install);
+                    entries.push((folder, entry));
+                }
+                Step::Remove => {
+                    let outcome = remove(&folder, request, &mut installer.lock, links);
+                    outcomes.insert(folder, outcome);
+                }
+            }
+        }
+        for (prepared, (folder, entry)) in
+            installer.prepare_all(installs).await.into_iter().zip(entries)
+        {
+            let outcome = prepared.and_then(|it| installer.commit(it)).map(|mut step| {
+                if let Some(mut entry) = entry {
+                    entry.record.normalized.clone_from(&installer.lock.skills[&folder].normalized);
+                    lock.skills.insert(folder.clone(), *entry);
+                }
+                // Without this copy, a later restore only needs the server again.
+                let _ = served::keep(&request.into, &folder, &lock.skills[&folder]);
+                let warning = "its server gave no digest for some of its files";
+                step.notes.extend((!step.is_verified).then(|| warning.into()));
+                step.notes
+            });
+            outcomes.insert(folder, outcome);
+        }
+        // The caller may be waiting for Ctrl-C on this same task.
+        tokio::task::yield_now().await;
+    }
+    outcomes
 }
 
 fn is_there(layout: &Layout, folder: &str) -> bool {

@@ -106,13 +106,11 @@ impl Links {
         let staging = Staging::new(&self.host)?;
         let write = || {
             for path in record.files.keys() {
-                staging.write(
-                    path,
-                    &fs::read(from.join(path))?,
-                    record.executable.contains(path),
-                )?;
+                staging
+                    .write(path, &fs::read(from.join(path))?, record.executable.contains(path))?
+                    .sync_all()?;
             }
-            staging.write(COPY_MARK, &mark, false)?;
+            staging.write(COPY_MARK, &mark, false)?.sync_all()?;
             let added = Installed::read(&place, old.as_slice())?.added;
             installed::carry_over(&added, &place, &staging.folder())?;
             staging.swap(name).map(drop)
