@@ -82,3 +82,19 @@ fn an_update_that_never_reached_the_lock_file_is_no_edit() {
     ann.run("install --locked", 0, "1 skill changed, 1 skill removed");
     assert!(ann.read(TEA).contains("Boil water."));
 }
+
+#[test]
+fn a_skill_that_was_noted_in_the_journal_but_never_moved_in_is_still_the_old_one() {
+    const STATE: &str = ".agents/.skillwire/installed.json";
+    let world = World::new();
+    let (ann, bob) = (world.user("ann"), world.user("bob"));
+    ann.ok("add CAFE tea");
+    world.delete("upstream/skills/tea/scripts");
+    world.commit("upstream");
+    bob.ok("add CAFE tea");
+    let state: serde_json::Value = serde_json::from_str(&bob.read(STATE)).unwrap();
+    let line = serde_json::json!({"folder": "tea", "record": state["skills"]["tea"]});
+    ann.write(".agents/.skillwire/.skillwire-journal", &line.to_string());
+    ann.run("update", 0, "- scripts/brew.sh");
+    assert_eq!(world.names("ann/.agents/skills/tea"), "SKILL.md");
+}
