@@ -43,7 +43,7 @@ pub(crate) struct Reading {
     /// Install for this host, and remember it. Repeatable [default: those that the project or you have]
     #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = host())]
     host: Vec<Host>,
-    /// Read the folders outside the project, and the file:// repositories, that its manifest names
+    /// Read the folders outside the project that its manifest names
     #[arg(long, help_heading = "Sources")]
     allow_outside: bool,
     /// Send this header to the server that is added, or to that of --server. Repeatable

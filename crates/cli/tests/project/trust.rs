@@ -104,13 +104,19 @@ fn what_is_outside_the_project_is_read_only_with_consent() {
     let world = World::new();
     let ann = world.user("ann");
     world.link("ann/inside", "../upstream");
-    let repository = format!("git+file://{}", world.at("upstream").display());
-    for from in ["../upstream", "./inside", "./inside/skills", &repository] {
+    for from in ["../upstream", "./inside", "./inside/skills"] {
         ann.write("skillwire.toml", &manifest(from));
         ann.run("install --yes", 1, "--allow-outside");
         assert_eq!(ann.installed(), "");
     }
     ann.run("install --allow-outside", 0, "2 skills added");
+    // A repository gives only what was committed to it, here as on any other machine.
+    let cat = world.user("cat");
+    cat.write(
+        "skillwire.toml",
+        &manifest(&format!("git+file://{}", world.at("upstream").display())),
+    );
+    cat.run("install", 0, "2 skills added");
 
     let bob = world.user("bob");
     bob.ok("add ../upstream");

@@ -19,8 +19,6 @@ use crate::{
 pub(super) enum Consent {
     /// This project may read this folder or archive, which is outside it.
     ReadFolder { project: String, folder: String },
-    /// Any project may read this repository on this machine.
-    ReadRepository { url: String },
     /// The user has themselves sent headers to this server.
     SendHeaders { origin: String },
 }

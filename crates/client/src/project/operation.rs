@@ -37,7 +37,7 @@ pub struct Options {
     pub diff: bool,
     /// Hosts to add to those that the manifest names.
     pub hosts: Vec<Host>,
-    /// Read the manifest's folders outside the project, and its `file://` repositories, unasked.
+    /// Read the manifest's folders outside the project unasked.
     pub allow_outside: bool,
     /// Headers for the server that is being added, or else for [`Self::server`].
     pub headers: Vec<(String, String)>,

@@ -13,7 +13,7 @@ use url::Url;
 use super::{
     consent::{self, Consent},
     layout::Layout,
-    manifest::{Wanted, without_ref},
+    manifest::Wanted,
     operation::{Frontend, Options, Progress},
 };
 use crate::{
@@ -54,12 +54,6 @@ pub(super) struct Sources<'a> {
 fn origin_of(source: &Source) -> Option<String> {
     let Address::Url(url) = source.address() else { return None };
     Some(Url::parse(&url).ok()?.origin().ascii_serialization())
-}
-
-/// Whether git reads this address from disk: a `file://` URL, or one with a `/` before any `:`.
-fn is_on_this_machine(address: &str) -> bool {
-    let start = address.split(':').next().unwrap_or_default();
-    start == "git+file" || start.contains(['/', '\\'])
 }
 
 impl<'a> Sources<'a> {
@@ -170,22 +164,13 @@ impl<'a> Sources<'a> {
 
     /// The consent that reading `source` needs, if any, and the place to name when asking for it.
     fn consent_needed(&self, source: &Source) -> Result<Option<(Consent, String)>, Error> {
-        Ok(match source.address() {
-            _ if self.layout.is_global => None,
-            Address::Path(path) => {
-                let real = disk::resolve(&path).map_err(failed(&path))?;
-                let [project, folder] =
-                    [&self.layout.root, &real].map(|it| it.display().to_string());
-                let consent = Consent::ReadFolder { project, folder: folder.clone() };
-                (!self.layout.contains(&real)).then_some((consent, folder))
-            }
-            // Even one inside the project can name a git folder outside it.
-            Address::Git(address) if is_on_this_machine(&address) => {
-                let url = without_ref(&address).0.to_owned();
-                Some((Consent::ReadRepository { url: url.clone() }, url))
-            }
-            _ => None,
-        })
+        let (Address::Path(path), false) = (source.address(), self.layout.is_global) else {
+            return Ok(None);
+        };
+        let real = disk::resolve(&path).map_err(failed(&path))?;
+        let [project, folder] = [&self.layout.root, &real].map(|it| it.display().to_string());
+        let consent = Consent::ReadFolder { project, folder: folder.clone() };
+        Ok((!self.layout.contains(&real)).then_some((consent, folder)))
     }
 
     /// A folder may hold a link to a skill anywhere else, which then needs consent of its own.
