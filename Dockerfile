@@ -21,5 +21,7 @@ USER 10001
 WORKDIR /home/skillwire
 # The image has no such folder, so a forgotten mount is an error and not an empty catalog.
 ENV SKILLWIRE_ROOT=/skills
+# The container's paths mean nothing to a host outside it.
+ENV SKILLWIRE_NO_LOCAL_PATHS=true
 EXPOSE 8000
 ENTRYPOINT ["skillwire", "serve"]

@@ -47,6 +47,7 @@ mod limits;
 mod lookup;
 mod markdown;
 mod names;
+pub mod offer;
 mod place;
 mod published;
 mod root;

@@ -28,6 +28,7 @@ pub mod lifecycle;
 pub mod mcp;
 pub mod merged;
 pub mod method;
+pub mod prompt;
 pub mod proposal;
 pub mod resource;
 pub mod schema;

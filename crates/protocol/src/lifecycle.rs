@@ -124,6 +124,13 @@ pub struct ServerCapabilities {
         skip_serializing_if = "Option::is_none"
     )]
     pub tools: Option<ListCapability>,
+    /// Present if it has prompts.
+    #[serde(
+        deserialize_with = "unless_malformed",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub prompts: Option<ListCapability>,
 }
 
 impl ServerCapabilities {
@@ -136,7 +143,7 @@ impl ServerCapabilities {
     }
 }
 
-/// The settings of a server's resources or tools.
+/// The settings of a server's resources, tools or prompts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ListCapability {

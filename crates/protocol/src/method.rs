@@ -8,7 +8,7 @@ use crate::{
     GET, LIST, Object, extension,
     lifecycle::{CancelledParams, DiscoverResult, Empty, InitializeParams, InitializeResult},
     mcp::PageParams,
-    merged, proposal,
+    merged, prompt, proposal,
     resource::{self, UriParams},
     subscription::ListenParams,
     tool,
@@ -89,6 +89,11 @@ declare! { Method:
     ListTools = "tools/list", PageParams => tool::ListResult;
     /// Calls a tool.
     CallTool = "tools/call", tool::CallParams => tool::CallResult;
+
+    /// Lists the prompts.
+    ListPrompts = "prompts/list", PageParams => prompt::ListResult;
+    /// Gets the messages of one prompt.
+    GetPrompt = "prompts/get", prompt::GetParams => prompt::GetResult;
 }
 
 declare! { Notification:
@@ -104,6 +109,8 @@ declare! { Notification:
     ResourcesChanged = "notifications/resources/list_changed", Empty;
     /// The list of tools is stale.
     ToolsChanged = "notifications/tools/list_changed", Empty;
+    /// The list of prompts is stale.
+    PromptsChanged = "notifications/prompts/list_changed", Empty;
     /// A file that the client follows has changed.
     ResourceUpdated = "notifications/resources/updated", UriParams;
 }

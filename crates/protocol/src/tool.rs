@@ -21,6 +21,20 @@ pub struct Tool {
     /// What a host may assume of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
+    /// What particular hosts are asked to do with it.
+    #[serde(rename = "_meta", skip_serializing_if = "Option::is_none")]
+    pub meta: Option<Meta>,
+}
+
+/// The hints in a tool's `_meta` that Claude Code honours.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Meta {
+    /// Keep the tool's definition in the model's view, and do not defer it.
+    #[serde(rename = "anthropic/alwaysLoad", skip_serializing_if = "Option::is_none")]
+    pub always_load: Option<bool>,
+    /// Give the model a result of up to this many characters whole.
+    #[serde(rename = "anthropic/maxResultSizeChars", skip_serializing_if = "Option::is_none")]
+    pub max_result_size_chars: Option<usize>,
 }
 
 /// Hints about what a tool does.

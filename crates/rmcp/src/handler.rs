@@ -157,16 +157,18 @@ impl<H: ServerHandler> ServerHandler for WithSkills<H> {
         request: CompleteRequestParams,
         context: Context,
     ) -> McpResult<CompleteResult> {
-        let refusal = match self.skills_for(&context.extensions).ask(COMPLETE, &request).await {
-            Err(refusal) if is_not_found(&refusal) => refusal,
-            answer => return answer,
-        };
-        let is_of_skills =
-            matches!(&request.r#ref, Reference::Resource(it) if it.uri.starts_with(SCHEME));
+        let mut refusal = None;
+        if matches!(&request.r#ref, Reference::Resource(it) if it.uri.starts_with(SCHEME)) {
+            match self.skills_for(&context.extensions).ask(COMPLETE, &request).await {
+                Err(error) if is_not_found(&error) => refusal = Some(error),
+                answer => return answer,
+            }
+        }
         match self.handler.complete(request, context).await {
-            Err(error) if is_unimplemented(&error) && is_of_skills => Err(refusal),
             // We declared the capability, so hosts now ask about the handler's prompts too.
-            Err(error) if is_unimplemented(&error) => Ok(CompleteResult::default()),
+            Err(error) if is_unimplemented(&error) => {
+                refusal.map_or_else(|| Ok(CompleteResult::default()), Err)
+            }
             answer => answer,
         }
     }

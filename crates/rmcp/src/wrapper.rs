@@ -15,7 +15,7 @@ use crate::{follow::Sessions, skills::Skills};
 ///
 /// Each page of a listing has the items of both, so a host that reads one page sees some of each.
 /// Where both have a skill at one URI, the `Server`'s is served. Only its skills are taken: its
-/// name, instructions, tools and further methods are not.
+/// name, instructions, tools, prompts and further methods are not.
 pub struct WithSkills<H> {
     pub(crate) handler: H,
     pub(crate) skills: Server,

@@ -1,11 +1,18 @@
 //! Sets up a server.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use jsonrpsee::Methods;
-use skillwire_catalog::{self as catalog, Catalog, Draft, Root, Skill};
+use skillwire_catalog::{
+    self as catalog, Catalog, Draft, Root, Skill,
+    offer::{CopyStore, Selection},
+};
 use skillwire_protocol::{
-    Dialect, extension::is_legal_name, lifecycle::Implementation, mcp::CacheScope,
+    Dialect,
+    extension::is_legal_name,
+    lifecycle::Implementation,
+    mcp::CacheScope,
+    method::{ListPrompts, Method},
 };
 use tokio::sync::{Semaphore, broadcast};
 
@@ -23,6 +30,7 @@ use crate::{
     limits::Limits,
     load::{Load, LoadHook},
     methods,
+    notices::Notices,
     provider::{PrefixedProvider, Provider},
     rpc::reply::ResultTrailers,
     server::{Server, Shared},
@@ -62,6 +70,9 @@ pub struct Builder {
     events: broadcast::Sender<Event>,
     load_hooks: Vec<LoadHook>,
     methods: Vec<Methods>,
+    pins: Vec<String>,
+    local_paths: Option<bool>,
+    cache_dir: Option<PathBuf>,
     #[cfg(feature = "http")]
     authenticator: Option<Box<dyn DynAuthenticator>>,
 }
@@ -77,6 +88,12 @@ impl Server {
                 only_dialect: None,
                 tools: Vec::new(),
                 toolset: None,
+                index_budget: None,
+                pinned: Selection::default(),
+                has_prompts: true,
+                own_prompts: Methods::new(),
+                has_own_prompts: false,
+                notices: Notices::default(),
                 cache_scope: CacheScope::Public,
             },
             skill_tools: SkillTools::default(),
@@ -88,6 +105,9 @@ impl Server {
             events: broadcast::Sender::new(64),
             load_hooks: Vec::new(),
             methods: Vec::new(),
+            pins: Vec::new(),
+            local_paths: None,
+            cache_dir: None,
             #[cfg(feature = "http")]
             authenticator: None,
         }
@@ -169,8 +189,43 @@ impl Builder {
         self
     }
 
+    /// Gives a model at most this many characters of index, whatever its [`Host`](crate::Host) shows.
+    pub fn index_budget(mut self, characters: usize) -> Self {
+        self.settings.index_budget = Some(characters);
+        self
+    }
+
+    /// Keeps the skills whose folder or name matches `glob` in the index, with their descriptions.
+    pub fn pin(mut self, glob: impl Into<String>) -> Self {
+        self.pins.push(glob.into());
+        self
+    }
+
+    /// Whether each skill is offered as a prompt, which hosts show as a slash command. On by default.
+    pub fn prompts(mut self, on: bool) -> Self {
+        self.settings.has_prompts = on;
+        self
+    }
+
+    /// Whether a model is told where a skill is on disk, so that it can run the skill's scripts.
+    ///
+    /// By default only [`Server::serve_stdio`] tells it. `true` extends that to every byte stream,
+    /// for when those stay on this machine. HTTP and [`Server::call`] never send a path.
+    pub fn local_paths(self, on: bool) -> Self {
+        Self { local_paths: Some(on), ..self }
+    }
+
+    /// Where skills with no folder of their own are copied, for their scripts to run. By default it
+    /// is `$SKILLWIRE_CACHE_DIR`, or else `skillwire` in the user's cache folder.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_dir: Some(folder.into()), ..self }
+    }
+
     /// Answers the methods of a jsonrpsee `RpcModule` too. Each finds the [`Caller`] in its
     /// `Extensions`. jsonrpsee's subscriptions do not fit MCP, and are refused.
+    ///
+    /// If it has `prompts/list` and `prompts/get`, its prompts come before those of the skills, and
+    /// keep their names.
     pub fn methods(mut self, module: impl Into<Methods>) -> Self {
         self.methods.push(module.into());
         self
@@ -237,7 +292,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// A root cannot be opened, a name is malformed or taken, or a limit is out of range.
+    /// A root cannot be opened, a name or a glob is malformed, a name is taken, or a limit is out of range.
     pub fn build(mut self) -> Result<Server, BuildError> {
         self.limits.check()?;
         let prefixes: Vec<_> = self.providers.iter().map(|it| it.prefix.clone()).collect();
@@ -249,8 +304,11 @@ impl Builder {
         };
         check_tools(&self.settings)?;
         let mut table = methods::table(&self.settings);
+        self.settings.pinned = Selection::new(&self.pins)?;
+        let shared = if self.settings.has_prompts { &methods::SHARED_METHODS[..] } else { &[] };
         for module in self.methods {
-            table::merge(&mut table, module)?;
+            self.settings.has_own_prompts |= module.method(ListPrompts::NAME).is_some();
+            table::merge(&mut table, &module, shared, &mut self.settings.own_prompts)?;
         }
         let has_rules = !self.rules.is_empty();
         let catalog = match (self.existing_catalog, self.new_catalog) {
@@ -283,6 +341,8 @@ impl Builder {
             ),
             catalog,
             prefixes,
+            copies: Arc::new(CopyStore::new(self.cache_dir)),
+            local_paths: self.local_paths,
             table,
             trailers: ResultTrailers::new(&settings.info),
             settings: Arc::new(settings),

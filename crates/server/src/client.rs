@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use skillwire_catalog::offer::CopyStore;
 use skillwire_protocol::{
     Dialect,
     jsonrpc::{ErrorObject, code},
@@ -14,7 +15,7 @@ use skillwire_protocol::{
     text::shorten,
 };
 
-use crate::rpc::request::Request;
+use crate::{host::Host, rpc::request::Request};
 
 /// The client of one request.
 #[derive(Clone, Debug)]
@@ -25,6 +26,10 @@ pub(crate) struct ClientProfile {
     /// Its `clientInfo`. Streamable HTTP keeps no state, so there a legacy client has it only in
     /// `initialize`.
     pub(crate) info: Option<Arc<Implementation>>,
+    /// The host that its `clientInfo` names.
+    pub(crate) host: Host,
+    /// Where skills are copied for it. `None` unless its transport may send local paths.
+    pub(crate) copies: Option<Arc<CopyStore>>,
     /// `None` where the transport keeps no state.
     pub(crate) followed_uris: Option<FollowedUris>,
 }
@@ -34,13 +39,20 @@ pub(crate) type FollowedUris = Arc<Mutex<HashSet<String>>>;
 
 impl ClientProfile {
     /// A legacy client that has said nothing of itself.
-    pub(crate) const UNKNOWN: Self =
-        Self { era: Era::Legacy, dialect: None, info: None, followed_uris: None };
+    pub(crate) const UNKNOWN: Self = Self {
+        era: Era::Legacy,
+        dialect: None,
+        info: None,
+        host: Host::Other,
+        copies: None,
+        followed_uris: None,
+    };
 
     /// Takes in what the client said in `initialize`.
     pub(crate) fn initialize(&mut self, params: &InitializeParams) {
         self.dialect = params.capabilities.dialect();
         self.info = params.client_info.as_ref().map(shortened);
+        self.host = host_of(params);
     }
 
     /// The client of `request`, where `self` is what its session has settled.
@@ -61,9 +73,15 @@ impl ClientProfile {
             era,
             dialect: declared.unwrap_or(self.dialect),
             info: request.meta.client_info.as_ref().map(shortened).or_else(|| self.info.clone()),
+            host: request.meta.client_info.as_ref().map_or(self.host, |it| Host::named(&it.name)),
+            copies: self.copies.clone(),
             followed_uris: self.followed_uris.clone(),
         })
     }
+}
+
+pub(crate) fn host_of(params: &InitializeParams) -> Host {
+    params.client_info.as_ref().map_or(Host::Other, |info| Host::named(&info.name))
 }
 
 /// A profile lives as long as its session or subscription, so its size must be bounded.

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use jsonrpsee::Methods;
+use skillwire_catalog::offer::Selection;
 use skillwire_protocol::{
     Dialect, jsonrpc::ErrorObject, lifecycle::Implementation, mcp::CacheScope,
 };
 
 use crate::{
     client::ClientProfile,
+    notices::Notices,
     rpc::reply::{EncodedResult, Freshness},
     tools::{custom::Tool, toolset::Toolset},
     view::View,
@@ -30,6 +33,16 @@ pub(crate) struct Settings {
     pub(crate) only_dialect: Option<Dialect>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) toolset: Option<Box<dyn Toolset>>,
+    /// `None` leaves it to the host.
+    pub(crate) index_budget: Option<usize>,
+    pub(crate) pinned: Selection,
+    /// Whether each skill is a prompt.
+    pub(crate) has_prompts: bool,
+    /// The author's methods for prompts, which ours call.
+    pub(crate) own_prompts: Methods,
+    /// Whether the author has registered `prompts/list`.
+    pub(crate) has_own_prompts: bool,
+    pub(crate) notices: Notices,
     /// Private if what one caller is shown may not be for another.
     pub(crate) cache_scope: CacheScope,
 }

@@ -1,7 +1,7 @@
 //! An MCP server for skills and the tools that they teach.
 //!
 //! It speaks both dialects of `skills/list` and `skills/get`, in both eras of MCP, and offers the
-//! same skills as resources and as tools to hosts that know neither.
+//! same skills as resources, tools and prompts to hosts that know neither.
 //!
 //! ```
 //! use skillwire_server::{Draft, Server};
@@ -37,13 +37,18 @@ mod client;
 mod context;
 mod error;
 mod event;
+mod host;
+mod index;
+mod instructions;
 mod limits;
 mod listen;
 mod listing;
 mod load;
+mod local;
 mod methods;
 #[cfg(feature = "http")]
 mod metrics;
+mod notices;
 mod page;
 mod provider;
 mod read;
@@ -60,6 +65,7 @@ pub use builder::{Builder, SkillTools};
 pub use caller::Caller;
 pub use changes::{Changed, Changes};
 pub use error::{AccessError, BoxError, BuildError};
+pub use host::Host;
 /// The version of jsonrpsee that [`Builder::methods`] takes.
 pub use jsonrpsee;
 pub use limits::Limits;

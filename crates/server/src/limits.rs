@@ -40,6 +40,9 @@ pub struct Limits {
     /// The size of a page of a listing. 4 MiB: some hosts read one page only, some stop after 64,
     /// and one hangs up at a message of 10 MiB.
     pub page_bytes: usize,
+    /// The size of a page of `resources/list` or `prompts/list`, if `page_bytes` is not less. 250 kB:
+    /// hosts fetch these unasked and may show a page to a model, and Claude Code stops after 20.
+    pub short_page_bytes: usize,
     /// The memory of all large replies that are being made or sent. 16 MiB, which is one file of
     /// the largest default size, or four full pages.
     pub reply_bytes: usize,
@@ -84,6 +87,7 @@ impl Default for Limits {
             followed_uri_bytes: 4 << 10,
             followed_total_bytes: 16 << 20,
             page_bytes: 4 << 20,
+            short_page_bytes: 250_000,
             reply_bytes: 16 << 20,
             cache_bytes: 16 << 20,
             provider_calls: 1000,
@@ -101,6 +105,10 @@ impl Default for Limits {
 }
 
 impl Limits {
+    pub(crate) fn short_page(&self) -> usize {
+        self.short_page_bytes.min(self.page_bytes)
+    }
+
     /// Refuses the values with which requests would wait for ever, or a library would panic.
     pub(crate) fn check(&self) -> Result<(), BuildError> {
         let max = Semaphore::MAX_PERMITS.min(u32::MAX as usize);

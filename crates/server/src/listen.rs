@@ -12,7 +12,8 @@ use skillwire_protocol::{
     jsonrpc::{self, Id, Message, Response},
     lifecycle::{Empty, ResultFields, WithMeta},
     method::{
-        Acknowledged, Notification, ResourceUpdated, ResourcesChanged, SkillsChanged, ToolsChanged,
+        Acknowledged, Notification, PromptsChanged, ResourceUpdated, ResourcesChanged,
+        SkillsChanged, ToolsChanged,
     },
     resource::UriParams,
     subscription::{ListenParams, NotificationFilter, SubscriptionMeta},
@@ -62,6 +63,7 @@ impl Listener {
             skills_list_changed: context.dialect() != Some(Dialect::Extension),
             resources_list_changed: true,
             tools_list_changed: true,
+            prompts_list_changed: true,
             resource_subscriptions: Vec::new(),
         };
         Self::new(context, filter)
@@ -69,6 +71,7 @@ impl Listener {
 
     fn new(context: Context, mut filter: NotificationFilter) -> Self {
         filter.tools_list_changed &= context.settings.per_skill_toolset().is_some();
+        filter.prompts_list_changed &= context.settings.has_prompts;
         let followed_uris = context.client.followed_uris;
         Self { id: None, filter, followed_uris, changes: Changes::new(context.view), _permit: None }
     }
@@ -112,6 +115,9 @@ impl Listener {
         }
         if self.filter.tools_list_changed {
             messages.push(self.notification::<ToolsChanged>(Empty));
+        }
+        if self.filter.prompts_list_changed {
+            messages.push(self.notification::<PromptsChanged>(Empty));
         }
         if let Some(Ok(uris)) = self.followed_uris.as_ref().map(|uris| uris.lock()) {
             for uri in uris.iter().filter(|uri| changed.affects(uri)) {

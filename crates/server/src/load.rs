@@ -6,7 +6,8 @@ use crate::caller::Caller;
 
 pub(crate) type LoadHook = Box<dyn Fn(Load<'_>) + Send + Sync>;
 
-/// A skill's instructions were sent: by `skills/get`, by a read of its `SKILL.md`, or by a tool.
+/// A skill's instructions were sent: by `skills/get`, by a read of its `SKILL.md`, by a tool or
+/// by a prompt.
 #[derive(Clone, Copy, Debug)]
 pub struct Load<'a> {
     pub(crate) skill: &'a Skill,

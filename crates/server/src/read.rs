@@ -21,6 +21,8 @@ const ATTEMPTS: usize = 8;
 pub(crate) struct SkillFile {
     pub(crate) snapshot: Snapshot,
     pub(crate) skill: Skill,
+    /// Whether sending it counts as a load of the skill.
+    pub(crate) is_load: bool,
     /// Its position among the skill's files.
     index: usize,
 }
@@ -29,7 +31,7 @@ impl SkillFile {
     /// The file at `path` in one of the skills of `snapshot`.
     pub(crate) fn new(snapshot: Snapshot, skill: Skill, path: &str) -> Result<Self, ErrorObject> {
         if let Ok(index) = skill.files().binary_search_by_key(&path, File::path) {
-            return Ok(Self { snapshot, skill, index });
+            return Ok(Self { snapshot, skill, is_load: path == SKILL_FILE, index });
         }
         let files: Vec<_> = skill.files().iter().take(30).map(File::path).collect();
         let why =
@@ -92,7 +94,7 @@ where
     for _ in 0..ATTEMPTS {
         let found = locate().await?;
         let size = found.file().size();
-        let loaded = (found.file().path() == SKILL_FILE).then(|| found.skill.clone());
+        let loaded = found.is_load.then(|| found.skill.clone());
         let span = loaded.as_ref().map_or_else(Span::none, |skill| load_span(view, skill));
         // Without a watch, only a read from disk would ever notice a change.
         let key = if view.is_watching() { key(&found) } else { None };

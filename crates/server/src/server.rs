@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jsonrpsee::Methods;
-use skillwire_catalog::Catalog;
+use skillwire_catalog::{Catalog, offer::CopyStore};
 use skillwire_protocol::{
     jsonrpc::ErrorObject,
     mcp::Era,
@@ -16,6 +16,8 @@ use crate::{
     changes::Changes,
     client::ClientProfile,
     context::{Context, Settings},
+    host::Host,
+    index::Index,
     limits::Limits,
     listen::Listener,
     methods,
@@ -39,6 +41,10 @@ pub(crate) struct Shared {
     pub(crate) catalog: Catalog,
     /// The first segments of the paths that the providers serve.
     pub(crate) prefixes: Vec<Arc<str>>,
+    /// For the transports that may send local paths. A handler reaches it only through its client.
+    pub(crate) copies: Arc<CopyStore>,
+    /// Whether byte streams may send local paths. `None` is stdio alone.
+    pub(crate) local_paths: Option<bool>,
     pub(crate) table: Methods,
     pub(crate) trailers: ResultTrailers,
     /// Bytes that the URIs of subscriptions may still take up.
@@ -72,6 +78,17 @@ impl Server {
     /// for a server that stands inside another, and answers by [`Self::call`].
     pub fn changes(&self, caller: Caller) -> Changes {
         Changes::new(self.0.library.view(caller))
+    }
+
+    /// What the model of `host` is told of the skills before it calls any tool, once they are scanned.
+    pub async fn index_for(&self, host: Host, caller: Caller) -> String {
+        self.catalog().snapshot().await;
+        let context = self.context(ClientProfile { host, ..ClientProfile::UNKNOWN }, caller);
+        let Index { start, rest } = Index::of(&context).await;
+        if host.shows_first_line_only() {
+            return start.lines().next().unwrap_or_default().to_owned();
+        }
+        if rest.is_empty() { start } else { format!("{start}\n{rest}") }
     }
 
     pub(crate) fn context(&self, client: ClientProfile, caller: Caller) -> Context {

@@ -12,10 +12,9 @@ use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use skillwire_catalog::{Skill, Snapshot};
+use skillwire_catalog::{Skill, Snapshot, offer::Distinct};
 use skillwire_protocol::{
     Digest, Object, SKILL_FILE, SkillUri,
-    extension::MAX_NAME,
     jsonrpc::ErrorObject,
     resource::Resource,
     text::{one_line, shorten},
@@ -23,17 +22,21 @@ use skillwire_protocol::{
 };
 
 use crate::{
+    instructions::{fill, folder_note},
     read::{SkillFile, describe_file, read, read_resource},
     server::Server,
     tools::{
         custom::Tool,
-        toolset::{ToolResult, Toolset},
+        toolset::{Call, ToolResult, Toolset},
         wire::{parse_arguments, read_only, short_description, structured},
     },
     view::View,
 };
 
 const ROOT: &str = "resource://skillz/";
+
+/// Models' APIs take 64 characters, of which a host's prefix, such as `mcp__skillwire__`, takes some.
+const MAX_NAME: usize = 48;
 
 const USAGE: &str = "Carry out `task` by following `instructions`. If `metadata.allowed_tools` names any \
     tools, keep to those. When the instructions refer to a file, find its URI in `resources` and read it as \
@@ -71,19 +74,15 @@ impl Toolset for Skillz {
         "call the tool of its name"
     }
 
-    fn call<'a>(
-        &'a self,
-        view: &'a View,
-        tool: &'a str,
-        arguments: &'a str,
-    ) -> BoxFuture<'a, Option<ToolResult>> {
+    fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Option<ToolResult>> {
+        let Call { view, arguments, .. } = call;
         Box::pin(async move {
             match tool {
                 "list_skills" => Some(self.list_skills(view).await),
                 "fetch_resource" => Some(self.fetch_resource(view, arguments).await),
                 slug => {
                     self.locate(view, slug, SKILL_FILE).await.ok()?;
-                    Some(self.invoke(view, slug, arguments).await)
+                    Some(self.invoke(slug, call).await)
                 }
             }
         })
@@ -96,7 +95,8 @@ impl Toolset for Skillz {
     /// The slug of the written name. Where that is taken or too long, a hash of the path sets it
     /// apart.
     fn tool_names(&self, snapshot: &Snapshot) -> HashMap<String, String> {
-        let mut skills: Vec<_> = snapshot.skills().filter(|skill| self.has_tool(skill)).collect();
+        let distinct = Distinct::new(snapshot.for_model());
+        let mut skills: Vec<_> = distinct.skills().filter(|skill| self.has_tool(skill)).collect();
         // Skillz serves the first that it meets, going depth first. It never meets a loose Markdown
         // file, or a skill inside another.
         skills.sort_by_cached_key(|&skill| {
@@ -172,7 +172,8 @@ impl Skillz {
     async fn list_skills(&self, view: &View) -> ToolResult {
         let snapshot = view.skills().await.for_model();
         let mut slugs = self.tool_names(&snapshot);
-        let skills = snapshot.skills().map(|skill| Summary {
+        let distinct = Distinct::new(snapshot);
+        let skills = distinct.skills().map(|skill| Summary {
             slug: slugs.remove(skill.path()),
             name: skill.written_name(),
             description: one_line(skill.description()),
@@ -180,25 +181,29 @@ impl Skillz {
         Ok(structured(&Summaries { skills: skills.collect() }))
     }
 
-    async fn invoke(&self, view: &View, slug: &str, arguments: &str) -> ToolResult {
+    async fn invoke(&self, slug: &str, call: Call<'_>) -> ToolResult {
         #[derive(Deserialize)]
         struct Arguments {
             task: String,
         }
-        let Arguments { task } = parse_arguments(arguments)?;
+        let Arguments { task } = parse_arguments(call.arguments)?;
         if task.trim().is_empty() {
             return Err(ErrorObject::invalid_params("`task` must be a non-empty string"));
         }
-        let name = slug.to_owned();
+        let (view, name) = (call.view, slug.to_owned());
+        let folders = call.local_folders(slug).await;
         let render = move |SkillFile { skill, .. }: &SkillFile| {
             let link = |Resource { uri, name, mime_type, .. }| Link { uri, name, mime_type };
+            let instructions = skill.instructions()?;
+            let folder = folders.as_ref().and_then(|folders| folders.of(skill));
+            let note = folder.as_deref().map(|folder| format!(" {}", folder_note(folder)));
             Ok(structured(&Invocation {
                 skill: &name,
                 task: &task,
                 metadata: metadata(skill),
                 resources: supporting_files(skill, &name).into_iter().map(link).collect(),
-                instructions: skill.instructions()?.trim_start(),
-                usage: USAGE,
+                instructions: &fill(instructions.trim_start(), folder.as_deref(), None),
+                usage: &[USAGE, &note.unwrap_or_default()].concat(),
             }))
         };
         // The result repeats the task, so it is not worth caching.

@@ -10,6 +10,7 @@ use jsonrpsee::{
     ConnectionId, Extensions, MethodCallback, MethodResponse, Methods,
     types::{Id, Params},
 };
+use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
 use skillwire_protocol::{
     Object,
@@ -34,6 +35,18 @@ pub(crate) fn register<M: Method, F: Future<Output = HandlerResult> + Send + 'st
     table: &mut Methods,
     handler: fn(Context, M::Params) -> F,
 ) {
+    register_named(table, M::NAME, handler);
+}
+
+/// Makes `handler` answer the method `name`, with parameters of a type of its own choice.
+pub(crate) fn register_named<P, F>(
+    table: &mut Methods,
+    name: &'static str,
+    handler: fn(Context, P) -> F,
+) where
+    P: DeserializeOwned + Send + 'static,
+    F: Future<Output = HandlerResult> + Send + 'static,
+{
     let callback = MethodCallback::Async(Arc::new(move |_, params, _, _, mut extensions| {
         let context = extensions.remove::<Context>().expect("`call` supplies it");
         let params = parse_params(params.as_str());
@@ -45,19 +58,29 @@ pub(crate) fn register<M: Method, F: Future<Output = HandlerResult> + Send + 'st
             MethodResponse::notification().with_extensions(extensions)
         })
     }));
-    table.verify_and_insert(M::NAME, callback).expect("each method has one handler");
+    table.verify_and_insert(name, callback).expect("each method has one handler");
 }
 
-/// Adds the methods of an SDK user.
-pub(crate) fn merge(table: &mut Methods, module: Methods) -> Result<(), BuildError> {
+/// Adds the methods of an SDK user. Those named in `shared` are put `aside`, for our handlers to call.
+pub(crate) fn merge(
+    table: &mut Methods,
+    module: &Methods,
+    shared: &[&str],
+    aside: &mut Methods,
+) -> Result<(), BuildError> {
     for name in module.method_names() {
-        let is_call =
-            matches!(module.method(name), Some(MethodCallback::Sync(_) | MethodCallback::Async(_)));
-        if !is_call || name == Listen::NAME {
-            return Err(BuildError::Subscription(name));
-        }
+        let callback = match module.method(name) {
+            Some(callback @ (MethodCallback::Sync(_) | MethodCallback::Async(_)))
+                if name != Listen::NAME =>
+            {
+                callback.clone()
+            }
+            _ => return Err(BuildError::Subscription(name)),
+        };
+        let target = if shared.contains(&name) { &mut *aside } else { &mut *table };
+        target.verify_and_insert(name, callback)?;
     }
-    Ok(table.merge(module)?)
+    Ok(())
 }
 
 /// Calls a method. A panic in it fails this request alone.

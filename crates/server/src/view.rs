@@ -112,6 +112,15 @@ impl View {
         Ok(self.admit(Box::pin(provider.get(&self.caller, name)).await?, &catalog))
     }
 
+    /// The skills among which the siblings of the skill at `path` are to be looked up.
+    pub(crate) async fn skills_beside(&self, path: &str) -> Snapshot {
+        match self.skills_at(path.split('/').next().unwrap_or_default()).await {
+            Ok(skills) => skills,
+            // A provider that cannot list its skills may still give the one that was asked for.
+            Err(_) => self.skills().await,
+        }
+    }
+
     /// The catalog's skills and the first of each provider's, for search, completion and the
     /// index, which have no cursor.
     pub(crate) async fn skills_and_sample(&self) -> Result<Snapshot, ErrorObject> {

@@ -33,6 +33,14 @@ pub(super) async fn templates(context: Context, params: PageParams) -> HandlerRe
 }
 
 pub(super) async fn complete(context: Context, params: CompleteParams) -> HandlerResult {
+    if context.settings.has_prompts
+        && params.reference.kind == "ref/prompt"
+        && params.argument.name == super::prompts::ARGUMENT
+    {
+        // It is free text, so there is nothing to suggest.
+        let completion = Completion { values: Vec::new(), total: Some(0), has_more: Some(false) };
+        return Ok(EncodedResult::uncached(&CompleteResult { completion }));
+    }
     if !matches!(params.reference.uri.as_deref(), Some(SKILL | FILE)) {
         let why = format!("only `{SKILL}` and `{FILE}` can be completed");
         return Err(ErrorObject::invalid_params(why));

@@ -1,8 +1,5 @@
 //! The opening request of each era. Neither waits for the scan, but for an index in `instructions`.
 
-use std::time::Duration;
-
-use skillwire_catalog::index::{Index, IndexLine};
 use skillwire_protocol::{
     Dialect, extension,
     lifecycle::{
@@ -16,21 +13,16 @@ use skillwire_protocol::{
 use crate::{
     client::{agreed_version, supported_versions},
     context::{Context, HandlerResult},
+    index::Index,
     rpc::{
         encode::encode,
         reply::{EncodedResult, Freshness},
     },
-    tools::toolset::Toolset,
-    view::View,
 };
-
-/// Hosts cut instructions that are longer than this many characters.
-const INDEX_BUDGET: usize = 2000;
-/// How long the index waits for the first scan.
-const INDEX_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) async fn initialize(mut context: Context, params: InitializeParams) -> HandlerResult {
     context.client.initialize(&params);
+    warn_of_missed_skills(&context);
     Ok(EncodedResult::uncached(&InitializeResult {
         protocol_version: agreed_version(&params).into(),
         server_info: Some(context.settings.info.clone()),
@@ -40,6 +32,7 @@ pub(super) async fn initialize(mut context: Context, params: InitializeParams) -
 }
 
 pub(super) async fn discover(context: Context, _: Empty) -> HandlerResult {
+    warn_of_missed_skills(&context);
     let json = encode(&DiscoverResult {
         supported_versions: supported_versions(),
         capabilities: capabilities(&context),
@@ -70,45 +63,32 @@ fn capabilities(Context { settings, client, .. }: &Context) -> ServerCapabilitie
         tools: settings
             .has_tools()
             .then_some(ListCapability { list_changed: tools_change, subscribe: None }),
+        prompts: (settings.has_prompts || settings.has_own_prompts).then_some(ListCapability {
+            list_changed: Some(settings.has_prompts),
+            subscribe: None,
+        }),
     }
-}
-
-async fn instructions(Context { view, settings, client }: &Context) -> Option<String> {
-    let mut parts = Vec::from_iter(settings.instructions.clone());
-    if let (Some(toolset), None) = (&settings.toolset, client.dialect) {
-        parts.push(index(view, &**toolset).await);
-    }
-    parts.retain(|part| !part.is_empty());
-    (!parts.is_empty()).then(|| parts.join("\n\n"))
 }
 
 /// A host with no skills support learns of them here: one that defers tools never shows what their
 /// descriptions say.
-async fn index(view: &View, toolset: &dyn Toolset) -> String {
-    let introduction = format!(
-        "This server has skills: instructions for particular tasks. When a task fits one, first {}, and follow what it says.",
-        toolset.how_to_load()
-    );
-    let skills = async {
-        if toolset.has_tool_per_skill() {
-            Ok(view.skills().await)
-        } else {
-            view.skills_and_sample().await
-        }
-    };
-    let Ok(Ok(snapshot)) = tokio::time::timeout(INDEX_TIMEOUT, skills).await else {
-        return format!("{introduction} `list_skills` shows them.");
-    };
-    let snapshot = snapshot.for_model();
-    let tool_names = toolset.tool_names(&snapshot);
-    let lines = snapshot.skills().map(|skill| {
-        let name = tool_names.get(skill.path()).map(String::as_str);
-        IndexLine::new(
-            name.unwrap_or_else(|| snapshot.listed_name(skill)),
-            skill.description(),
-            None,
-        )
-    });
-    let lines: Vec<_> = lines.collect();
-    Index::new(&introduction, &lines, INDEX_BUDGET, "list_skills").text().to_owned()
+async fn instructions(context: &Context) -> Option<String> {
+    let mut parts = Vec::from_iter(context.settings.instructions.clone());
+    parts.push(Index::of(context).await.start);
+    parts.retain(|part| !part.is_empty());
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
+fn warn_of_missed_skills(Context { view, settings, client }: &Context) {
+    match client.dialect {
+        None if settings.toolset.is_none() => settings.notices.no_tools(),
+        Some(Dialect::Extension) => match view.current_skills() {
+            Some(skills) => settings.notices.offered(&skills),
+            None => {
+                let (view, settings) = (view.clone(), settings.clone());
+                tokio::spawn(async move { settings.notices.offered(&view.skills().await) });
+            }
+        },
+        _ => {}
+    }
 }

@@ -3,6 +3,7 @@
 mod completion;
 mod directory;
 mod lifecycle;
+mod prompts;
 mod resources;
 mod skills;
 mod tools;
@@ -14,7 +15,11 @@ use skillwire_protocol::{
     method::{self, Discover, Initialize, Method, Ping, Subscribe, Unsubscribe},
 };
 
-use crate::{context::Settings, table::register};
+pub(crate) use self::prompts::SHARED_METHODS;
+use crate::{
+    context::Settings,
+    table::{register, register_named},
+};
 
 pub(crate) fn table(settings: &Settings) -> Methods {
     let mut table = Methods::new();
@@ -35,6 +40,10 @@ pub(crate) fn table(settings: &Settings) -> Methods {
     if settings.has_tools() {
         register::<method::ListTools, _>(&mut table, tools::list);
         register::<method::CallTool, _>(&mut table, tools::call);
+    }
+    if settings.has_prompts {
+        register_named(&mut table, method::ListPrompts::NAME, prompts::list);
+        register_named(&mut table, method::GetPrompt::NAME, prompts::get);
     }
     table
 }

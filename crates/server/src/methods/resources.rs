@@ -24,6 +24,7 @@ use crate::{
 
 pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult {
     let listing = Listing::new(&context.view, "resources", "resources");
+    let listing = Listing { page_bytes: context.view.limits().short_page(), ..listing };
     let settings = context.settings.clone();
     let page = listing.page(&context.view, params.cursor.as_deref(), move |_, snapshot| {
         let settings = settings.clone();

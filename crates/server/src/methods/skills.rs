@@ -44,12 +44,16 @@ pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult 
             }
         }
     });
+    let json = page.await?;
+    if context.client.dialect == Some(Dialect::Extension) && params.cursor.is_none() {
+        context.settings.notices.offered(&context.view.skills().await);
+    }
     // With both dialects, the entries depend on what the client declared.
     let scope = match context.settings.only_dialect {
         Some(_) => context.settings.cache_scope,
         None => CacheScope::Private,
     };
-    Ok(EncodedResult { json: page.await?, freshness: Freshness::Listing(scope) })
+    Ok(EncodedResult { json, freshness: Freshness::Listing(scope) })
 }
 
 pub(super) async fn get(context: Context, params: merged::GetParams) -> HandlerResult {

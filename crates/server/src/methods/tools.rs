@@ -4,20 +4,21 @@ use serde_json::value::RawValue;
 use skillwire_catalog::Skill;
 use skillwire_protocol::{
     jsonrpc::{ErrorObject, code},
-    mcp::PageParams,
+    mcp::{CacheScope, PageParams},
     text::shorten,
-    tool::{CallParams, ListResult},
+    tool::{CallParams, ListResult, Tool},
 };
 
 use crate::{
     context::{Context, HandlerResult},
+    index::Index,
     listing::Listing,
     page::{self, Page},
     rpc::{
         encode::encode,
         reply::{EncodedResult, Freshness},
     },
-    tools::wire::failure,
+    tools::{compact::LOAD_SKILL, toolset::Call, wire::failure},
 };
 
 pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult {
@@ -26,7 +27,13 @@ pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult 
     let mut tools: Vec<_> = settings.tools.iter().map(|tool| tool.definition.clone()).collect();
     tools.extend(settings.toolset.iter().flat_map(|toolset| toolset.definitions()));
     if settings.per_skill_toolset().is_none() {
-        return context.listing(encode(&ListResult { tools, next_cursor: None }));
+        let mut scope = settings.cache_scope;
+        if settings.toolset.is_some() && context.client.host.instructions_limit().is_some() {
+            continue_index(&mut tools, &Index::of(&context).await.rest);
+            scope = CacheScope::Private;
+        }
+        let json = encode(&ListResult { tools, next_cursor: None });
+        return Ok(EncodedResult { json, freshness: Freshness::Listing(scope) });
     }
     let listing = Listing::new(&context.view, "tools", "tools");
     let listing = Listing { is_for_model: true, is_catalog_only: true, ..listing };
@@ -46,8 +53,18 @@ pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult 
     context.listing(page.await?)
 }
 
+/// Puts the part of the index that `instructions` has no room for in a tool's description.
+fn continue_index(tools: &mut [Tool], rest: &str) {
+    let tool = tools.iter_mut().find(|tool| tool.name == LOAD_SKILL);
+    if let Some(Tool { description: Some(description), .. }) = tool
+        && !rest.is_empty()
+    {
+        description.extend(["\n\n", rest]);
+    }
+}
+
 pub(super) async fn call(context: Context, params: CallParams) -> HandlerResult {
-    let (Context { view, settings, .. }, name) = (&context, &params.name);
+    let (Context { view, settings, client }, name) = (&context, &params.name);
     let arguments = params.arguments.as_deref().map_or("{}", RawValue::get);
     if !arguments.starts_with('{') {
         return Err(ErrorObject::invalid_params("invalid params: `arguments` must be an object"));
@@ -55,7 +72,7 @@ pub(super) async fn call(context: Context, params: CallParams) -> HandlerResult 
     let custom = settings.tools.iter().find(|tool| tool.definition.name == *name);
     let outcome = match (custom, &settings.toolset) {
         (Some(tool), _) => Some((tool.run)(view.caller().clone(), arguments).await),
-        (None, Some(toolset)) => toolset.call(view, name, arguments).await,
+        (None, Some(toolset)) => toolset.call(name, Call { view, client, arguments }).await,
         (None, None) => None,
     };
     let json = match outcome {

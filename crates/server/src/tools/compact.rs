@@ -1,33 +1,29 @@
 //! Three tools that reach a catalog of any size.
 
-use std::fmt::Write;
-
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-use skillwire_catalog::{Skill, Snapshot};
-use skillwire_protocol::{
-    SKILL_FILE, SkillUri,
-    jsonrpc::ErrorObject,
-    tool::{Content, Tool},
-};
+use serde_json::{json, value::RawValue};
+use skillwire_catalog::{Skill, offer::Distinct};
+use skillwire_protocol::{SKILL_FILE, SkillUri, jsonrpc::ErrorObject, tool::Tool};
 
 use crate::{
     cache::Key,
+    instructions::{FileAccess, fill, footer},
     listing::Listing,
     page::Page,
     read::{SkillFile, read},
     tools::{
-        toolset::{ToolResult, Toolset},
-        wire::{block, parse_arguments, read_only, short_description, structured, text},
+        paging::PageNumber,
+        skill_file,
+        toolset::{Call, ToolResult, Toolset},
+        wire::{parse_arguments, read_only, short_description, structured},
     },
-    uri::path_of,
     view::View,
 };
 
 /// A page goes into a model's context: about 5,000 tokens.
 const PAGE_BYTES: usize = 20_000;
-const MAX_FILES_NAMED: usize = 100;
+pub(crate) const LOAD_SKILL: &str = "load_skill";
 
 pub(crate) struct Compact;
 
@@ -37,7 +33,7 @@ impl Toolset for Compact {
         let query = ("query", "The task, in plain words. The best matches come first.");
         let cursor = ("cursor", "The `nextCursor` of the page before.");
         let optional = if cfg!(feature = "search") { &[query, cursor][..] } else { &[cursor] };
-        vec![
+        let mut tools = [
             read_only(
                 "list_skills",
                 "Finds skills: instructions for particular tasks. Look for one before you start on a task.",
@@ -45,35 +41,38 @@ impl Toolset for Compact {
                 optional,
             ),
             read_only(
-                "load_skill",
+                LOAD_SKILL,
                 "Loads a skill's instructions. Call it when a task fits the skill's description, and follow them.",
                 &[name],
                 &[],
             ),
             read_only(
-                "read_skill_file",
+                skill_file::NAME,
                 "Reads a file that a skill's instructions refer to.",
                 &[name, ("path", "The file's path inside the skill.")],
                 &[],
             ),
-        ]
+        ];
+        let [_, load, read] = &mut tools;
+        let page = json!({"type": "integer", "description": "Which page of a long text, from 1."});
+        load.input_schema["properties"]["page"] = page.clone();
+        read.input_schema["properties"]["page"] = page;
+        read.input_schema["properties"]["bytes"] =
+            json!({"type": "boolean", "description": "Send a binary file's bytes, in Base64."});
+        tools.iter_mut().for_each(|it| it.meta.get_or_insert_default().always_load = Some(true));
+        tools.into()
     }
 
     fn how_to_load(&self) -> &'static str {
         "call `load_skill` with its name"
     }
 
-    fn call<'a>(
-        &'a self,
-        view: &'a View,
-        tool: &'a str,
-        arguments: &'a str,
-    ) -> BoxFuture<'a, Option<ToolResult>> {
+    fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Option<ToolResult>> {
         Box::pin(async move {
             match tool {
-                "list_skills" => Some(list_skills(view, arguments).await),
-                "load_skill" => Some(load_skill(view, arguments).await),
-                "read_skill_file" => Some(read_skill_file(view, arguments).await),
+                "list_skills" => Some(list_skills(call.view, call.arguments).await),
+                LOAD_SKILL => Some(load_skill(call).await),
+                skill_file::NAME => Some(skill_file::call(call).await),
                 _ => None,
             }
         })
@@ -88,9 +87,9 @@ struct Summary<'a> {
     uri: SkillUri,
 }
 
-fn summary<'a>(snapshot: &Snapshot, skill: &'a Skill) -> Summary<'a> {
+fn summary<'a>(skills: &Distinct, skill: &'a Skill) -> Summary<'a> {
     let description = short_description(skill);
-    Summary { name: snapshot.listed_name(skill), description, uri: skill.uri() }
+    Summary { name: skills.listed_name(skill), description, uri: skill.uri() }
 }
 
 async fn list_skills(view: &View, arguments: &str) -> ToolResult {
@@ -108,7 +107,12 @@ async fn list_skills(view: &View, arguments: &str) -> ToolResult {
     let listing = Listing::new(view, "tool page", "skills");
     let listing = Listing { page_bytes: PAGE_BYTES, is_for_model: true, ..listing };
     let page = listing.page(view, arguments.cursor.as_deref(), |_, snapshot| {
-        move |page: &mut Page, skill: &Skill| page.push(&summary(&snapshot, skill))
+        let skills = Distinct::new(snapshot);
+        move |page: &mut Page, skill: &Skill| {
+            if skills.is_first(skill) {
+                page.push(&summary(&skills, skill));
+            }
+        }
     });
     structured_page(&page.await?)
 }
@@ -125,9 +129,10 @@ async fn search(view: &View, query: String, cursor: Option<&str>) -> ToolResult 
     };
     let snapshot = view.skills_and_sample().await?.for_model();
     crate::blocking::run(move || {
-        let mut hits = snapshot.search(&query).skip(served);
+        let skills = Distinct::new(snapshot.clone());
+        let mut hits = snapshot.search(&query).filter(|hit| skills.is_first(hit)).skip(served);
         let mut page = Page::new("skills");
-        hits.by_ref().take(HITS).for_each(|skill| page.push(&summary(&snapshot, skill)));
+        hits.by_ref().take(HITS).for_each(|skill| page.push(&summary(&skills, skill)));
         structured_page(&page.finish(hits.next().map(|_| (served + HITS).to_string())))
     })
     .await?
@@ -137,56 +142,26 @@ fn structured_page(page: &[u8]) -> ToolResult {
     Ok(structured(&serde_json::from_slice::<&RawValue>(page).map_err(ErrorObject::internal)?))
 }
 
-/// A file of a skill that a model may choose.
-async fn locate(view: &View, name: &str, path: &str) -> Result<SkillFile, ErrorObject> {
-    let snapshot = view.skills_at(&path_of(name).unwrap_or(name.into())).await?;
-    SkillFile::by_name(snapshot.for_model(), name, path)
-}
-
-async fn load_skill(view: &View, arguments: &str) -> ToolResult {
+async fn load_skill(call: Call<'_>) -> ToolResult {
     #[derive(Deserialize)]
     struct Arguments {
         name: String,
+        page: Option<PageNumber>,
     }
-    let Arguments { name } = parse_arguments(arguments)?;
-    let key = |found: &SkillFile| Some(Key::of_skill("load_skill", &found.skill, ""));
-    let render = |SkillFile { skill, .. }: &SkillFile| {
-        let mut instructions = skill.instructions()?;
-        let others: Vec<_> = skill.files().iter().filter(|it| it.path() != SKILL_FILE).collect();
-        if !others.is_empty() {
-            instructions += "\n\n---\nThis skill has these files. Read one with `read_skill_file` when you need it.\n";
-        }
-        for file in others.iter().take(MAX_FILES_NAMED) {
-            let _ = writeln!(instructions, "- {}", file.path());
-        }
-        if others.len() > MAX_FILES_NAMED {
-            let _ = writeln!(instructions, "- and {} more", others.len() - MAX_FILES_NAMED);
-        }
-        Ok(text(&instructions))
+    let Arguments { name, page } = parse_arguments(call.arguments)?;
+    let page = page.unwrap_or(PageNumber::FIRST);
+    let (size, folders) = (call.client.host.page_size(), call.local_folders(&name).await);
+    let is_local = folders.is_some();
+    // A result that may hold a local path is never cached, so no other transport can be sent it.
+    let key = |found: &SkillFile| {
+        (!is_local).then(|| Key::of_skill(LOAD_SKILL, &found.skill, &format!("{page:?} {size:?}")))
     };
-    read(view, || locate(view, &name, SKILL_FILE), key, render).await
-}
-
-async fn read_skill_file(view: &View, arguments: &str) -> ToolResult {
-    #[derive(Deserialize)]
-    struct Arguments {
-        name: String,
-        path: String,
-    }
-    let Arguments { name, path } = parse_arguments(arguments)?;
-    let path = path.trim_start_matches("./");
-    let key = |found: &SkillFile| Some(Key::of_skill("read_skill_file", &found.skill, path));
-    let render = |found: &SkillFile| {
-        let resource = found.contents(found.skill.uri_of(found.file()).as_str())?;
-        Ok(match (resource.text(), resource.blob(), found.file().media_type()) {
-            (Some(content), ..) => text(content),
-            (
-                _,
-                Some(data),
-                Some(kind @ ("image/png" | "image/jpeg" | "image/gif" | "image/webp")),
-            ) => block(Content::Image { data, mime_type: kind.into() }),
-            _ => block(Content::Resource { resource }),
-        })
+    let render = move |SkillFile { skill, .. }: &SkillFile| {
+        let instructions = skill.instructions()?;
+        let folder = folders.as_ref().and_then(|folders| folders.of(skill));
+        let whole = fill(&instructions, folder.as_deref(), None)
+            + &footer(skill, folder.as_deref(), FileAccess::Tool(skill.path()));
+        Ok(page.of(&whole, size, LOAD_SKILL))
     };
-    read(view, || locate(view, &name, path), key, render).await
+    read(call.view, || skill_file::locate(call.view, &name, SKILL_FILE, page), key, render).await
 }

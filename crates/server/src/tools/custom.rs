@@ -88,6 +88,7 @@ impl Tool {
             description: Some(description.into()),
             input_schema: schema,
             annotations: None,
+            meta: None,
         };
         let run = move |caller, given: &str| {
             let given = parse_arguments(if takes_none { "null" } else { given });

@@ -2,5 +2,7 @@
 
 pub(crate) mod compact;
 pub(crate) mod custom;
+mod paging;
+mod skill_file;
 pub(crate) mod toolset;
 pub(crate) mod wire;

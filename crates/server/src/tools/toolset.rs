@@ -7,10 +7,27 @@ use futures_util::future::BoxFuture;
 use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::{jsonrpc::ErrorObject, resource::Resource, tool::Tool};
 
-use crate::view::View;
+use crate::{client::ClientProfile, local::LocalFolders, uri::path_of, view::View};
 
 /// The encoded result of a call or a read.
 pub(crate) type ToolResult = Result<Bytes, ErrorObject>;
+
+/// One call of a tool.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub(crate) view: &'a View,
+    pub(crate) client: &'a ClientProfile,
+    /// A JSON object.
+    pub(crate) arguments: &'a str,
+}
+
+impl Call<'_> {
+    /// The way to the folder of the skill of this name, if the client may be told.
+    pub(crate) async fn local_folders(&self, name: &str) -> Option<LocalFolders> {
+        let path = path_of(name).unwrap_or(name.into());
+        LocalFolders::new(self.client.copies.as_ref(), self.view, &path).await
+    }
+}
 
 /// A way to offer skills as tools. The methods that have defaults are for a set that gives each
 /// skill a tool of its own.
@@ -18,16 +35,11 @@ pub(crate) trait Toolset: Send + Sync {
     /// The tools that do not depend on the skills. `list_skills` must be among them.
     fn definitions(&self) -> Vec<Tool>;
 
-    /// Ends the sentence "When a task fits a skill, first …".
+    /// Ends the sentence "If a skill fits, first …".
     fn how_to_load(&self) -> &'static str;
 
     /// `None` if the set has no such tool.
-    fn call<'a>(
-        &'a self,
-        view: &'a View,
-        tool: &'a str,
-        arguments: &'a str,
-    ) -> BoxFuture<'a, Option<ToolResult>>;
+    fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Option<ToolResult>>;
 
     fn has_tool_per_skill(&self) -> bool {
         false

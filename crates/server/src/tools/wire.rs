@@ -1,18 +1,26 @@
 //! The definitions, arguments and results of tools, as they are on the wire.
 
+use std::str::FromStr;
+
 use bytes::Bytes;
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::json;
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{DeserializeOwned, Error},
+};
+use serde_json::{json, value::RawValue};
 use skillwire_catalog::Skill;
 use skillwire_protocol::{
     Object,
     extension::MAX_DESCRIPTION,
     jsonrpc::ErrorObject,
     text::{one_line, shorten},
-    tool::{Annotations, CallResult, Content, Tool},
+    tool::{Annotations, CallResult, Content, Meta, Tool},
 };
 
-use crate::rpc::encode::{AsJson, encode};
+use crate::{
+    host::LARGEST_RESULT,
+    rpc::encode::{AsJson, encode},
+};
 
 /// The definition of a tool that changes nothing. Each argument is a string, given here by its name
 /// and description.
@@ -36,6 +44,17 @@ pub(crate) fn read_only(
             idempotent_hint: Some(true),
             open_world_hint: Some(false),
         }),
+        meta: Some(Meta { always_load: None, max_result_size_chars: Some(LARGEST_RESULT) }),
+    }
+}
+
+/// A number or a boolean among a tool's arguments. Models often put those in quotes.
+pub(crate) struct Lenient<T>(pub(crate) T);
+
+impl<'de, T: FromStr<Err: std::fmt::Display>> Deserialize<'de> for Lenient<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        json.trim_matches('"').trim().parse().map(Self).map_err(D::Error::custom)
     }
 }
 

@@ -9,6 +9,7 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use serde_json::value::RawValue;
+use skillwire_catalog::offer::CopyStore;
 use skillwire_protocol::{
     jsonrpc::{self, ErrorObject, Id},
     lifecycle::CancelledParams,
@@ -70,14 +71,20 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Also gives the messages for the client, which end when the connection does.
-    pub(super) fn new(server: Server, caller: Caller) -> (Self, mpsc::Receiver<Outgoing>) {
+    /// Also gives the messages for the client, which end when the connection does. Local paths are
+    /// sent only if there is a store for `copies`.
+    pub(super) fn new(
+        server: Server,
+        caller: Caller,
+        copies: Option<Arc<CopyStore>>,
+    ) -> (Self, mpsc::Receiver<Outgoing>) {
         let (outbox, messages) = mpsc::channel(1);
         let connection = Self {
             budget: Semaphore::new(server.limits().message_bytes).into(),
             server,
             caller,
             session: ClientProfile {
+                copies,
                 followed_uris: Some(Arc::default()),
                 ..ClientProfile::UNKNOWN
             },

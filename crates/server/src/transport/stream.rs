@@ -24,11 +24,14 @@ const BUFFER: usize = 64 << 10;
 impl Server {
     /// Serves the client on standard input and output, until it closes either.
     ///
+    /// The client is told where skills are on disk, unless
+    /// [`Builder::local_paths`](crate::Builder::local_paths) turns that off.
+    ///
     /// # Errors
     ///
     /// Reading or writing fails, other than by a closed pipe.
     pub async fn serve_stdio(&self) -> io::Result<()> {
-        self.serve(tokio::io::stdin(), tokio::io::stdout()).await
+        self.serve_stream(Caller::default(), true, tokio::io::stdin(), tokio::io::stdout()).await
     }
 
     /// Serves one client on any byte stream, until it closes either side.
@@ -55,7 +58,19 @@ impl Server {
         reader: impl AsyncRead + Unpin,
         writer: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
-        let (connection, messages) = Connection::new(self.clone(), caller);
+        // The other end of a stream may be on another machine.
+        self.serve_stream(caller, false, reader, writer).await
+    }
+
+    async fn serve_stream(
+        &self,
+        caller: Caller,
+        is_local: bool,
+        reader: impl AsyncRead + Unpin,
+        writer: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
+        let copies = self.0.local_paths.unwrap_or(is_local).then(|| self.0.copies.clone());
+        let (connection, messages) = Connection::new(self.clone(), caller, copies);
         match tokio::try_join!(read(reader, connection, self.limits()), write(writer, messages)) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),

@@ -98,16 +98,20 @@ async fn what_a_caller_may_not_see_makes_no_difference_to_any_answer() {
         tool("list_skills", json!({"query": "api errors and refunds"})),
         tool("load_skill", json!({"name": "api_errors"})),
         tool("read_skill_file", json!({"name": "api_errors", "path": "logo.png"})),
+        tool("read_skill_file", json!({"name": "refunds", "path": "../api/logo.png"})),
         tool("api-errors", json!({"task": "Any"})),
         tool("fetch_resource", json!({"resource_uri": "resource://skillz/api-errors/logo.png"})),
     ];
     requests.extend(
-        ["server/discover", "skills/list", "resources/list", "tools/list"]
+        ["server/discover", "skills/list", "resources/list", "tools/list", "prompts/list"]
             .map(|method| (method, json!({}))),
     );
     requests.extend(
         ["refunds", "api_errors", "api_error", "support/refunds"]
             .map(|name| ("skills/get", json!({"name": name}))),
+    );
+    requests.extend(
+        ["refunds", "billing-refunds", "deploy"].map(|name| ("prompts/get", json!({"name": name}))),
     );
     for tools in [SkillTools::Compact, SkillTools::PerSkill] {
         let (hiding, ..) =

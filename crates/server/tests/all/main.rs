@@ -6,8 +6,11 @@ mod bounds;
 mod cache;
 mod changes;
 mod envelope;
+mod folders;
+mod hosts;
 #[cfg(feature = "http")]
 mod http;
+mod prompts;
 mod sdk;
 mod skills;
 mod tools;
@@ -41,7 +44,7 @@ fn shop() -> TempDir {
         ("billing/refunds/late fees.md", "Waive once.".into()),
         ("billing/refunds/audit/SKILL.md", skill("audit", "")),
         ("deploy/SKILL.md", skill("deploy", "disable-model-invocation: true\n")),
-        ("support/refunds/SKILL.md", skill("refunds", "")),
+        ("support/refunds/SKILL.md", skill("refunds", "").replace("About", "Also about")),
     ] {
         write(root.path(), path, content);
     }
@@ -71,6 +74,11 @@ fn column<'a>(items: &'a Value, key: &str) -> Vec<&'a str> {
     items.iter().map(|item| item[key].as_str().unwrap()).collect()
 }
 
+/// The text of a tool's result.
+fn text(result: &Value) -> &str {
+    result["content"][0]["text"].as_str().unwrap()
+}
+
 struct Client(BufReader<DuplexStream>);
 
 impl Client {
@@ -83,6 +91,16 @@ impl Client {
         let (server, (reader, writer)) = (server.clone(), tokio::io::split(theirs));
         tokio::spawn(async move { server.serve_as(caller, reader, writer).await });
         Self(BufReader::new(ours))
+    }
+
+    /// A client that has given this name in `initialize`, and the result of that.
+    async fn as_host(builder: Builder, name: &str) -> (Self, Value) {
+        let server = builder.build().unwrap();
+        server.catalog().snapshot().await;
+        let mut client = Self::of(&server, Caller::default());
+        let params = json!({"protocolVersion": "2025-11-25", "clientInfo": {"name": name}});
+        let opening = client.ask("initialize", params).await["result"].take();
+        (client, opening)
     }
 
     async fn send(&mut self, line: impl ToString) {

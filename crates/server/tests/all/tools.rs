@@ -2,10 +2,6 @@ use skillwire_server::{Draft, SkillTools};
 
 use crate::*;
 
-fn text(result: &Value) -> &str {
-    result["content"][0]["text"].as_str().unwrap()
-}
-
 #[tokio::test]
 async fn compact_tools_reach_every_skill_but_those_for_users() {
     let root = shop();
@@ -84,7 +80,11 @@ async fn only_a_client_with_no_dialect_gets_the_index_in_its_instructions() {
 async fn per_skill_tools_have_the_names_and_fields_of_skillz() {
     let root = shop();
     for folder in ["long-a", "long-b"] {
-        write(root.path(), &format!("{folder}/SKILL.md"), skill(&"Very Long ".repeat(9), ""));
+        write(
+            root.path(),
+            &format!("{folder}/SKILL.md"),
+            skill(&"Very Long ".repeat(9), "").replace("About", folder),
+        );
     }
     let mut client = Client::new(serve(&root).skill_tools(SkillTools::PerSkill));
     let tools = client.result("tools/list", json!({})).await;

@@ -1,5 +1,7 @@
 //! `skillwire serve`.
 
+mod cache_dir;
+mod index;
 mod network;
 
 use std::{path::PathBuf, time::Duration};
@@ -7,9 +9,10 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{bail, ensure};
 use clap::builder::BoolishValueParser;
 use skillwire_protocol::text::one_line;
-use skillwire_server::{Dialect, Server, SkillTools, catalog};
+use skillwire_server::{Builder, Dialect, Server, SkillTools, catalog};
 
-use self::network::Network;
+pub(crate) use self::index::IndexOptions;
+use self::{cache_dir::CacheDir, network::Network};
 use crate::{
     answer::Answer,
     discovery::{self, Discovery, expand_home},
@@ -42,6 +45,12 @@ pub(crate) struct Args {
     /// Tools for hosts with no support for skills
     #[arg(long, default_value = "compact", env = "SKILLWIRE_TOOLS")]
     tools: Tools,
+    /// Do not offer skills as prompts, which hosts show as slash commands
+    #[arg(long, env = "SKILLWIRE_NO_PROMPTS", value_parser = BoolishValueParser::new())]
+    no_prompts: bool,
+    /// Do not tell the model where skills are on disk. Over HTTP it is never told
+    #[arg(long, env = "SKILLWIRE_NO_LOCAL_PATHS", value_parser = BoolishValueParser::new())]
+    no_local_paths: bool,
     /// Do not follow changes to the roots
     #[arg(long, env = "SKILLWIRE_NO_WATCH", value_parser = BoolishValueParser::new())]
     no_watch: bool,
@@ -55,7 +64,12 @@ pub(crate) struct Args {
     #[arg(long, env = "SKILLWIRE_LIST_SKILLS", value_parser = BoolishValueParser::new())]
     list_skills: bool,
     #[command(flatten)]
+    index: IndexOptions,
+    #[command(flatten)]
     network: Network,
+    // Before `discovery`, which takes the value away as it reads it.
+    #[command(flatten)]
+    cache_dir: CacheDir,
     #[command(flatten)]
     discovery: Discovery,
     #[command(flatten)]
@@ -104,6 +118,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         Tools::PerSkill => SkillTools::PerSkill,
         Tools::None => SkillTools::None,
     });
+    let builder = args.index.apply(builder).prompts(!args.no_prompts);
+    let builder = args.cache_dir.0.into_iter().fold(builder, Builder::cache_dir);
+    let builder = builder.local_paths(!args.no_local_paths);
     let server = args.network.guard(builder)?.build()?;
     if args.list_skills {
         server.catalog().ready().await?;

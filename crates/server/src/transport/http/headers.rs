@@ -13,7 +13,8 @@ use skillwire_protocol::{
 
 use super::response::Refusal;
 use crate::{
-    client::{self, ClientProfile, agreed_version},
+    client::{self, ClientProfile, agreed_version, host_of},
+    host::Host,
     rpc::{batch::BATCH_VERSION, request::Request},
 };
 
@@ -87,10 +88,13 @@ const DIALECTS: [(&str, Option<Dialect>); 3] = [
 ];
 
 /// The id carries all that `initialize` settled, so any replica can go on with the session.
+///
+/// It is `VERSION.DIALECT.RANDOM`, and `-HOST` after that for a host that is known by name.
 pub(super) fn session_id(params: &InitializeParams) -> Option<HeaderValue> {
     let (dialect, _) =
         DIALECTS.iter().find(|(_, known)| *known == params.capabilities.dialect())?;
-    format!("{}.{dialect}.{}", agreed_version(params), random()).try_into().ok()
+    let host = host_of(params).name().map(|name| format!("-{name}")).unwrap_or_default();
+    format!("{}.{dialect}.{}{host}", agreed_version(params), random()).try_into().ok()
 }
 
 /// 128 bits that nobody can guess.
@@ -113,5 +117,11 @@ pub(super) fn session(headers: &HeaderMap) -> Result<Option<ClientProfile>, Refu
         _ => None,
     };
     let unknown = || Refusal::new(StatusCode::NOT_FOUND, "the session is not one of this server's");
-    Ok(Some(ClientProfile { dialect: known.ok_or_else(unknown)?.1, ..ClientProfile::UNKNOWN }))
+    let host = id.rsplit('.').next().and_then(|last| last.split_once('-'));
+    let host = host.map_or(Host::Other, |(_, name)| Host::named(name));
+    Ok(Some(ClientProfile {
+        dialect: known.ok_or_else(unknown)?.1,
+        host,
+        ..ClientProfile::UNKNOWN
+    }))
 }

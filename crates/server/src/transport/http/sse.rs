@@ -34,7 +34,8 @@ pub(super) async fn open(endpoint: &Arc<Endpoint>, request: Request) -> HttpResu
     }
     let caller = endpoint.authenticate(&parts).await?;
     let permit = endpoint.streams.open(&caller, None)?;
-    let (mut connection, mut replies) = Connection::new(endpoint.server.clone(), caller.clone());
+    let (mut connection, mut replies) =
+        Connection::new(endpoint.server.clone(), caller.clone(), None);
     let (id, (inbox, mut messages)) = (headers::random(), mpsc::channel(1));
     sessions(endpoint).insert(id.clone(), SseSession { owner: caller, inbox });
     // The router may be nested in an application's.

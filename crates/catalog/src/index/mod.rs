@@ -1,9 +1,15 @@
 //! The index of skills that goes into a prompt, within a budget.
 
+mod overview;
+
 use std::collections::HashMap;
 
 use skillwire_protocol::text::{one_line, shorten};
 
+pub use self::overview::{Item, overview};
+
+const OPENING: &str = "<available_skills>\n";
+const CLOSING: &str = "</available_skills>\n";
 /// A description shorter than this no longer says when to use the skill.
 const SHORTEST: usize = 60;
 
@@ -36,6 +42,10 @@ impl std::fmt::Display for IndexLine {
     }
 }
 
+fn length(text: &str) -> usize {
+    text.chars().count()
+}
+
 fn escape(text: &str) -> String {
     one_line(text).replace('<', "&lt;").replace('>', "&gt;")
 }
@@ -57,16 +67,14 @@ impl Index {
         if lines.is_empty() {
             return Self::default();
         }
-        let length = |text: &str| text.chars().count();
-        let frame = format!("{introduction}\n\n<available_skills>\n");
-        let closing = "</available_skills>\n";
+        let frame = format!("{introduction}\n\n{OPENING}");
         let note = |count: usize| {
             format!("{count} more skills are not shown. Find them with `{search_tool}`.\n")
         };
         let sizes: Vec<_> =
             lines.iter().map(|line| (length(&line.write(0)), length(&line.description))).collect();
         let cost = |at: usize, longest: usize| sizes[at].0 + sizes[at].1.min(longest);
-        let room = budget.saturating_sub(length(&frame) + closing.len());
+        let room = budget.saturating_sub(length(&frame) + CLOSING.len());
         let fits = |longest| (0..lines.len()).map(|at| cost(at, longest)).sum::<usize>() <= room;
 
         let most = sizes.iter().map(|size| size.1).max().unwrap_or_default();
@@ -87,7 +95,7 @@ impl Index {
         if !shown.is_empty() {
             text = frame
                 + &shown.iter().map(|at| lines[*at].write(longest)).collect::<String>()
-                + closing;
+                + CLOSING;
         }
         if !omitted.is_empty() && length(&text) + note(omitted.len()).len() <= budget {
             text += &note(omitted.len());

@@ -1,0 +1,147 @@
+//! Applies the rules for [copies](crate::copies) to a snapshot.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use crate::{
+    copies::{self, Listed},
+    document::scalar,
+    lookup::LookupError,
+    skill::Skill,
+    snapshot::Snapshot,
+};
+
+/// The skills of a snapshot, with only the first of each set of [copies](crate::copies).
+#[derive(Debug)]
+pub struct Distinct {
+    snapshot: Snapshot,
+    /// The paths of the copies that are not the first.
+    later: HashSet<String>,
+    /// The paths of first copies that share their name with nothing but their copies.
+    sole_bearers: HashSet<String>,
+}
+
+impl Distinct {
+    /// Finds the copies in `snapshot`. This looks at every skill.
+    pub fn new(snapshot: Snapshot) -> Self {
+        let (mut later, mut sole_bearers) = (HashSet::default(), HashSet::default());
+        let mut seen = HashSet::default();
+        for name in snapshot.skills().map(Skill::name) {
+            if snapshot.named(name).nth(1).is_none() || !seen.insert(name) {
+                continue;
+            }
+            let sets = sets_of_copies(snapshot.named(name));
+            later.extend(sets.iter().flat_map(|set| &set[1..]).map(|it| it.path().to_owned()));
+            if let [set] = &sets[..]
+                && snapshot.find_first(set[0].written_name()).is_ok_and(|found| found == set[0])
+            {
+                sole_bearers.insert(set[0].path().to_owned());
+            }
+        }
+        drop(seen);
+        Self { snapshot, later, sole_bearers }
+    }
+
+    /// The skills, in order of path.
+    pub fn skills(&self) -> impl Iterator<Item = &Skill> {
+        self.snapshot.skills().filter(|skill| self.is_first(skill))
+    }
+
+    /// False for a copy that another stands for.
+    pub fn is_first(&self, skill: &Skill) -> bool {
+        !self.later.contains(skill.path())
+    }
+
+    /// A name by which [`Snapshot::find_first`] finds `skill`: the author's, or else its path.
+    pub fn listed_name<'a>(&self, skill: &'a Skill) -> &'a str {
+        if self.sole_bearers.contains(skill.path()) {
+            skill.written_name()
+        } else {
+            self.snapshot.listed_name(skill)
+        }
+    }
+
+    /// The skills that a user may call, in order of path, each with its
+    /// [flat name](copies::flat_names).
+    pub fn commands(&self) -> Vec<(&Skill, String)> {
+        let skills: Vec<_> = self.skills().filter(|skill| skill.is_user_invocable()).collect();
+        let mut bearers = HashMap::<_, usize>::default();
+        skills.iter().for_each(|skill| *bearers.entry(skill.name()).or_default() += 1);
+        let is_shared = |skill: &Skill| bearers[skill.name()] > 1;
+        let namesakes: Vec<_> = skills
+            .iter()
+            .filter(|skill| is_shared(skill))
+            .map(|skill| listed(skill, skill.path()))
+            .collect();
+        let is_taken = |name: &str| bearers.get(name) == Some(&1);
+        let mut flat_names = copies::flat_names(&namesakes, "skill", is_taken).into_iter();
+        let with_name = |skill| {
+            let flat_name = if is_shared(skill) { flat_names.next() } else { None };
+            (skill, flat_name.unwrap_or_else(|| skill.name().to_owned()))
+        };
+        skills.iter().copied().map(with_name).collect()
+    }
+}
+
+impl Snapshot {
+    /// As [`Self::find`], but a name that only copies share means the first of them.
+    ///
+    /// # Errors
+    ///
+    /// If no skill has the name, or different skills do.
+    pub fn find_first(&self, name: &str) -> Result<&Skill, LookupError> {
+        match self.find(name) {
+            Err(LookupError::Ambiguous { candidates, .. }) => {
+                let sets = sets_of_copies(candidates.iter().filter_map(|path| self.get(path)));
+                if let [set] = &sets[..] {
+                    return Ok(set[0]);
+                }
+                let firsts = sets.iter().map(|set| set[0].path().to_owned());
+                Err(LookupError::ambiguous(name, firsts.collect()))
+            }
+            found => found,
+        }
+    }
+}
+
+impl Skill {
+    /// False if the author set `user-invocable: false`.
+    pub fn is_user_invocable(&self) -> bool {
+        const KEY: &str = "user-invocable";
+        // Few skills have the key, and this saves parsing the frontmatter of the rest.
+        if !self.document().frontmatter.get().contains(KEY) {
+            return true;
+        }
+        let fields = self.frontmatter();
+        match fields.get(KEY).or_else(|| fields.get("metadata")?.get(KEY)) {
+            Some(Value::String(text)) => scalar::switch(text.trim()) != Some(false),
+            Some(other) => *other != false && *other != 0,
+            None => true,
+        }
+    }
+
+    /// The number of its source in its catalog.
+    pub fn source_number(&self) -> usize {
+        self.0.origin.source
+    }
+}
+
+/// Groups skills into sets of copies, each with its first copy first.
+pub(super) fn sets_of_copies<'a>(skills: impl Iterator<Item = &'a Skill>) -> Vec<Vec<&'a Skill>> {
+    let mut by_source = BTreeMap::<_, Vec<_>>::new();
+    skills.for_each(|skill| by_source.entry(skill.source_number()).or_default().push(skill));
+    let mut sets = Vec::new();
+    for skills in by_source.values() {
+        let all: Vec<_> = skills.iter().map(|skill| listed(skill, skill.folder())).collect();
+        for set in copies::group(&all) {
+            sets.push(set.into_iter().map(|at| skills[at]).collect());
+        }
+    }
+    sets
+}
+
+fn listed<'a>(skill: &'a Skill, path: &'a str) -> Listed<'a> {
+    Listed { name: skill.name(), description: skill.description(), path }
+}
