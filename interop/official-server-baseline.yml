@@ -8,9 +8,6 @@ server:
   - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
   - server-stateless:sep-2575-server-no-log-without-loglevel
 
-  # The suite calls `prompts/list` though the server does not declare `prompts`.
-  - caching:sep-2549-prompts-list-caching-hints
-
   # It completes an argument of the test server's prompt. We complete only our URI templates.
   - completion-complete:completion-complete
 

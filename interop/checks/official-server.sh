@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # The official conformance suite against `skillwire serve` over Streamable HTTP.
 #
-# Left out are the scenarios for what the server does not offer (prompts, logging, tasks, requests
-# for input, `x-mcp-header`, resumable streams), and those that call the suite's own test tools.
+# Left out are the scenarios for what the server does not offer (logging, tasks, requests
+# for input, `x-mcp-header`, resumable streams), and those that call the suite's own test tools or
+# prompts.
 source "$(dirname "$0")/../lib.sh"
 need_skillwire
 
@@ -17,7 +18,7 @@ passes() {
 start_server "$SKILLWIRE" serve "$SKILLS" --transport http --port 0
 for scenario in sep-2640-skills-{enumeration,manifest} \
   server-{initialize,session-lifecycle,stateless,sse-multiple-streams} ping caching \
-  http-header-validation dns-rebinding-protection tools-list completion-complete \
+  http-header-validation dns-rebinding-protection tools-list prompts-list completion-complete \
   resources-{list,read-text,read-binary,templates-read,subscribe,unsubscribe} \
   sep-2164-resource-not-found; do
   check "$scenario" passes "$scenario"

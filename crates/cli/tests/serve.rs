@@ -304,3 +304,45 @@ fn a_standard_error_that_is_unread_or_closed_stalls_nothing() {
         assert_eq!(running.0.wait().unwrap().code(), Some(0));
     }
 }
+
+#[test]
+fn over_stdio_the_model_is_told_a_folder_unless_that_is_turned_off() {
+    let home = Home::new();
+    home.write(".skillz/jam.md", "Make jam.\n");
+    let load = |args, name| {
+        let params = json!({"name": "load_skill", "arguments": {"name": name}});
+        home.serve(args).result("tools/call", params)["content"][0]["text"].to_string()
+    };
+    assert!(load("", "tea").contains(".skillz"));
+    assert!(load("--cache-dir kept", "jam").contains("skills-1"));
+    assert!(home.0.path().join("kept/skills-1").exists());
+    assert!(!load("--no-local-paths", "tea").contains(".skillz"));
+}
+
+#[test]
+fn prompt_prints_what_a_host_is_told() {
+    let home = Home::new();
+    let told = home.serve("").result("server/discover", json!({}))["instructions"].take();
+    let print = |args| home.start(BINARY.as_ref(), args).finish().1;
+    assert_eq!(print("prompt --host gemini .skillz"), told);
+    assert!(print("prompt --host codex .skillz").ends_with("Skills: tea.\n"));
+}
+
+#[test]
+fn it_warns_of_a_set_up_in_which_a_model_misses_skills() {
+    let home = Home::new();
+    let mut toolless = home.serve("--tools none");
+    toolless.result("server/discover", json!({}));
+    assert!(toolless.finish().2.contains("use --tools compact"));
+
+    (0..100).for_each(|n| home.skill(&format!(".skillz/s{n}"), &format!("s{n}")));
+    let mut crowded = home.serve("");
+    let capabilities = json!({"extensions": {"io.modelcontextprotocol/skills": {}}});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities});
+    let opening = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
+    let list = json!({"jsonrpc": "2.0", "id": 2, "method": "skills/list"});
+    writeln!(crowded.0.stdin.as_mut().unwrap(), "{opening}\n{list}").unwrap();
+    let output = BufReader::new(crowded.0.stdout.as_mut().unwrap());
+    assert_eq!(output.lines().take(2).count(), 2);
+    assert_eq!(crowded.finish().2.matches("is offered 101 skills").count(), 1);
+}

@@ -41,8 +41,7 @@ class GeminiCli(Host):
         return (user if "--acp" in arguments else []) + super().command(program, arguments)
 
     def slash_command(self, prompt: str, words: str) -> list[str]:
-        # Bare words fill only required arguments, so an optional one has to be named.
-        return self.message(f'/{prompt} --arguments="{words}"')
+        return self.message(f"/{prompt} {words}")
 
     def shell(self, command: str) -> Call:
         return Call("run_shell_command", {"command": command})

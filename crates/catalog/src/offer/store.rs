@@ -18,7 +18,13 @@ use std::{
 
 use skillwire_protocol::Digest;
 
-use crate::{file::File, names::is_writable, settings::Settings, skill::Skill, snapshot::Snapshot};
+use crate::{
+    file::File,
+    names::is_writable,
+    settings::Settings,
+    skill::{Kind, Skill},
+    snapshot::Snapshot,
+};
 
 /// A copy that has not been used for this long is removed.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -64,7 +70,10 @@ impl CopyStore {
         if let Some(folder) = skill.plain_folder() {
             return Ok(folder);
         }
-        let name = Some(skill.split_folder().1).filter(|it| is_inside(it)).unwrap_or(skill.name());
+        // An archive's own name, such as `tea-1.2`, is not that of the folder in it.
+        let folder = skill.split_folder().1;
+        let has_folder = skill.0.origin.kind == Kind::Folder && is_inside(folder);
+        let name = if has_folder { folder } else { skill.name() };
         let layout = layout(name, skill, visible)?;
         let copy = self.open(&layout).map_err(|error| {
             io::Error::new(error.kind(), format!("{}: {error}", self.cache.display()))

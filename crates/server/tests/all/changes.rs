@@ -25,7 +25,8 @@ async fn a_modern_subscription_gets_just_what_it_asked_for() {
     let server = serve(&root).catalog(|catalog| catalog.watch(false)).build().unwrap();
     let mut client = Client::of(&server, Caller::default());
     let uris = ["skill://deploy/SKILL.md", "skill://api-errors/SKILL.md"];
-    let asked = json!({"skillsListChanged": true, "promptsListChanged": true, "resourceSubscriptions": uris});
+    let asked =
+        json!({"skillsListChanged": true, "toolsListChanged": true, "resourceSubscriptions": uris});
     let granted = json!({"skillsListChanged": true, "resourceSubscriptions": uris});
     assert_eq!(client.listen(asked).await["params"]["notifications"], granted);
 
@@ -44,11 +45,12 @@ async fn a_modern_subscription_gets_just_what_it_asked_for() {
 async fn a_legacy_client_is_told_in_the_terms_that_it_knows() {
     let (skills, resources) =
         ("notifications/skills/list_changed", "notifications/resources/list_changed");
+    let prompts = "notifications/prompts/list_changed";
     for (declared, expected) in [
-        (json!({}), &[skills, resources, "notifications/resources/updated"][..]),
+        (json!({}), &[skills, resources, prompts, "notifications/resources/updated"][..]),
         (
             json!({"extensions": {"io.modelcontextprotocol/skills": {}}}),
-            &[resources, "notifications/resources/updated"],
+            &[resources, prompts, "notifications/resources/updated"],
         ),
     ] {
         let root = shop();

@@ -22,8 +22,8 @@ async fn told(builder: Builder, host: &str) -> (String, String) {
 #[tokio::test]
 async fn the_index_fits_its_host_and_counts_what_it_leaves_out() {
     let names = |text: &str| text.matches("harbour-ledger-check-").count();
-    let (start, _) = told(catalog(120), "claude-code").await;
-    assert_eq!(names(&start), 120);
+    let (start, rest) = told(catalog(120), "claude-code").await;
+    assert_eq!(names(&start) + names(&rest), 120);
 
     let (start, rest) = told(catalog(900).pin("*-0899"), "claude-code").await;
     assert!(start.chars().count() <= 4096 && rest.chars().count() <= 4096);

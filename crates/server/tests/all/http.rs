@@ -392,3 +392,22 @@ async fn routes_of_ones_own_are_served_behind_the_same_guard() {
     assert_eq!(site.send("GET /other", &[], "").await.status, 404);
     assert_eq!(site.modern("skills/list", json!({}), &[]).await.status, 200);
 }
+
+#[tokio::test]
+async fn a_session_remembers_its_host_and_is_sent_no_path() {
+    let root = shop();
+    write(root.path(), "long/SKILL.md", skill("long", "") + &"A line.\n".repeat(5000));
+    let site = Site::new(serve(&root).local_paths(true).build().unwrap().http()).await;
+    let params = json!({"protocolVersion": "2025-06-18", "clientInfo": {"name": "claude-code"}});
+    let opened = site.send("POST /mcp", &[], request("initialize", params)).await;
+    let without_host = "2025-06-18.none.0123456789abcdef0123456789abcdef";
+    for (id, is_paged) in [(opened.header("mcp-session-id").unwrap(), false), (without_host, true)]
+    {
+        let load =
+            request("tools/call", json!({"name": "load_skill", "arguments": {"name": "long"}}));
+        let reply = site.send("POST /mcp", &[&format!("Mcp-Session-Id: {id}")], load).await;
+        let reply = reply.text().await;
+        assert_eq!(reply.contains("page 1 of 2"), is_paged);
+        assert!(reply.contains("A line.") && !reply.contains(".tmp"));
+    }
+}
