@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use skillwire_protocol::{extension::MAX_DESCRIPTION, text::shorten};
 
-use super::{CLOSING, IndexLine, OPENING, SHORTEST, escape, length};
+use super::line::{CLOSING, IndexLine, OPENING, SHORTEST, escape, length};
 
 /// Skills with no description are listed on lines of this many names.
 const NAMES_PER_LINE: usize = 8;
