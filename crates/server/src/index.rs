@@ -67,7 +67,10 @@ impl Index {
         let tool_names = toolset.tool_names(&snapshot);
         let distinct = Distinct::new(snapshot);
         let items = distinct.skills().map(|skill| Item {
-            name: tool_names.get(skill.path()).map_or_else(|| distinct.listed_name(skill), |it| it),
+            name: match tool_names.get(skill.path()) {
+                Some(tool_name) => tool_name,
+                None => distinct.listed_name(skill),
+            },
             description: skill.description(),
             source: skill.source_number(),
             folder: skill.folder().rsplit_once('/').map_or("", |(above, _)| above),
