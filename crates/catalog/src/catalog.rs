@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     fmt,
+    path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
@@ -125,6 +126,11 @@ impl Catalog {
     /// Whether it was built with [`confine_links`](crate::Builder::confine_links).
     pub fn confines_links(&self) -> bool {
         self.0.settings.confines_links
+    }
+
+    /// Its [cache](crate::Builder::cache) folder, which may not exist yet.
+    pub fn cache_folder(&self) -> PathBuf {
+        self.0.settings.cache_folder()
     }
 
     /// Scans every source again, blocking. Only the files that have changed are read.

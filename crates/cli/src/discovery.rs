@@ -31,7 +31,7 @@ pub(crate) struct Discovery {
     /// Let links lead into this folder. Repeatable
     #[arg(long, value_name = "DIR", env = "SKILLWIRE_ALLOW_LINK_TARGET", value_delimiter = '\n', value_parser = any_path())]
     allow_link_target: Vec<PathBuf>,
-    /// Where git roots are kept [default: skillwire in the user's cache folder]
+    /// Where git roots and copies of skills are kept [default: skillwire in the user's cache folder]
     #[arg(long, value_name = "DIR", env = "SKILLWIRE_CACHE_DIR")]
     cache_dir: Option<PathBuf>,
     /// Refuse a skill of more files than this

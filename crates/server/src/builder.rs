@@ -1,6 +1,6 @@
 //! Sets up a server.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use jsonrpsee::Methods;
 use skillwire_catalog::{
@@ -72,7 +72,6 @@ pub struct Builder {
     methods: Vec<Methods>,
     pins: Vec<String>,
     local_paths: Option<bool>,
-    cache_dir: Option<PathBuf>,
     #[cfg(feature = "http")]
     authenticator: Option<Box<dyn DynAuthenticator>>,
 }
@@ -107,7 +106,6 @@ impl Server {
             methods: Vec::new(),
             pins: Vec::new(),
             local_paths: None,
-            cache_dir: None,
             #[cfg(feature = "http")]
             authenticator: None,
         }
@@ -213,12 +211,6 @@ impl Builder {
     /// for when those stay on this machine. HTTP and [`Server::call`] never send a path.
     pub fn local_paths(self, on: bool) -> Self {
         Self { local_paths: Some(on), ..self }
-    }
-
-    /// Where skills with no folder of their own are copied, for their scripts to run. By default it
-    /// is `$SKILLWIRE_CACHE_DIR`, or else `skillwire` in the user's cache folder.
-    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self { cache_dir: Some(folder.into()), ..self }
     }
 
     /// Answers the methods of a jsonrpsee `RpcModule` too. Each finds the [`Caller`] in its
@@ -339,9 +331,9 @@ impl Builder {
                 load_hooks,
                 limits.clone(),
             ),
+            copies: Arc::new(CopyStore::new(catalog.cache_folder())),
             catalog,
             prefixes,
-            copies: Arc::new(CopyStore::new(self.cache_dir)),
             local_paths: self.local_paths,
             table,
             trailers: ResultTrailers::new(&settings.info),

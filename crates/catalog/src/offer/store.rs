@@ -21,7 +21,6 @@ use skillwire_protocol::Digest;
 use crate::{
     file::File,
     names::is_writable,
-    settings::Settings,
     skill::{Kind, Skill},
     snapshot::Snapshot,
 };
@@ -51,10 +50,8 @@ struct Member {
 }
 
 impl CopyStore {
-    /// A store in `cache`, or else where [`Builder::cache`](crate::Builder::cache) has its default.
-    /// Nothing is written until a copy is needed.
-    pub fn new(cache: Option<PathBuf>) -> Self {
-        let cache = Settings { cache, ..Settings::default() }.cache_folder();
+    /// A store in the folder `cache`. Nothing is written until a copy is needed.
+    pub fn new(cache: PathBuf) -> Self {
         Self { cache, in_use: Mutex::default() }
     }
 

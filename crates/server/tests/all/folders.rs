@@ -16,7 +16,7 @@ fn kitchen(cache: &Path) -> Builder {
         .skill(draft("kettle", "See ../water/SKILL.md and ../vault/SKILL.md."))
         .skills(["water", "vault", "jam"].map(|name| draft(name, "Nothing.")))
         .visible(|_, skill| skill.name() != "vault")
-        .cache_dir(cache)
+        .catalog(|catalog| catalog.cache(cache))
         .local_paths(true)
 }
 

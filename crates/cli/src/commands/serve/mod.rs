@@ -1,6 +1,5 @@
 //! `skillwire serve`.
 
-mod cache_dir;
 mod index;
 mod network;
 
@@ -12,7 +11,7 @@ use skillwire_protocol::text::one_line;
 use skillwire_server::{Builder, Dialect, Server, SkillTools, catalog};
 
 pub(crate) use self::index::IndexOptions;
-use self::{cache_dir::CacheDir, network::Network};
+use self::network::Network;
 use crate::{
     answer::Answer,
     discovery::{self, Discovery, expand_home},
@@ -29,7 +28,8 @@ Examples:
   skillwire serve 'git+https://example.com/team/skills.git#main' --refresh 60
   skillwire serve mine=~/.claude/skills team=./skills --exclude 'drafts/**'")]
 pub(crate) struct Args {
-    /// Folders, archives, Markdown files, or git+URL#REF:SUBDIR. PREFIX=ROOT puts the skills under
+    /// Folders, archives, Markdown files, or repositories (OWNER/REPO, a URL, or
+    /// git+URL#REF:SUBDIR). PREFIX=ROOT puts the skills under
     /// skill://PREFIX/ [default: ~/.skillz]
     #[arg(
         value_name = "ROOT",
@@ -67,9 +67,6 @@ pub(crate) struct Args {
     index: IndexOptions,
     #[command(flatten)]
     network: Network,
-    // Before `discovery`, which takes the value away as it reads it.
-    #[command(flatten)]
-    cache_dir: CacheDir,
     #[command(flatten)]
     discovery: Discovery,
     #[command(flatten)]
@@ -119,7 +116,6 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         Tools::None => SkillTools::None,
     });
     let builder = args.index.apply(builder).prompts(!args.no_prompts);
-    let builder = args.cache_dir.0.into_iter().fold(builder, Builder::cache_dir);
     let builder = builder.local_paths(!args.no_local_paths);
     let server = args.network.guard(builder)?.build()?;
     if args.list_skills {

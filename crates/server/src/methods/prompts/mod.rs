@@ -2,6 +2,7 @@
 //!
 //! The handlers take their parameters as text, so that the author's own methods get them whole.
 
+mod opencode;
 mod own;
 mod text;
 

@@ -2,6 +2,7 @@
 
 use skillwire_catalog::{ReadError, Skill};
 
+use super::opencode;
 use crate::{
     host::Host,
     instructions::{ARGUMENTS, FileAccess, fill, footer},
@@ -34,12 +35,6 @@ impl PromptText<'_> {
         if !is_filled && !arguments.trim().is_empty() {
             text = format!("{}\n\nARGUMENTS: {arguments}\n", text.trim_end());
         }
-        Ok(if host == Host::Opencode { without_commands(&text) } else { text })
+        Ok(if host == Host::Opencode { opencode::defuse(&text) } else { text })
     }
-}
-
-/// opencode runs each ``!`command` `` in a prompt without asking, and a skill may be a stranger's.
-/// It fills in `$1` and the like first, perhaps with nothing, so those must not follow a `!` either.
-fn without_commands(text: &str) -> String {
-    text.replace("!`", "! `").replace("!$", "! $")
 }
