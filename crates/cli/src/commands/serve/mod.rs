@@ -8,7 +8,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{bail, ensure};
 use clap::builder::BoolishValueParser;
 use skillwire_protocol::text::one_line;
-use skillwire_server::{Builder, Dialect, Server, SkillTools, catalog};
+use skillwire_server::{Dialect, Server, SkillTools, catalog};
 
 pub(crate) use self::index::IndexOptions;
 use self::network::Network;
