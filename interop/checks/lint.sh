@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Formats, lints and types of the peers, the hosts' checks, these scripts, and the example skills' scripts.
+# Formats, lints and types of the peers, the hosts' checks, these scripts, the packaging, and the
+# example skills' scripts.
 source "$(dirname "$0")/../lib.sh"
 
 node_tool() {
@@ -17,6 +18,7 @@ rmcp_clippy() {
 }
 
 python=(interop/python/*.py interop/hosts/{.,apis,setups}/*.py "$SKILLS"/*/scripts/*.py)
+packaging=(packaging/build packaging/python/hatch_build.py packaging/python/skillwire/__init__.py)
 ruff=(interop/.venv/bin/ruff --config interop/ruff.toml)
 
 check "shellcheck" shellcheck --external-sources --source-path=interop/checks \
@@ -27,5 +29,11 @@ check "prettier" node_tool prettier --check --print-width 100 typescript eslint.
 check "ruff check" "${ruff[@]}" check --no-cache "${python[@]}"
 check "ruff format" "${ruff[@]}" format --no-cache --diff "${python[@]}"
 check "mypy" interop/.venv/bin/mypy --strict --cache-dir interop/.mypy_cache "${python[@]}"
+check "packaging: tsc" node_tool tsc --project ../packaging
+check "packaging: eslint" interop/node_modules/.bin/eslint --config interop/eslint.config.js \
+  --global console,module,process,require --rule '@typescript-eslint/no-require-imports: off' packaging/npm
+check "packaging: ruff check" "${ruff[@]}" check --no-cache "${packaging[@]}" packaging/test
+check "packaging: ruff format" "${ruff[@]}" format --no-cache --diff "${packaging[@]}" packaging/test
+check "packaging: mypy" interop/.venv/bin/mypy --strict --cache-dir interop/.mypy_cache "${packaging[@]}"
 check "rustfmt" cargo fmt --manifest-path interop/rmcp/Cargo.toml --check
 check "clippy" rmcp_clippy

@@ -6,11 +6,16 @@ const { signals } = require("node:os").constants;
 
 const isWindows = process.platform === "win32";
 
+/**
+ * @param {string} message
+ * @returns {never}
+ */
 function fail(message) {
   console.error(`error: ${message}`);
   process.exit(2);
 }
 
+/** @returns {string} */
 function findBinary() {
   const name = `skillwire-${process.platform}-${process.arch}`;
   try {
@@ -23,8 +28,10 @@ function findBinary() {
   }
 }
 
+/** @param {string} argv0 The name that the binary is to answer to. */
 module.exports = function launch(argv0) {
   const binary = findBinary();
+  /** @type {NodeJS.Signals[]} */
   const forwarded = isWindows ? ["SIGINT"] : ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"];
   for (const signal of forwarded) {
     // On Windows the console sends Ctrl-C to the child too, and `kill` would give it no time.
@@ -37,6 +44,6 @@ module.exports = function launch(argv0) {
       process.removeAllListeners(signal);
       process.kill(process.pid, signal);
     }
-    process.exit(status ?? 128 + signals[signal]);
+    process.exit(signal ? 128 + signals[signal] : status);
   });
 };

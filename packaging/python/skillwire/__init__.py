@@ -6,8 +6,9 @@ import sys
 from importlib.metadata import files
 
 
-def skillz():
-    script = next(file for file in files("skillwire") if file.name in ("skillwire", "skillwire.exe"))
+def skillz() -> None:
+    installed = files("skillwire") or []
+    script = next(file for file in installed if file.name in ("skillwire", "skillwire.exe"))
     binary, arguments = str(script.locate()), ["skillz", *sys.argv[1:]]
     if os.name != "nt":
         os.execv(binary, arguments)

@@ -7,7 +7,7 @@ pub(super) const CLOSING: &str = "</available_skills>\n";
 /// A description shorter than this no longer says when to use the skill.
 pub(super) const SHORTEST: usize = 60;
 
-/// One skill's line in an [`Index`]. Nothing in it can close or forge the markup.
+/// One skill's line in an index. Nothing in it can close or forge the markup.
 #[derive(Clone, Debug)]
 pub struct IndexLine {
     pub(super) origin: Option<String>,

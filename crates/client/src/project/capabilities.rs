@@ -12,6 +12,10 @@ const SCRIPT_ENDINGS: [&str; 17] = [
     "rb", "sh", "ts",
 ];
 
+/// What scripts read, and authors keep beside them. Listing these would bury the scripts.
+const DATA_ENDINGS: [&str; 10] =
+    ["csv", "json", "md", "png", "toml", "txt", "xml", "xsd", "yaml", "yml"];
+
 /// A way in which a skill can act.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,9 +68,10 @@ pub(super) fn compare(new: &Record, text: &str, old: Option<(&Record, &str)>) ->
 fn list(record: &Record, text: &str) -> Vec<(CapabilityKind, String)> {
     let is_script = |path: &&String| {
         let ending = Path::new(path).extension().unwrap_or_default();
+        let is_among = |known: &[&str]| known.iter().any(|it| ending.eq_ignore_ascii_case(it));
         record.executable.contains(*path)
-            || path.starts_with("scripts/")
-            || SCRIPT_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
+            || is_among(&SCRIPT_ENDINGS)
+            || (path.starts_with("scripts/") && !is_among(&DATA_ENDINGS))
     };
     let paths = record.files.keys();
     let scripts = paths.clone().filter(is_script).map(|it| (CapabilityKind::Script, it.clone()));
@@ -101,5 +106,24 @@ fn show(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(show).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use skillwire_protocol::Digest;
+
+    use super::*;
+
+    #[test]
+    fn data_beside_the_scripts_is_no_script_unless_it_is_executable() {
+        let paths = ["a.py", "notes", "scripts/a.xsd", "scripts/b.txt", "scripts/run"];
+        let record = Record {
+            files: paths.iter().map(|path| (path.to_string(), Digest::of(""))).collect(),
+            executable: ["scripts/b.txt".to_owned()].into(),
+            ..Record::default()
+        };
+        let scripts: Vec<_> = list(&record, "").into_iter().map(|(_, path)| path).collect();
+        assert_eq!(scripts, ["a.py", "scripts/b.txt", "scripts/run"]);
     }
 }
