@@ -125,7 +125,7 @@ impl Overlap {
     pub(crate) fn check_may_replace(&self, folder: &Path) -> Result<(), Error> {
         match folder.canonicalize() {
             Ok(real) if self.protected.contains(&real) => Err(refusal(format!(
-                "{} is, or holds, the source itself, and cannot be installed into",
+                "{} is, or holds, the source itself; install into another folder",
                 folder.display()
             ))),
             _ => Ok(()),
