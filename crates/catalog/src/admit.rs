@@ -2,6 +2,8 @@
 
 use std::{path::Path, sync::Arc};
 
+use skillwire_protocol::Provenance;
+
 use crate::{
     code,
     diagnostic::Diagnostic,
@@ -44,7 +46,7 @@ pub(crate) fn admit(
         }
         let refusal = strict_refusal(discovered).filter(|_| settings.is_strict);
         if refusal.is_none() {
-            admitted.extend(skill_of(discovered, source, prefix.unwrap_or_default()));
+            admitted.extend(skill_of(discovered, source, prefix.unwrap_or_default(), settings));
         }
         if !discovered.diagnostics.is_empty() {
             skills.push((at, refusal));
@@ -84,7 +86,12 @@ fn strict_refusal(discovered: &DiscoveredSkill) -> Option<Diagnostic> {
 }
 
 /// The skill at the path that mirrors its folder. It is made once, and shared by all snapshots.
-fn skill_of(discovered: &DiscoveredSkill, source: usize, prefix: &str) -> Option<Skill> {
+fn skill_of(
+    discovered: &DiscoveredSkill,
+    source: usize,
+    prefix: &str,
+    settings: &Settings,
+) -> Option<Skill> {
     let content = discovered.content.as_ref()?;
     let skill = discovered.skill.get_or_init(|| {
         let origin = Origin {
@@ -96,10 +103,18 @@ fn skill_of(discovered: &DiscoveredSkill, source: usize, prefix: &str) -> Option
             is_linked: discovered.is_linked,
             is_repaired: discovered.diagnostics.iter().any(|found| found.problem.is_repair()),
             passed_over: None,
+            provenance: provenance_of(discovered, settings),
         };
         let path = mirrored_path(prefix, &discovered.folder, &content.document.name).into();
         let folder = join(prefix, &discovered.folder).into();
         Skill(Arc::new(Placed::new(path, folder, content.clone(), origin)))
     });
     Some(skill.clone())
+}
+
+/// The gateways that a skill came through, and then this one.
+fn provenance_of(discovered: &DiscoveredSkill, settings: &Settings) -> Option<Arc<Provenance>> {
+    let Some(earlier) = &discovered.provenance else { return settings.provenance.clone() };
+    let own = settings.provenance.iter().flat_map(|own| &own.via);
+    Some(Provenance { via: earlier.via.iter().chain(own).cloned().collect() }.into())
 }

@@ -2,6 +2,8 @@
 
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
+use skillwire_protocol::{Digest, Provenance};
+
 use crate::{
     catalog::Catalog,
     changes::Reason,
@@ -9,6 +11,7 @@ use crate::{
     error::Error,
     filters::{Filters, Globs},
     folders::real_path_to_be,
+    gateway,
     inventory::Inventory,
     limits::Limits,
     root::Root,
@@ -30,6 +33,8 @@ pub struct Builder {
     include: Vec<String>,
     exclude: Vec<String>,
     allowed_files: Vec<String>,
+    /// The keys of its upstreams.
+    upstreams: Vec<Digest>,
     settings: Settings,
 }
 
@@ -61,6 +66,7 @@ impl Catalog {
             roots: vec![],
             drafts: vec![],
             include: vec![],
+            upstreams: vec![],
             exclude: vec![],
             allowed_files: vec![],
             settings: Settings {
@@ -228,6 +234,15 @@ impl Builder {
         self
     }
 
+    /// Says that one of its sources is another server or a site, which `key` tells from others.
+    ///
+    /// That makes the catalog a gateway. It then has an [id](crate::Changes::gateway_id), and adds
+    /// that to the [provenance](crate::Skill::provenance) of each skill.
+    pub fn upstream(mut self, key: Digest) -> Self {
+        self.upstreams.push(key);
+        self
+    }
+
     /// The roots that have been added.
     pub fn roots(&self) -> &[Root] {
         &self.roots
@@ -293,6 +308,12 @@ impl Builder {
         }
         for folder in &mut settings.link_targets {
             *folder = folder.canonicalize().map_err(|error| Error::Open(folder.clone(), error))?;
+        }
+        // A single scan serves nobody, so it is in no circle.
+        if !self.upstreams.is_empty() && settings.falls_back_to_cache {
+            let sources = format!("{:?}", (&self.upstreams, &self.roots));
+            let via = vec![gateway::id(&settings.cache_folder(), &sources)];
+            settings.provenance = Some(Provenance { via }.into());
         }
         let (settings, roots) = (Arc::new(settings), Arc::default());
         let mut runners = Vec::new();

@@ -38,6 +38,7 @@ pub struct Changes {
     pub(crate) announcement: Announcement,
     pub(crate) waker: Waker,
     pub(crate) is_fetching: bool,
+    pub(crate) is_refused: bool,
 }
 
 impl Changes {
@@ -61,6 +62,12 @@ impl Changes {
         self.settings.falls_back_to_cache
     }
 
+    /// The catalog's id as a [gateway](crate::Builder::upstream). A skill whose provenance has it
+    /// came from this catalog, and must not be put again.
+    pub fn gateway_id(&self) -> Option<&str> {
+        self.settings.provenance.as_ref()?.via.last().map(String::as_str)
+    }
+
     /// A waker that works even if the catalog is not watching, for a fetch that outlasts a scan.
     pub fn waker(&self) -> Waker {
         self.waker.clone()
@@ -72,6 +79,12 @@ impl Changes {
     /// any skill to serve, and for up to 20 seconds if there is none.
     pub fn still_fetching(&mut self) {
         self.is_fetching = true;
+    }
+
+    /// Says that the source has [refused](crate::Fault::Refused) our credentials. The scan is then
+    /// to fail, and unlike after any other failure, the source's skills are no longer served.
+    pub fn refused(&mut self) {
+        self.is_refused = true;
     }
 
     /// Adds or replaces the skill in `folder`, whatever folder the draft has.
@@ -136,6 +149,8 @@ pub(crate) struct Announcement {
     pub(crate) diagnostics: Option<Vec<Diagnostic>>,
     /// Says whether the source's top is that of a repository, where plain Markdown is no skill.
     pub(crate) is_repository: Option<bool>,
+    /// Says where the paths of its diagnostics start, if that is not its name.
+    pub(crate) top: Option<PathBuf>,
     /// Replaces what the source's manifests list.
     pub(crate) listing: Option<Listing>,
 }

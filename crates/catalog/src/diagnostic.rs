@@ -35,7 +35,7 @@ impl Problem {
     }
 
     pub(crate) fn at(self, path: impl Into<PathBuf>) -> Diagnostic {
-        Diagnostic { path: path.into(), problem: self }
+        Diagnostic { path: path.into(), place: None, problem: self }
     }
 
     pub(crate) fn is_repair(&self) -> bool {
@@ -47,6 +47,8 @@ impl Problem {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     path: PathBuf,
+    /// The number of its source and its [place](Self::place), once it is in a snapshot.
+    pub(crate) place: Option<Box<(usize, String)>>,
     pub(crate) problem: Problem,
 }
 
@@ -90,6 +92,17 @@ impl Diagnostic {
     /// The file or folder at fault, starting with its root as that was given.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The same as a skill's [folder](crate::Skill::folder) and an access file write it: under the
+    /// root, after the root's prefix. `None` if it is about several skills or about a setting.
+    pub fn place(&self) -> Option<&str> {
+        Some(&self.place.as_ref()?.1)
+    }
+
+    /// The position of its source in [`Catalog::status`](crate::Catalog::status), if it has a place.
+    pub fn source_number(&self) -> Option<usize> {
+        Some(self.place.as_ref()?.0)
     }
 
     /// The line at fault, from 1.

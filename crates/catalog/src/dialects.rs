@@ -82,7 +82,9 @@ impl Skill {
         } else {
             Manifest::Files(self.files().iter().map(describe).collect())
         };
-        extension::Entry::new(self.uri(), self.frontmatter(), manifest)
+        let mut entry = extension::Entry::new(self.uri(), self.frontmatter(), manifest);
+        entry.provenance = self.provenance().cloned();
+        entry
     }
 
     /// Its entry in the proposal dialect, under the `name` that
@@ -112,6 +114,7 @@ impl Skill {
         entry.version = self.version().map(str::to_owned);
         entry.metadata = Some(metadata).filter(|metadata| !metadata.is_empty());
         entry.digest = self.instructions_digest();
+        entry.provenance = self.provenance().cloned();
         entry
     }
 

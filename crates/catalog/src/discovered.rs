@@ -6,7 +6,7 @@ use std::{
 };
 
 use skillwire_protocol::{
-    SKILL_FILE,
+    Provenance, SKILL_FILE,
     extension::{MAX_BYTES, MAX_FILES},
 };
 
@@ -40,6 +40,7 @@ impl Discovery {
             |(a, b): (&DiscoveredSkill, &DiscoveredSkill)| match (&a.content, &b.content) {
                 (Some(new), Some(old)) => {
                     a.diagnostics == b.diagnostics
+                        && a.provenance == b.provenance
                         && new.is_dynamic == old.is_dynamic
                         && new.files.len() == old.files.len()
                         && new.files.iter().zip(&old.files).all(is_same_file)
@@ -64,6 +65,8 @@ pub(crate) struct DiscoveredSkill {
     pub(crate) identity: Option<Arc<Path>>,
     pub(crate) is_linked: bool,
     pub(crate) outer: Option<Outer>,
+    /// The gateways that it came through before this catalog.
+    pub(crate) provenance: Option<Box<Provenance>>,
     /// `None` if it is skipped.
     pub(crate) content: Option<Arc<Content>>,
     pub(crate) diagnostics: Vec<Diagnostic>,
@@ -89,6 +92,7 @@ impl DiscoveredSkill {
             identity: None,
             is_linked: false,
             outer: None,
+            provenance: None,
             content: None,
             diagnostics: Vec::new(),
             skill: OnceLock::new(),

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::json;
-use skillwire_protocol::{Digest, Object, SKILL_FILE, SkillUri};
+use skillwire_protocol::{Digest, Object, Provenance, SKILL_FILE, SkillUri};
 
 use crate::{
     code::{self, Severity},
@@ -19,6 +19,7 @@ use crate::{
     file::{Blob, File, ReadError, Storage},
     filters::join,
     format::Format,
+    limits::Limits,
     names,
     settings::Settings,
     skill::{Kind, Placed, Skill},
@@ -44,6 +45,7 @@ pub struct Draft {
     frontmatter: Object,
     files: BTreeMap<String, Blob>,
     is_dynamic: bool,
+    provenance: Option<Box<Provenance>>,
     /// Why it cannot be served, if that is known already.
     refusal: Option<Problem>,
 }
@@ -74,6 +76,7 @@ impl Draft {
             frontmatter: Object::new(),
             files: BTreeMap::new(),
             is_dynamic: false,
+            provenance: None,
             refusal: None,
         };
         draft.file(SKILL_FILE, text.into())
@@ -148,6 +151,12 @@ impl Draft {
         self
     }
 
+    /// Says which gateways the skill has come through, as its upstream listed them.
+    pub fn provenance(mut self, provenance: Provenance) -> Self {
+        self.provenance = Some(provenance.into());
+        self
+    }
+
     /// Checks and repairs it under the default limits, apart from any catalog.
     ///
     /// # Errors
@@ -161,8 +170,17 @@ impl Draft {
         Ok(Skill(Arc::new(Placed::new(path, discovered.folder, content, Default::default()))))
     }
 
-    pub(crate) fn refused(self, problem: Problem) -> Self {
-        Self { refusal: Some(problem), ..self }
+    /// Checks that a catalog with these limits could serve its `SKILL.md`.
+    ///
+    /// # Errors
+    ///
+    /// The diagnostic that says why not.
+    pub fn check_document(&self, limits: &Limits) -> Result<(), Diagnostic> {
+        let main = File::new(SKILL_FILE, self.files[SKILL_FILE].clone());
+        let text = main.read_raw().map_err(|error| code::UNREADABLE.problem(error.to_string(), ""));
+        let name_hint = NameHint::Loose(names::last(&self.folder));
+        let checked = text.and_then(|text| main_file(main.blob, &text, name_hint, limits));
+        checked.map(drop).map_err(|problem| problem.at(&self.folder))
     }
 
     /// Reads a draft that the program's own author wrote, so that no file of it is kept back.
@@ -226,6 +244,7 @@ impl Draft {
     ) -> Result<DiscoveredSkill, ReadError> {
         let mut discovered =
             DiscoveredSkill::new(Kind::Folder, &self.folder, &location.join(SKILL_FILE));
+        discovered.provenance = self.provenance.take();
         if let Some(problem) = self.why_refused() {
             discovered.diagnostics.push(problem.at(location));
             return Ok(discovered);

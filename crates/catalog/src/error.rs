@@ -43,6 +43,9 @@ pub enum Error {
     /// Repairs were to be written into a git root.
     #[error("a git source cannot be fixed: clone it, and fix the clone")]
     NotFixable,
+    /// A site was to be exported for the first time, and would have no skill.
+    #[error("no skill was found, so nothing is written")]
+    NothingToExport,
     /// A skill that was given in code cannot be served.
     #[error(transparent)]
     Draft(Box<Diagnostic>),

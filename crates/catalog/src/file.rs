@@ -145,7 +145,7 @@ impl File {
     }
 
     /// Where it is on disk, if it is a file there.
-    pub(crate) fn real_path(&self) -> Option<Cow<'_, Path>> {
+    pub fn real_path(&self) -> Option<Cow<'_, Path>> {
         match &self.blob.storage {
             Storage::Disk { anchor, tail: 0, .. } => Some(Cow::Borrowed(anchor)),
             Storage::Disk { anchor, tail, .. } => {

@@ -1,11 +1,16 @@
 //! The operator's globs: `--include`, `--exclude` and `--allow-file`.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    borrow::Cow,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use globset::{GlobBuilder, GlobMatcher};
+
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{code, diagnostic::Diagnostic, error::Error};
 
@@ -64,7 +69,7 @@ impl Globs {
                 None if pattern.contains('/') => pattern.to_owned(),
                 None => format!("**/{pattern}"),
             };
-            let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
+            let glob = GlobBuilder::new(&composed(&anchored)).literal_separator(true).build();
             let matcher = glob.map_err(|error| malformed(error.into()))?.compile_matcher();
             Ok(Glob { written: written.clone(), matcher, has_matched: Arc::default() })
         };
@@ -82,7 +87,8 @@ impl Globs {
         if self.is_empty() {
             return false;
         }
-        let prefixed = prefix.map(|prefix| join(prefix, path));
+        let path = &*composed(path);
+        let prefixed = prefix.map(|prefix| join(&composed(prefix), path));
         let candidates = [path]
             .into_iter()
             .chain(prefixed.as_deref())
@@ -112,4 +118,9 @@ impl Globs {
 pub(crate) fn join(folder: &str, path: &str) -> String {
     let separator = if folder.is_empty() || path.is_empty() { "" } else { "/" };
     [folder, separator, path].concat()
+}
+
+/// `text` in Unicode's form NFC. A keyboard and a file system may write `é` in different ways.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }

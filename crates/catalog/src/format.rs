@@ -28,6 +28,11 @@ pub(crate) enum Format {
     Unknown,
 }
 
+/// Whether `bytes` are what Git LFS leaves in the place of a file that was not downloaded.
+pub fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"version https://git-lfs.github.com/spec/")
+}
+
 impl Format {
     /// The format of the file at `path`, from all of its bytes or from their start.
     pub(crate) fn of(path: &str, bytes: &[u8]) -> Self {
@@ -37,7 +42,7 @@ impl Format {
         let image = |kind: infer::Type| (0..).zip(IMAGE_TYPES).find(|it| it.1 == kind.mime_type());
         if secrets::starts_as_private_key(head) || Self::holds_private_key(path, bytes) {
             Self::PrivateKey
-        } else if head.starts_with(b"version https://git-lfs.github.com/spec/") {
+        } else if is_lfs_pointer(head) {
             Self::LfsPointer
         } else if is_binary && let Some((position, _)) = infer::get(head).and_then(image) {
             Self::Image(position)

@@ -48,6 +48,7 @@ impl Ignores {
     }
 
     /// Whether the patterns exclude the file at `path`, or any folder above it.
+    #[cfg(feature = "archives")]
     pub(crate) fn excludes_file(&self, path: &str) -> bool {
         let mut places = Path::new(path).ancestors().enumerate();
         places.any(|(levels_up, place)| self.excludes(place, levels_up > 0))

@@ -9,7 +9,7 @@ use crate::{
     diagnostic::Diagnostic,
     discovered::Discovery,
     published::{self, Listing},
-    reports::Reports,
+    reports::{Reports, Top},
     runner::Runner,
     settings::Settings,
     skill::{Kind, Skill},
@@ -33,7 +33,7 @@ struct Latest {
 /// The sum of one source's announcements.
 #[derive(Default)]
 struct Announced {
-    prefix: Option<String>,
+    top: Top,
     by_path: BTreeMap<Arc<Path>, Arc<Discovery>>,
     /// How many of those hold a skill that is a folder.
     with_folders: usize,
@@ -66,8 +66,16 @@ impl Announced {
 
 impl Inventory {
     pub(crate) fn new(settings: Arc<Settings>, runners: &[Runner]) -> Self {
-        let prefixes = runners.iter().map(|runner| runner.status.prefix.clone());
-        let sources = prefixes.map(|prefix| Announced { prefix, ..Announced::default() }).collect();
+        let announced = |(source, Runner { status, .. }): (usize, &Runner)| {
+            let top = Top {
+                source,
+                name: status.name.clone(),
+                prefix: status.prefix.clone(),
+                path: (&status.name).into(),
+            };
+            Announced { top, ..Announced::default() }
+        };
+        let sources = runners.iter().enumerate().map(announced).collect();
         Self { settings, sources, latest: None }
     }
 
@@ -80,6 +88,7 @@ impl Inventory {
             removes_others,
             diagnostics,
             is_repository,
+            top,
             listing,
         } = announcement;
         let source = &mut self.sources[number];
@@ -105,6 +114,7 @@ impl Inventory {
         }
         has_changed |= set(&mut source.diagnostics, diagnostics)
             | set(&mut source.is_repository, is_repository)
+            | set(&mut source.top.path, top)
             | set(&mut source.listing, listing);
         // Under these two rules, any skill of a source can decide about any other.
         if source.has_repository_docs() != had_repository_docs || self.settings.is_as_published {
@@ -139,7 +149,11 @@ impl Inventory {
                 }
             }
         }
-        let of_sources = self.sources.iter().flat_map(|source| source.diagnostics.iter().cloned());
+        let of_sources = self
+            .sources
+            .iter()
+            .flat_map(|source| source.diagnostics.iter().map(|it| source.top.locate(it)));
+        reports.tops = self.sources.iter().map(|source| source.top.clone()).collect();
         reports.general = of_sources.chain(self.settings.filters.unused()).collect();
         let assignment = match &latest {
             Some(latest) => latest.snapshot.assignment().after(&removed, added),
@@ -162,7 +176,7 @@ impl Inventory {
         let gate = Gate {
             settings: &self.settings,
             source: number,
-            prefix: source.prefix.as_deref(),
+            prefix: source.top.prefix.as_deref(),
             has_repository_docs: source.has_repository_docs(),
         };
         for (path, discovery) in discoveries {

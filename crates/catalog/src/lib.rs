@@ -35,7 +35,6 @@ mod dialects;
 mod discovered;
 mod document;
 mod draft;
-mod embed;
 mod error;
 #[cfg(feature = "search")]
 pub mod evals;
@@ -44,6 +43,7 @@ mod filters;
 mod fix;
 mod folders;
 mod format;
+mod gateway;
 mod git;
 mod ignores;
 pub mod index;
@@ -53,6 +53,7 @@ mod lookup;
 mod markdown;
 mod names;
 pub mod offer;
+mod outcome;
 mod place;
 pub mod progress;
 #[cfg(feature = "publish")]
@@ -84,19 +85,19 @@ pub use document::{FrontmatterError, parse_frontmatter, rename_skill, verify_fro
 pub use draft::Draft;
 pub use error::Error;
 pub use file::{File, ReadError};
+pub use filters::composed;
+pub use format::is_lfs_pointer;
 pub use limits::Limits;
 pub use lookup::LookupError;
 pub use names::is_writable;
+pub use outcome::{Fault, Gap, Presence};
 pub use root::Root;
+pub use scan::tracked::Tracked;
 pub use skill::{PassedOver, Skill};
 pub use snapshot::Snapshot;
 pub use source::{BoxError, Source};
 pub use status::SourceStatus;
 pub use waker::Waker;
-
-/// What [`embed!`] expands to.
-#[doc(hidden)]
-pub use embed::embed_support;
 
 /// The guide's example has to compile. The file is a link into `docs/`, so that it is packaged.
 #[cfg(doctest)]

@@ -15,7 +15,8 @@ use crate::{
     skill::{Kind, Skill},
 };
 
-/// A skill that a rival has moved or pushed out.
+/// A skill that a rival has moved or pushed out, or that has such a skill nested in it. These are
+/// placed again at each change, and a nested skill's path follows from that of the one around it.
 pub(crate) struct Displaced {
     /// The skill at its natural path.
     pub(crate) skill: Skill,
@@ -42,14 +43,22 @@ pub(crate) fn place(skills: &[Skill]) -> (Vec<Skill>, Vec<Displaced>) {
     let origins = skills.iter().map(|skill| &skill.0.origin);
     let mut is_served = first_sightings(origins.map(|it| (it.identity.as_deref(), it.is_linked)));
     drop_shadowed_archives(skills, &mut is_served, &mut causes);
-    let paths = assign_paths(skills, &is_served, &mut causes);
+    let outers = outer_skills(skills, &is_served);
+    let paths = assign_paths(skills, &is_served, &outers, &mut causes);
+    let mut is_displaced = vec![false; skills.len()];
+    for (at, path) in paths.iter().enumerate().rev() {
+        is_displaced[at] |= causes.contains_key(&at) || path.as_deref() != Some(skills[at].path());
+        if let Some((outer, _)) = outers[at] {
+            is_displaced[outer] |= is_displaced[at];
+        }
+    }
 
     let (mut served, mut displaced) = (Vec::with_capacity(skills.len()), Vec::new());
     for (at, (skill, path)) in skills.iter().zip(paths).enumerate() {
         let placed = path.map(|path| skill.clone().at_path(path));
         served.extend(placed.clone());
-        let diagnostic = causes.remove(&at);
-        if diagnostic.is_some() || placed.as_ref().is_none_or(|it| it.path() != skill.path()) {
+        if is_displaced[at] {
+            let diagnostic = causes.remove(&at);
             displaced.push(Displaced { skill: skill.clone(), moved: placed, diagnostic });
         }
     }
@@ -93,10 +102,10 @@ fn drop_shadowed_archives(skills: &[Skill], is_served: &mut [bool], causes: &mut
 fn assign_paths(
     skills: &[Skill],
     is_served: &[bool],
+    outers: &[Option<(usize, bool)>],
     causes: &mut Causes,
 ) -> Vec<Option<Arc<str>>> {
     let served = (0..skills.len()).filter(|at| is_served[*at]);
-    let outers = outer_skills(skills, is_served);
     let (mut paths, mut claims) = (vec![None; skills.len()], Claims::default());
     let mut outermost: Vec<_> = served.clone().filter(|at| outers[*at].is_none()).collect();
     outermost.sort_by_cached_key(|at| rank(&skills[*at]));

@@ -1,6 +1,9 @@
 //! The diagnostics of a snapshot, in a form that a change updates without copying the rest.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use imbl::OrdMap;
 
@@ -8,6 +11,8 @@ use crate::{
     assignment::Assignment,
     diagnostic::Diagnostic,
     discovered::{DiscoveredSkill, Discovery},
+    filters::join,
+    names,
     place::first_sightings,
 };
 
@@ -26,6 +31,29 @@ pub(crate) struct Reports {
     pub(crate) by_discovery: OrdMap<(usize, Arc<Path>), Arc<Report>>,
     /// Those about a whole source, or about the filters.
     pub(crate) general: Vec<Diagnostic>,
+    /// By the number of the source.
+    pub(crate) tops: Vec<Top>,
+}
+
+/// Where the paths of a source's diagnostics start.
+#[derive(Clone, Default)]
+pub(crate) struct Top {
+    pub(crate) source: usize,
+    #[cfg_attr(not(feature = "publish"), expect(dead_code))]
+    pub(crate) name: String,
+    pub(crate) prefix: Option<String>,
+    pub(crate) path: PathBuf,
+}
+
+impl Top {
+    /// A copy of a diagnostic of this source, with its place filled in.
+    pub(crate) fn locate(&self, diagnostic: &Diagnostic) -> Diagnostic {
+        let under = diagnostic.path().strip_prefix(&self.path).ok().map(names::folder);
+        let place = under.map(|it| join(self.prefix.as_deref().unwrap_or_default(), &it));
+        let mut located = diagnostic.clone();
+        located.place = place.map(|place| (self.source, place).into());
+        located
+    }
 }
 
 impl Reports {
@@ -35,7 +63,8 @@ impl Reports {
         let (mut all, mut sightings) = (Vec::new(), Vec::new());
         for ((source, _), report) in &self.by_discovery {
             if report.shows_own {
-                all.extend_from_slice(&report.discovery.diagnostics);
+                let own = report.discovery.diagnostics.iter();
+                all.extend(own.map(|it| self.tops[*source].locate(it)));
             }
             for (at, refusal) in &report.skills {
                 sightings.push((*source, &report.discovery.skills[*at], refusal));
@@ -47,9 +76,8 @@ impl Reports {
         );
         for ((source, skill, refusal), is_first) in sightings.into_iter().zip(is_first) {
             if is_first && !is_served_from_elsewhere(source, skill, assignment) {
-                all.extend_from_slice(
-                    refusal.as_ref().map_or(&skill.diagnostics, std::slice::from_ref),
-                );
+                let shown = refusal.as_ref().map_or(&skill.diagnostics[..], std::slice::from_ref);
+                all.extend(shown.iter().map(|it| self.tops[source].locate(it)));
             }
         }
         all.extend(assignment.diagnostics().cloned());

@@ -122,6 +122,12 @@ impl Root {
         Some(remote.address())
     }
 
+    /// If it is a git root on this machine, the path that its address names.
+    pub fn local_repository(&self) -> Option<PathBuf> {
+        let Address::Git(remote) = &self.address else { return None };
+        remote.local_path()
+    }
+
     /// The repository's name, if it is a git root.
     pub fn repository(&self) -> Option<&str> {
         let Address::Git(remote) = &self.address else { return None };

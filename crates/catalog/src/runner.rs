@@ -38,6 +38,7 @@ pub(crate) struct Runner {
     pub(crate) wakeups: Option<Wakeups>,
     pub(crate) status: SourceStatus,
     has_started: bool,
+    was_refused: bool,
     next_retry: Duration,
 }
 
@@ -78,6 +79,7 @@ impl Runner {
                 has_delivered: false,
             },
             has_started: false,
+            was_refused: false,
             next_retry: FIRST_RETRY,
         })
     }
@@ -97,6 +99,7 @@ impl Runner {
             announcement: Announcement::default(),
             waker: self.waker.clone(),
             is_fetching: false,
+            is_refused: false,
         };
         let scanned = catch_unwind(AssertUnwindSafe(|| {
             if is_first && self.settings.is_watching() {
@@ -120,13 +123,21 @@ impl Runner {
             }
             Err(cause) => {
                 // The scan may have failed before it came to the others.
-                announcement.removes_others = false;
+                announcement.removes_others = changes.is_refused;
                 // If there is nothing to serve at the start, `Catalog::ready` reports the failure.
                 let is_fatal = is_first && announcement.is_empty() && !self.status.is_optional;
-                if self.status.error.is_none() && !is_fatal {
-                    let served = self.status.revision.as_deref().unwrap_or("what it last had");
+                let is_news = self.status.error.is_none() || changes.is_refused != self.was_refused;
+                if is_news && !is_fatal {
                     let (name, cause) = (&self.status.name, one_line(&cause.to_string()));
-                    tracing::warn!("cannot fetch {name}, so still serving {served}: {cause}");
+                    let served = self.status.revision.as_deref().unwrap_or("what it last had");
+                    match changes.is_refused {
+                        true => tracing::warn!(
+                            "{name} does not let us in, so its skills are not served: {cause}"
+                        ),
+                        false => tracing::warn!(
+                            "cannot fetch {name}, so still serving {served}: {cause}"
+                        ),
+                    }
                 }
                 self.status.error = Some(cause.into());
                 if self.settings.is_watching() {
@@ -135,6 +146,7 @@ impl Runner {
                 }
             }
         }
+        self.was_refused = changes.is_refused;
         self.status.has_delivered |= self.status.error.is_none() || !announcement.is_empty();
         Outcome { announcement, status: self.status.clone() }
     }

@@ -1,6 +1,8 @@
 //! What the builder was told, in the form that scans use.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use skillwire_protocol::Provenance;
 
 use crate::{filters::Filters, limits::Limits};
 
@@ -26,6 +28,8 @@ pub(crate) struct Settings {
     pub(crate) always_polls: bool,
     /// Whether to mark the skills that an author does not mean for others.
     pub(crate) is_as_published: bool,
+    /// That of its own skills, if it is a gateway.
+    pub(crate) provenance: Option<Arc<Provenance>>,
 }
 
 impl Settings {

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use skillwire_protocol::{Digest, Object, SKILL_FILE, SkillUri, extension, proposal};
+use skillwire_protocol::{Digest, Object, Provenance, SKILL_FILE, SkillUri, extension, proposal};
 
 use crate::{
     document::Document,
@@ -53,6 +53,7 @@ pub(crate) struct Origin {
     pub(crate) is_linked: bool,
     pub(crate) is_repaired: bool,
     pub(crate) passed_over: Option<PassedOver>,
+    pub(crate) provenance: Option<Arc<Provenance>>,
 }
 
 /// Why a skill is taken to be not meant for others. See [`Skill::passed_over`].
@@ -203,6 +204,15 @@ impl Skill {
         self.0.origin.passed_over
     }
 
+    /// The gateways that it has come through, if any. If its catalog is one, that is the last.
+    pub fn provenance(&self) -> Option<&Provenance> {
+        match self.0.content.remote.as_deref() {
+            Some(RemoteEntry::Extension(entry)) => entry.provenance.as_ref(),
+            Some(RemoteEntry::Proposal(entry)) => entry.provenance.as_ref(),
+            None => self.0.origin.provenance.as_deref(),
+        }
+    }
+
     /// Whether its content may differ from one request to the next.
     pub fn is_dynamic(&self) -> bool {
         self.0.content.is_dynamic
@@ -312,6 +322,7 @@ impl Skill {
                     [file.path().as_bytes(), b"\n", file.digest().as_bytes()].into_iter().flatten(),
                 );
             }
+            bytes.extend(self.provenance().iter().flat_map(|it| &it.via).flat_map(|id| id.bytes()));
             if let Some(entry) = &self.0.content.remote {
                 bytes.extend(serde_json::to_vec(entry).expect("an entry serialises"));
             }
@@ -381,6 +392,7 @@ impl PartialEq for Skill {
         Arc::ptr_eq(&self.0, &other.0)
             || self.path() == other.path()
                 && self.written_name() == other.written_name()
+                && self.provenance() == other.provenance()
                 && self.0.content.remote == other.0.content.remote
                 && manifest(self).eq(manifest(other))
     }

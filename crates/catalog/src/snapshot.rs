@@ -95,6 +95,12 @@ impl Snapshot {
         self.contents.reports.clone()
     }
 
+    /// The sources of the scan, by number.
+    #[cfg(feature = "publish")]
+    pub(crate) fn sources(&self) -> &[crate::reports::Top] {
+        &self.scan.reports.tops
+    }
+
     pub(crate) fn tables(&self) -> &Tables {
         &self.contents.assignment.tables
     }

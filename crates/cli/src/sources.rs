@@ -162,3 +162,8 @@ pub(crate) async fn with(
     registry.close().await;
     answer
 }
+
+/// The answer of a command that has printed what it could read: no, if any source has failed.
+pub(crate) async fn is_whole(registry: &Registry) -> Answer {
+    if registry.status().await.iter().any(has_failed) { Answer::No } else { Answer::Yes }
+}

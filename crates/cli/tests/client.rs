@@ -71,7 +71,7 @@ fn list_gives_each_skill_with_its_origin() {
     ]);
     assert_eq!(serde_json::from_str::<Value>(&listed).unwrap(), expected);
     let table =
-        folder.run(&["list", "skills", "dead=stdio:./no-such-program"], 0, "dead: cannot start");
+        folder.run(&["list", "skills", "dead=stdio:./no-such-program"], 1, "dead: cannot start");
     assert_eq!(table, "tea  1.2.0  skills  Brews tea.\n");
 }
 
@@ -185,7 +185,7 @@ fn pull_installs_and_guards_edits() {
     pull(&["--locked"], 0, "");
 
     folder.write("out/tea/SKILL.md", "Mine.");
-    pull(&[], 1, "has a local edit; --force overwrites it");
+    pull(&[], 1, "has a local edit; --force moves it aside");
     pull(&["--force"], 0, "");
     folder.write("skills/tea/new.md", "");
     pull(&["--locked"], 1, "drifted");

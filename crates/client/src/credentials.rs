@@ -39,6 +39,8 @@ pub(crate) type Authorization = Shared<BoxFuture<'static, Result<Option<String>,
 pub(crate) struct Credentials {
     call_hook: Box<dyn Fn(CredentialRequest) -> Authorization + Send + Sync>,
     latest: Mutex<Option<Authorization>>,
+    /// Tells whose credentials the hook would give now. A new token for the same login is no change.
+    pub(crate) identify: Box<dyn Fn() -> String + Send + Sync>,
 }
 
 impl Credentials {
@@ -52,7 +54,15 @@ impl Credentials {
             let failed = |error| ErrorKind::Unavailable.caused_by(error).of("no credentials");
             async move { hook(request).await.map_err(failed) }.boxed().shared()
         };
-        Self { call_hook: Box::new(call_hook), latest: Mutex::default() }
+        // Nothing is known of a host's own hook, so it shares no cache with any other.
+        let unique = fastrand::u128(..);
+        let identify = Box::new(move || unique.to_string());
+        Self { call_hook: Box::new(call_hook), latest: Mutex::default(), identify }
+    }
+
+    /// Drops the cached answer, so that the hook is asked again.
+    pub(crate) fn forget(&self) {
+        *locked(&self.latest) = None;
     }
 
     /// The cached answer. The hook is asked if there is none, or if it failed last time.

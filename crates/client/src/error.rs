@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+use skillwire_catalog::{Fault, Gap};
 use skillwire_protocol::{
     jsonrpc::ErrorObject,
     text::{one_line, shorten},
@@ -32,6 +33,8 @@ pub enum ErrorKind {
     Verification,
     /// The skill has changed since it was loaded. Load it again.
     Changed,
+    /// The source is up, but did not give this skill this time. An installed copy stays as it is.
+    Unreadable,
     /// The user, or the host's policy, said no.
     Declined,
 }
@@ -46,6 +49,14 @@ pub struct Error {
     message: String,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     http_status: Option<u16>,
+    /// The folder of the skill that a dropped entry stands for, if that can be told.
+    place: Option<Box<str>>,
+}
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.message) == (other.kind, &other.message)
+    }
 }
 
 impl fmt::Display for Error {
@@ -64,7 +75,7 @@ impl ErrorKind {
     /// An error of this kind with this message.
     pub(crate) fn because(self, message: impl ToString) -> Error {
         let message = one_line(&shorten(&message.to_string(), 1500));
-        Error { kind: self, message, cause: None, http_status: None }
+        Error { kind: self, message, cause: None, http_status: None, place: None }
     }
 
     /// An error of this kind that has the message of `cause`, and keeps it as its source.
@@ -90,6 +101,29 @@ impl Error {
         self.http_status
     }
 
+    /// What it means for a source as a whole, if that has failed with it.
+    pub(crate) fn fault(&self) -> Fault {
+        if matches!(self.http_status, Some(401 | 403)) { Fault::Refused } else { Fault::Down }
+    }
+
+    /// The error for a skill whose source has answered, but not with the skill.
+    pub(crate) fn into_unreadable(self) -> Self {
+        let has_answered = self.kind == ErrorKind::Protocol
+            || self.kind == ErrorKind::Unavailable && self.http_status.is_some();
+        let is_about_skill = has_answered && self.fault() != Fault::Refused;
+        if is_about_skill { self.with_kind(ErrorKind::Unreadable) } else { self }
+    }
+
+    /// Says which skill a dropped entry stands for.
+    pub(crate) fn at(self, place: Option<String>) -> Self {
+        Self { place: place.map(Into::into), ..self }
+    }
+
+    /// The gap that a dropped entry leaves in its listing.
+    pub(crate) fn to_gap(&self) -> Gap {
+        Gap::new(self.place.as_deref(), self)
+    }
+
     pub(crate) fn from_server(error: ErrorObject) -> Self {
         ErrorKind::Protocol.because(format!("{error} (error {})", error.code)).with_cause(error)
     }
@@ -107,10 +141,14 @@ impl Error {
         Self { http_status: (!status.is_success()).then_some(status.as_u16()), ..self }
     }
 
-    /// This error, and then that of another attempt.
+    /// This error, and then that of another attempt. The second has the last word on whether we
+    /// were refused, unless it found nothing at all.
     #[cfg(feature = "http")]
     pub(crate) fn followed_by(self, other: Self) -> Self {
-        Self { message: self.kind.because(format_args!("{self}; {other}")).message, ..self }
+        let message = self.kind.because(format_args!("{self}; {other}")).message;
+        let found_nothing = matches!(other.kind, ErrorKind::Unknown | ErrorKind::Protocol);
+        let http_status = if found_nothing { self.http_status } else { other.http_status };
+        Self { message, http_status, ..self }
     }
 
     /// Puts `subject: ` before the message, unless it is there already.

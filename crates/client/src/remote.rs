@@ -52,7 +52,7 @@ impl Remote {
 #[cfg(feature = "http")]
 fn may_be_a_site(error: &Error) -> bool {
     match error.http_status() {
-        Some(status) => !matches!(status, 401 | 407 | 429 | 502..),
+        Some(status) => !matches!(status, 401 | 407 | 429 | 500 | 502..),
         None => error.kind() == ErrorKind::Protocol && error.code().is_none(),
     }
 }

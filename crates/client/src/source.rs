@@ -169,6 +169,12 @@ impl Source {
         address.unwrap_or(Address::Other)
     }
 
+    /// The query of its URL, which its [address](Self::address) lacks.
+    pub(crate) fn query(&self) -> Option<String> {
+        let Location::Url(address) = &self.location else { return None };
+        url::Url::parse(&address.url).ok()?.query().filter(|it| !it.is_empty()).map(Into::into)
+    }
+
     /// Reads this commit, wherever the ref is now, if this is a git repository.
     ///
     /// It needs no network if the commit was fetched before. With anything but a full commit id,

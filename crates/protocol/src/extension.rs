@@ -57,6 +57,10 @@ pub struct Entry {
     pub frontmatter: Object,
     /// The skill's files.
     pub resources: Manifest,
+    /// The gateways that it has come through, if any. An addition of Skillwire's.
+    #[serde(rename = "_meta", default, deserialize_with = "crate::provenance::lenient")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<crate::Provenance>,
 }
 
 /// The rule of the extension that an [`Entry`] breaks.
@@ -67,7 +71,7 @@ pub struct EntryError(String);
 impl Entry {
     /// An entry, not yet [checked](Self::check).
     pub fn new(uri: SkillUri, frontmatter: Object, resources: Manifest) -> Self {
-        Self { uri, frontmatter, resources }
+        Self { uri, frontmatter, resources, provenance: None }
     }
 
     /// Checks the rules that tie the URI, the frontmatter and the manifest together.

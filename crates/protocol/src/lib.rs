@@ -33,6 +33,7 @@ pub mod merged;
 pub mod method;
 pub mod prompt;
 pub mod proposal;
+mod provenance;
 pub mod resource;
 pub mod schema;
 pub mod subscription;
@@ -42,6 +43,7 @@ mod uri;
 pub mod well_known;
 
 pub use digest::{Digest, DigestError};
+pub use provenance::Provenance;
 pub use uri::{SkillUri, UriError};
 
 /// The method that lists skills, in both dialects.

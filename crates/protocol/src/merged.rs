@@ -15,6 +15,14 @@ pub struct Entry {
     pub extension: extension::Entry,
 }
 
+impl Entry {
+    /// Joins one skill's entries. The field that both have is written once.
+    pub fn new(mut proposal: proposal::Entry, extension: extension::Entry) -> Self {
+        proposal.provenance = None;
+        Self { proposal, extension }
+    }
+}
+
 /// The parameters of `skills/get`. The one that is given chooses the dialect of the result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GetParams {

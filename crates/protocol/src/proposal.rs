@@ -40,13 +40,17 @@ pub struct Entry {
     /// The digest of the skill's `content`. An addition to the proposal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<Digest>,
+    /// The gateways that it has come through, if any. An addition of Skillwire's.
+    #[serde(rename = "_meta", default, deserialize_with = "crate::provenance::lenient")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<crate::Provenance>,
 }
 
 impl Entry {
     /// An entry with only the required fields.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
         let (name, description) = (name.into(), description.into());
-        Self { name, description, version: None, metadata: None, digest: None }
+        Self { name, description, version: None, metadata: None, digest: None, provenance: None }
     }
 }
 

@@ -46,6 +46,10 @@ pub struct FilesEntry {
     /// Not in the RFC. opencode fetches a skill again only when this changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// The gateways that it has come through, if any. An addition of Skillwire's.
+    #[serde(rename = "_meta", default, deserialize_with = "crate::provenance::lenient")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<crate::Provenance>,
 }
 
 /// A skill in version 0.2, which is one artifact.
@@ -63,9 +67,13 @@ pub struct ArtifactEntry {
     /// The digest of the artifact's bytes.
     pub digest: Digest,
     /// Not in the RFC. Where the skill lies at its publisher, if that is more than its name. By
-    /// this a gateway keeps the folders, and knows its own skills when they come back to it.
+    /// this a gateway keeps the folders.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+    /// The gateways that it has come through, if any. An addition of Skillwire's.
+    #[serde(rename = "_meta", default, deserialize_with = "crate::provenance::lenient")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<crate::Provenance>,
 }
 
 /// The form of an artifact.

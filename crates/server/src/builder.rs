@@ -320,6 +320,8 @@ impl Builder {
             }
         };
         #[cfg(feature = "http")]
+        self.access.iter().for_each(|access| access.warn_of_unmatched_denials(catalog.clone()));
+        #[cfg(feature = "http")]
         let metrics = {
             let metrics = Arc::new(Metrics::new(table.method_names(), self.limits.metric_skills));
             let counter = metrics.clone();

@@ -35,6 +35,7 @@ mod caller;
 mod changes;
 mod client;
 mod context;
+mod embed;
 mod error;
 mod event;
 mod host;
@@ -80,7 +81,10 @@ pub use limits::Limits;
 pub use load::Load;
 pub use provider::{Announcer, Provider, ProviderPage};
 pub use server::Server;
-pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill, embed};
+pub use skillwire_catalog::{self as catalog, Catalog, Draft, Skill};
+/// What [`embed!`] expands to.
+#[doc(hidden)]
+pub use skillwire_embed::skill_files;
 pub use skillwire_protocol::Dialect;
 pub use tools::custom::Tool;
 pub use transport::call::CallError;

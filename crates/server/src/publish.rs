@@ -81,10 +81,10 @@ impl Publisher {
         // The work goes on if the client leaves, so it holds the slot and the reservation.
         blocking::run(move || {
             let _slot = slot;
-            let Ok(bytes) = file.read(&digests).map(Vec::into_boxed_slice).map(Bytes::from) else {
-                file.package().inspect(|package| view.refresh(package.skill()));
-                return None;
-            };
+            let bytes = file.read(&digests).inspect_err(|error| {
+                file.stale_skills(error).iter().for_each(|skill| view.refresh(skill));
+            });
+            let bytes = Bytes::from(bytes.ok()?.into_boxed_slice());
             key.into_iter().for_each(|key| view.cache().put(key, &bytes));
             Some(reservation.attach(bytes))
         })

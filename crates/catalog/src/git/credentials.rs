@@ -55,3 +55,12 @@ pub(super) fn supply(command: &mut Command, login: &Login) {
     }
     command.envs([("SKILLWIRE_GIT_USER", user), ("SKILLWIRE_GIT_PASSWORD", password)]);
 }
+
+/// Gives git only the user's name, for which it asks the user's own helpers for a password.
+///
+/// The name may be a token after all, so it goes by the environment, where git puts `-c` options.
+pub(super) fn supply_user(command: &mut Command, Login { origin, user, .. }: &Login) {
+    let setting = format!("credential.{origin}.username={user}").replace('\'', r"'\''");
+    let inherited = env::var("GIT_CONFIG_PARAMETERS").unwrap_or_default();
+    command.env("GIT_CONFIG_PARAMETERS", format!("{inherited} '{setting}'").trim_start());
+}

@@ -6,6 +6,7 @@
 pub(crate) mod checkout;
 mod credentials;
 mod extract;
+mod failure;
 pub(crate) mod manifest;
 pub(crate) mod pasted;
 mod process;

@@ -119,7 +119,7 @@ mod tests {
                 "https://example.com:8443/a/b/c/-/raw/x/tea/SKILL.md?ref_type=heads",
                 "https://example.com:8443/a/b/c/-/tree/x/tea",
             ),
-            ("https://example.com/b.git/?key=s3cret", "git+https://example.com/b.git/"),
+            ("https://example.com/b.git/", "git+https://example.com/b.git/"),
             ("git@example.com:a/b.git#v1", "git+git@example.com:a/b.git#v1"),
             ("ssh://me:s3cret@example.com:22/b", "git+ssh://me@example.com:22/b"),
             ("file:///srv/c#/b#", "git+file:///srv/c#/b#HEAD"),

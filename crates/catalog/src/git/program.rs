@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use super::process::{Timeouts, supervise};
+use super::{
+    failure::{self, cannot_run},
+    process::{Timeouts, supervise},
+};
 
 /// The total is long enough for the first fetch of a large repository.
 const TIMEOUTS: Timeouts =
@@ -21,7 +24,7 @@ const INHERITED: &str = "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_IND
 const SETTINGS: [&str; 10] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
-    // A reflog quotes the URL, query and all.
+    // A reflog quotes the URL.
     "core.logAllRefUpdates=false",
     // We know which locks of this format a killed git leaves.
     "init.defaultRefFormat=files",
@@ -49,7 +52,7 @@ pub(super) fn git(repository: &Path) -> Command {
 pub(super) fn run(command: &mut Command) -> io::Result<String> {
     let output = command.output().map_err(cannot_run)?;
     if !output.status.success() {
-        return Err(failure(&output.stderr));
+        return Err(failure::from_stderr(&output.stderr));
     }
     Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
 }
@@ -78,7 +81,7 @@ pub(super) fn download(mut command: Command, repository: &Path) -> io::Result<St
     if supervise(command, TIMEOUTS, progress).map_err(cannot_run)?.success() {
         return Ok(String::from_utf8_lossy(&read_back(output)?).into());
     }
-    Err(failure(&read_back(log)?))
+    Err(failure::from_stderr(&read_back(log)?))
 }
 
 fn read_back(mut file: fs::File) -> io::Result<Vec<u8>> {
@@ -98,24 +101,4 @@ fn size_of(path: &Path) -> u64 {
         Ok(entries) => entries.flatten().map(|entry| size_of(&entry.path())).sum(),
         Err(_) => fs::metadata(path).map_or(0, |metadata| metadata.len()),
     }
-}
-
-fn cannot_run(error: io::Error) -> io::Error {
-    match error.kind() {
-        io::ErrorKind::TimedOut => error,
-        _ => io::Error::other(format!("cannot run git: {error}")),
-    }
-}
-
-/// What git said, less its progress meters and the advice that follows a blank line.
-fn failure(said: &[u8]) -> io::Error {
-    let said = String::from_utf8_lossy(said);
-    let is_meter = |line: &str| {
-        ["Enumerating objects", "Counting objects", "Compressing objects", "Total "]
-            .iter()
-            .any(|meter| line.trim_start_matches("remote: ").starts_with(meter))
-    };
-    let lines = said.trim_start().lines().take_while(|line| !line.is_empty());
-    let lines = lines.flat_map(|line| line.split('\r')).filter(|line| !is_meter(line));
-    io::Error::other(lines.collect::<Vec<_>>().join("\n"))
 }

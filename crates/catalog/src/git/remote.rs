@@ -9,7 +9,7 @@ const RESERVED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%').add(b'?');
 #[derive(Clone)]
 pub(crate) struct Remote {
     pub(super) url: String,
-    /// The URL with no user, password or query.
+    /// The URL with no user or password.
     pub(super) public: String,
     secrets: Vec<String>,
     pub(super) reference: String,
@@ -158,6 +158,19 @@ impl Remote {
         })
     }
 
+    /// The path that it names on this machine, by `file://` or by SSH to a loopback address.
+    pub(crate) fn local_path(&self) -> Option<std::path::PathBuf> {
+        let path = match self.public.split_once("://") {
+            Some(("file", place)) => &place[place.find('/').unwrap_or(0)..],
+            Some(("ssh", place)) if is_loopback(place) => &place[place.find('/')?..],
+            None if is_loopback(&self.public) => self.public.rsplit_once(':')?.1,
+            _ => return None,
+        };
+        let path = percent_decode_str(path).decode_utf8_lossy();
+        let has_drive = cfg!(windows) && path.get(2..3) == Some(":");
+        Some(path[usize::from(has_drive)..].into())
+    }
+
     /// The name of the folder that `git clone` would make.
     pub(crate) fn name(&self) -> &str {
         let path = self.public.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
@@ -205,7 +218,8 @@ fn is_loopback(place: &str) -> bool {
         None => authority.split(':').next(),
     };
     host.is_some_and(|it| {
-        it == "localhost" || it.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+        it.eq_ignore_ascii_case("localhost")
+            || it.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
     })
 }
 
@@ -226,7 +240,12 @@ fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
     let (authority, path) =
         rest.split_at(rest.find(if scheme.is_empty() { ':' } else { '/' }).unwrap_or(rest.len()));
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    // Git hands the whole URL to its helpers as an argument, which other users can see.
+    if path.contains('?') {
+        return Err(
+            "it has a query, which git cannot keep secret; leave it out, and write any token as https://USER:TOKEN@HOST/PATH",
+        );
+    }
     let port =
         host.rsplit(']').next().and_then(|host| host.split_once(':')).map_or("", |(_, port)| port);
     // A `/` or `#` in a password ends the authority early, and leaves half the password as a port.
@@ -246,7 +265,7 @@ fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {
     }
     // Over HTTP a token may stand in the user's place. Over SSH the user is no secret.
     let (name, password) = user.split_once(':').unwrap_or((user, ""));
-    let spellings = [query, password, if scheme.starts_with("http") { name } else { "" }];
+    let spellings = [password, if scheme.starts_with("http") { name } else { "" }];
     let spellings = spellings.into_iter().filter(|secret| !secret.is_empty());
     let secrets = spellings
         .flat_map(|secret| [secret.into(), percent_decode_str(secret).decode_utf8_lossy().into()]);
@@ -278,7 +297,7 @@ mod tests {
     fn nothing_that_is_shown_holds_a_secret() {
         for (text, shown, name) in [
             (
-                "git+https://bot:s3cret@example.com:8443/a/b.git?key=s3cret#v1:x/y/",
+                "git+https://bot:s3cret@example.com:8443/a/b.git#v1:x/y/",
                 "git+https://example.com:8443/a/b.git#v1:x/y",
                 "b",
             ),
@@ -325,6 +344,7 @@ mod tests {
             "-o@h:a",
             "/srv/a",
             "https://a:b#c@h/a",
+            "https://h/a?token=s3cret",
             "https://a:b%0Ahost=other@h/a",
         ];
         let refs = ["--upload-pack=x", "+main", "a*", "a b", "^a", "a..b", "main:../x"];

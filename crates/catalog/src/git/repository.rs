@@ -4,10 +4,12 @@ use std::{
     fs,
     io::{self, ErrorKind},
     path::PathBuf,
+    process::Command,
 };
 
 use super::{
     credentials,
+    failure::Cause,
     program::{download, git, run},
     remote::{Login, Remote},
 };
@@ -23,10 +25,6 @@ pub(super) struct Repository {
     pub(super) path: PathBuf,
 }
 
-fn says(error: &io::Error, words: &str) -> bool {
-    error.to_string().contains(words)
-}
-
 impl Repository {
     /// Fetches the remote's pin, or else its ref, and returns the commit. The caller holds the store's lock.
     pub(super) fn fetch(&self, remote: &Remote) -> io::Result<String> {
@@ -40,7 +38,7 @@ impl Repository {
             None => self.fetch_ref(remote),
         };
         match fetch() {
-            Err(error) if says(&error, "server sha256") => {
+            Err(error) if Cause::of(&error) == Cause::RemoteUsesSha256 => {
                 self.remove()?;
                 self.create("sha256")?;
                 fetch()
@@ -80,7 +78,7 @@ impl Repository {
     fn fetch_commit(&self, remote: &Remote, id: &str) -> io::Result<String> {
         match self.fetch_shallow(remote, &format!("+{id}:{}", self.unlocked_ref(id))) {
             // Some servers give only the commits that a ref names.
-            Err(error) if !is_unreachable(&error) => self.fetch_history(remote)?,
+            Err(error) if !Cause::of(&error).is_out_of_reach() => self.fetch_history(remote)?,
             outcome => outcome?,
         }
         if !self.has_commit(id) {
@@ -122,14 +120,14 @@ impl Repository {
             self.fetch_tip(remote, name)
         } else {
             match self.fetch_tip(remote, &format!("refs/heads/{name}")) {
-                Err(error) if says(&error, "find remote ref") => self.fetch_tip(remote, name),
+                Err(error) if Cause::of(&error) == Cause::NoSuchRef => self.fetch_tip(remote, name),
                 outcome => outcome,
             }
         };
         let fetched = match outcome {
             Ok(()) => FETCHED,
             // A short hash can be found only among all commits.
-            Err(error) if may_be_hash(name) && !is_unreachable(&error) => {
+            Err(error) if may_be_hash(name) && !Cause::of(&error).is_out_of_reach() => {
                 self.fetch_history(remote)?;
                 name
             }
@@ -151,7 +149,9 @@ impl Repository {
     fn fetch_shallow(&self, remote: &Remote, refspec: &str) -> io::Result<()> {
         match self.download(remote, &["--depth=1"], &[refspec]) {
             // A plain web server can only give the whole history.
-            Err(error) if says(&error, "support shallow") => self.download(remote, &[], &[refspec]),
+            Err(error) if Cause::of(&error) == Cause::NoShallowFetch => {
+                self.download(remote, &[], &[refspec])
+            }
             outcome => outcome,
         }
     }
@@ -165,21 +165,21 @@ impl Repository {
 
     /// Runs `git ARGUMENTS -- URL REFS` with the remote's credentials, and gives what it prints.
     fn contact(&self, remote: &Remote, arguments: &[&str], refs: &[&str]) -> io::Result<String> {
-        let attempt = |login: Option<&Login>| {
+        let login = remote.login();
+        let attempt = |supply: fn(&mut Command, &Login)| {
             let mut command = git(&self.path);
             credentials::forbid_prompts(&mut command, &self.path);
-            if let Some(login) = login {
-                credentials::supply(&mut command, login);
-            }
+            login.iter().for_each(|login| supply(&mut command, login));
             command.args(arguments);
-            command.args(["--", login.map_or(&remote.url, |login| &login.url)]).args(refs);
+            command.args(["--", login.as_ref().map_or(&remote.url, |login| &login.url)]).args(refs);
             download(command, &self.path)
         };
-        let login = remote.login();
         let is_user_alone = login.as_ref().is_some_and(|login| login.password.is_empty());
-        match attempt(login.as_ref()) {
+        match attempt(credentials::supply) {
             // It is no token, so it may be a name for which the user's helpers have a password.
-            Err(error) if is_user_alone && is_refusal(&error) => attempt(None),
+            Err(error) if is_user_alone && Cause::of(&error) == Cause::Refused => {
+                attempt(credentials::supply_user)
+            }
             outcome => outcome,
         }
     }
@@ -207,10 +207,11 @@ impl Repository {
 
     /// Whether damage to this repository may be the cause of `error`.
     pub(super) fn is_damaged(&self, error: &io::Error) -> bool {
+        let cause = Cause::of(error);
         match error.kind() {
             ErrorKind::InvalidData => true,
             // A check of every object is slow, so it is spared where the cause is plain.
-            ErrorKind::Other if !is_unreachable(error) && !says(error, "cannot run git") => {
+            ErrorKind::Other if !cause.is_out_of_reach() && cause != Cause::CannotRun => {
                 run(git(&self.path).args(["fsck", "--no-dangling"])).is_err()
             }
             _ => !self.path.is_dir() && self.path.exists(),
@@ -220,15 +221,4 @@ impl Repository {
 
 fn may_be_hash(name: &str) -> bool {
     name.len() >= 4 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn is_refusal(error: &io::Error) -> bool {
-    says(error, "Authentication failed") || says(error, "returned error: 403")
-}
-
-fn is_unreachable(error: &io::Error) -> bool {
-    let causes = ["unable to access 'http", "Could not read from remote", "prompts disabled"];
-    error.kind() == ErrorKind::TimedOut
-        || is_refusal(error)
-        || causes.iter().any(|cause| says(error, cause))
 }

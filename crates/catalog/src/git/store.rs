@@ -21,9 +21,24 @@ use skillwire_protocol::Digest;
 
 use super::{
     checkout::{Checkout, Checkouts, write_atomically},
+    failure::Cause,
     remote::{Remote, is_object_id},
     repository::{FETCHED, Repository},
 };
+use crate::outcome::Fault;
+
+/// Why a fetch failed. The message is safe to show.
+#[derive(Clone)]
+pub(crate) struct FetchError {
+    pub(crate) fault: Fault,
+    pub(crate) message: String,
+}
+
+impl From<String> for FetchError {
+    fn from(message: String) -> Self {
+        Self { fault: Fault::Down, message }
+    }
+}
 
 pub(crate) struct Store {
     pub(crate) remote: Remote,
@@ -80,8 +95,8 @@ impl Store {
         (is_object_id(commit) && is_object_id(tree)).then(|| (commit.into(), tree.into()))
     }
 
-    /// Fetches, and gives the commit that the ref names now. The error is safe to show.
-    pub(crate) fn update(&self) -> Result<Checkout, String> {
+    /// Fetches, and gives the commit that the ref names now.
+    pub(crate) fn update(&self) -> Result<Checkout, FetchError> {
         if self.remote.fixed_commit().is_some()
             && let Some(last) = self.last()
         {
@@ -97,7 +112,10 @@ impl Store {
             let _ = self.repository.remove();
             self.fetch()
         });
-        let checkout = checkout.map_err(|error| self.explain(&error))?;
+        let checkout = checkout.map_err(|error| FetchError {
+            fault: if Cause::of(&error).is_refusal() { Fault::Refused } else { Fault::Down },
+            message: self.explain(&error),
+        })?;
         // What is not removed now is removed after the next fetch.
         let _ = self.checkouts.sweep();
         let _ = self.repository.collect_garbage();
@@ -164,11 +182,11 @@ impl Store {
             return error.to_string();
         }
         let said = self.remote.redact(&error.to_string());
-        if said.contains("Host key verification failed") {
+        if Cause::of(error) == Cause::UnknownHostKey {
             return format!("{said} Connect once with `ssh` to check the host's key");
         }
         // GitHub and GitLab also ask for a password for a repository that does not exist.
-        if said.contains("prompts disabled") {
+        if Cause::of(error) == Cause::NeedsCredentials {
             return format!(
                 "{said}; check the address, and if the repository is private, set up a git credential helper or use its SSH address"
             );

@@ -3,128 +3,135 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    io::{self, ErrorKind, Write},
-    path::Path,
+    io::{self, Write},
+    path::{Path, PathBuf},
 };
 
-use serde::{Deserialize, Serialize};
-use skillwire_protocol::{
-    SkillUri,
-    well_known::{FOLDER_0_1, FOLDER_0_2},
+use skillwire_protocol::Digest;
+
+use super::{
+    kept,
+    record::{RECORD_FILE, Record, skill_of},
+    site::{DigestCache, Site},
 };
+use crate::{error::Error, names::is_writable, snapshot::Snapshot};
 
-use super::site::{DigestCache, Site};
-use crate::{error::Error, names::is_writable};
-
-const RECORD_FILE: &str = ".skillwire-export.json";
 /// Without this file, GitHub Pages leaves out every folder whose name starts with a dot.
 const NO_JEKYLL: &str = ".nojekyll";
-const VERSION: u32 = 1;
 
-/// The files that exports have written, and so may be replaced or deleted.
-#[derive(Default, Serialize, Deserialize)]
-struct Record {
-    version: u32,
-    #[serde(default)]
-    files: BTreeSet<String>,
+/// Writes a snapshot's [`Site`] into a folder. It replaces or deletes only what an export wrote.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Export {
+    out: PathBuf,
+    allows_empty: bool,
 }
 
-/// What [`Site::export`] did, in files.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What an [`Export`] did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Exported {
-    /// New or changed.
+    /// How many skills the site has now.
+    pub skills: usize,
+    /// How many files are new or changed.
     pub written: usize,
-    /// Already as they should be.
+    /// How many were already as they should be.
     pub unchanged: usize,
-    /// Written by an earlier export, and no longer part of the site.
+    /// How many an earlier export wrote, and are no longer part of the site.
     pub deleted: usize,
+    /// The skills that stay as they were since their source could not give them, each with the cause.
+    pub kept: BTreeMap<String, String>,
 }
 
-impl Site {
-    /// Writes the site into `out`, blocking. It replaces or deletes only what an export wrote.
+impl Export {
+    /// An export into `out`, the top folder of the site.
+    pub fn new(out: impl Into<PathBuf>) -> Self {
+        Self { out: out.into(), allows_empty: false }
+    }
+
+    /// Believes a source that lists no skills, and deletes those that it had.
+    pub fn allow_empty(self, on: bool) -> Self {
+        Self { allows_empty: on, ..self }
+    }
+
+    /// Writes the site, blocking.
     ///
     /// # Errors
     ///
-    /// If somebody else's file or a link is in the way, in which case nothing has been written. If
-    /// the disk refuses, or a skill has changed since the scan.
-    pub fn export(&self, out: &Path) -> Result<Exported, Error> {
+    /// If there is no skill to write, or somebody else's file or a link is in the way, in which
+    /// case nothing has been written. If the disk refuses, or a skill has changed since the scan.
+    pub fn run(&self, snapshot: &Snapshot) -> Result<Exported, Error> {
+        let (out, site, digests) = (&self.out, Site::new(snapshot), DigestCache::default());
         let failed = |path: &str| {
             let path = out.join(path);
             move |error| Error::Write(path, error)
         };
-        let before = read_record(out).map_err(failed(RECORD_FILE))?;
-        let (files, digests): (Vec<_>, _) = (self.files().collect(), DigestCache::default());
-        let mut ours = BTreeMap::new();
+        let before = Record::read(out).map_err(failed(RECORD_FILE))?;
+        if before.files.is_empty() && site.packages().next().is_none() {
+            return Err(Error::NothingToExport);
+        }
+        let kept = kept::find(snapshot, &site, &before, self.allows_empty);
+        let is_kept = |path: &str| skill_of(path).is_some_and(|name| kept.contains_key(name));
+        let files: Vec<_> = site.files().filter(|(path, _)| !is_kept(path)).collect();
+        let content = |path: &str, file: &super::SiteFile| match file.package() {
+            Some(_) => file.read(&digests),
+            None => kept::with_old_entries(file.read(&digests)?, &out.join(path), &kept),
+        };
+
+        let mut after = before.clone();
         for (path, file) in &files {
-            let is_free = || {
+            let is_ours = || {
                 check_way(out, path)?;
-                if !before.contains(path)
-                    && out.join(path).is_file()
-                    && !has_bytes(&out.join(path), &file.read(&digests)?)
-                {
+                let Ok(there) = fs::read(out.join(path)) else { return Ok(true) };
+                if !before.has(path, &there) && there != content(path, file)? {
                     return Err(io::Error::other(
                         "no export wrote the file that is there; move it",
                     ));
                 }
-                Ok(before.contains(path) || !out.join(path).is_file())
+                // A file that was there before any export stays its owner's, even if it is like ours.
+                Ok(before.files.contains(path))
             };
-            ours.insert(path.clone(), is_free().map_err(failed(path))?);
+            after.files.extend(is_ours().map_err(failed(path))?.then(|| path.clone()));
+            after.digests.remove(path);
         }
-        // A file that was there before any export stays its owner's, even if it is just like ours.
-        let now: BTreeSet<_> = ours.iter().filter(|(_, it)| **it).map(|it| it.0.clone()).collect();
         // Recorded ahead, so that the next run can tidy up after one that is cut short.
-        write_record(out, &before | &now).map_err(failed(RECORD_FILE))?;
+        let save = |record: &Record| write(&out.join(RECORD_FILE), &record.to_json()?);
+        save(&after).map_err(failed(RECORD_FILE))?;
         if out.join(NO_JEKYLL).symlink_metadata().is_err() && !out.join("_config.yml").exists() {
             write(&out.join(NO_JEKYLL), b"").map_err(failed(NO_JEKYLL))?;
         }
 
         let mut done = Exported::default();
-        let mut stale: BTreeSet<_> = before.iter().filter(|it| !ours.contains_key(*it)).collect();
+        let current: BTreeSet<_> = files.iter().map(|(path, _)| path).collect();
+        after.files.retain(|path| current.contains(path) || is_kept(path));
+        after.digests.retain(|path, _| is_kept(path));
+        let mut stale: BTreeSet<_> = before.files.difference(&after.files).cloned().collect();
         for (path, file) in &files {
             // A file may have become a folder, or the other way round.
             let inside = format!("{path}/");
             let in_the_way =
                 stale.range::<String, _>(&inside..).take_while(|it| it.starts_with(&inside));
-            let above =
-                path.match_indices('/').filter_map(|(at, _)| stale.get(&path[..at].to_owned()));
-            for old in in_the_way.chain(above).copied().collect::<Vec<_>>() {
-                done.deleted += delete(out, old).map_err(failed(old))?;
-                stale.remove(old);
+            let above = path.match_indices('/').filter_map(|(at, _)| stale.get(&path[..at]));
+            for old in in_the_way.chain(above).cloned().collect::<Vec<_>>() {
+                done.deleted += delete(out, &old, &before).map_err(failed(&old))?;
+                stale.remove(&old);
             }
-            let bytes = file.read(&digests).map_err(failed(path))?;
+            let bytes = content(path, file).map_err(failed(path))?;
             let is_written = write(&out.join(path), &bytes).map_err(failed(path))?;
             *(if is_written { &mut done.written } else { &mut done.unchanged }) += 1;
+            after.digests.extend(after.files.get(path).map(|it| (it.clone(), Digest::of(&bytes))));
         }
-        for path in stale {
-            done.deleted += delete(out, path).map_err(failed(path))?;
+        for path in &stale {
+            done.deleted += delete(out, path, &before).map_err(failed(path))?;
         }
-        write_record(out, now).map_err(failed(RECORD_FILE))?;
-        Ok(done)
+        after.skills.retain(|name, _| kept.contains_key(name));
+        for package in site.packages().filter(|package| !kept.contains_key(package.name())) {
+            after.skills.insert(package.name().into(), kept::origin(snapshot, package.skill()));
+            done.skills += 1;
+        }
+        save(&after).map_err(failed(RECORD_FILE))?;
+        Ok(Exported { skills: done.skills + kept.len(), kept, ..done })
     }
-}
-
-fn read_record(out: &Path) -> io::Result<BTreeSet<String>> {
-    let record: Record = match fs::read(out.join(RECORD_FILE)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeSet::new()),
-        bytes => serde_json::from_slice(&bytes?)?,
-    };
-    if record.version != VERSION {
-        let found = record.version;
-        return Err(io::Error::other(format!(
-            "this Skillwire reads version {VERSION}, not {found}"
-        )));
-    }
-    // The record may be a stranger's, and must not lead to other files.
-    let is_of_site = |path: &String| {
-        SkillUri::from_path(path).is_ok()
-            && [FOLDER_0_1, FOLDER_0_2].iter().any(|folder| Path::new(path).starts_with(folder))
-    };
-    Ok(record.files.into_iter().filter(is_of_site).collect())
-}
-
-fn write_record(out: &Path, files: BTreeSet<String>) -> io::Result<bool> {
-    write(&out.join(RECORD_FILE), &serde_json::to_vec_pretty(&Record { version: VERSION, files })?)
 }
 
 /// Fails if `path` cannot be a file's here, or leads through a link and so perhaps out of `out`.
@@ -160,9 +167,11 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<bool> {
     Ok(true)
 }
 
-/// Deletes a file, and the folders that this leaves empty. Returns how many files that was.
-fn delete(out: &Path, path: &str) -> io::Result<usize> {
-    if check_way(out, path).is_err() || !out.join(path).is_file() {
+/// Deletes a file unless it has been edited, and the folders that this leaves empty. Returns how
+/// many files that was.
+fn delete(out: &Path, path: &str, record: &Record) -> io::Result<usize> {
+    let is_there = check_way(out, path).is_ok() && out.join(path).is_file();
+    if !is_there || !record.has(path, &fs::read(out.join(path))?) {
         return Ok(0);
     }
     fs::remove_file(out.join(path))?;

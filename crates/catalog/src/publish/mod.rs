@@ -2,10 +2,12 @@
 
 mod archive;
 mod export;
+mod kept;
 mod package;
+mod record;
 mod site;
 
 pub use archive::ArchiveFormat;
-pub use export::Exported;
+pub use export::{Export, Exported};
 pub use package::Package;
 pub use site::{DigestCache, Site, SiteFile};

@@ -16,7 +16,7 @@ use skillwire_protocol::{
 };
 
 use super::{archive::ArchiveFormat, package::Package};
-use crate::{file::File, offer::FlatNames, snapshot::Snapshot};
+use crate::{file::File, offer::FlatNames, skill::Skill, snapshot::Snapshot};
 
 /// The well-known index of a snapshot, in both versions, and all that they point to.
 ///
@@ -48,6 +48,11 @@ enum Content {
 #[derive(Debug, Default)]
 pub struct DigestCache(Mutex<HashMap<Digest, Digest>>);
 
+/// The skills whose files are no longer as they were scanned.
+#[derive(Debug, thiserror::Error)]
+#[error("`{}` has changed since it was scanned", .0[0].path())]
+struct Stale(Vec<Skill>);
+
 impl Site {
     /// The site of the first of each set of copies, under their flat names.
     pub fn new(snapshot: &Snapshot) -> Self {
@@ -60,7 +65,7 @@ impl Site {
         fixed.map(|(name, skill)| Package::new(skill, name))
     }
 
-    fn package(&self, name: &str) -> Option<Package> {
+    pub(super) fn package(&self, name: &str) -> Option<Package> {
         self.0.get(name).filter(|skill| !skill.is_dynamic()).map(|skill| Package::new(skill, name))
     }
 
@@ -110,13 +115,14 @@ impl Site {
             description: package.skill().listed_description(),
             files: package.skill().files().iter().map(|file| file.path().into()).collect(),
             version: Some(package.version().hex()[..16].into()),
+            provenance: package.skill().provenance().cloned(),
         };
         encode(None, self.packages().map(entry).collect())
     }
 
     /// Makes one archive at a time, and keeps only its digest.
     fn artifact_index(&self, digests: &DigestCache) -> io::Result<Vec<u8>> {
-        let mut entries = Vec::new();
+        let (mut entries, mut stale) = (Vec::new(), Vec::new());
         for package in self.packages() {
             let (name, skill) = (package.name().to_owned(), package.skill().clone());
             let (url, content) = artifact(package);
@@ -124,17 +130,26 @@ impl Site {
                 Content::File(..) => ArtifactKind::SkillMd,
                 _ => ArtifactKind::Archive,
             };
-            // A skill that has changed since the scan is back with the next snapshot.
-            let digest = match SiteFile(content).digest(digests) {
-                Ok(digest) => digest,
-                Err(error) => {
-                    tracing::warn!("the well-known index leaves out `{name}`: {error}");
-                    continue;
-                }
+            let Ok(digest) = SiteFile(content).digest(digests) else {
+                stale.push(skill);
+                continue;
             };
             let folder = Some(skill.folder().to_owned()).filter(|folder| folder.contains('/'));
             let description = skill.listed_description();
-            entries.push(ArtifactEntry { name, kind, description, url, digest, folder });
+            let provenance = skill.provenance().cloned();
+            entries.push(ArtifactEntry {
+                name,
+                kind,
+                description,
+                url,
+                digest,
+                folder,
+                provenance,
+            });
+        }
+        // To its readers, a skill that an index leaves out is a deleted one.
+        if !stale.is_empty() {
+            return Err(io::Error::other(Stale(stale)));
         }
         encode(Some(SCHEMA_0_2), entries)
     }
@@ -208,7 +223,8 @@ impl SiteFile {
         match &self.0 {
             Content::FilesIndex(site) | Content::ArtifactIndex(site) => {
                 *site.0.published_version().get_or_init(|| {
-                    let line = |it: Package| format!("{} {}\n", it.version(), it.skill().folder());
+                    let line =
+                        |it: Package| format!("{} {}\n", it.version(), it.skill().fingerprint());
                     Digest::of(site.packages().map(line).collect::<String>())
                 })
             }
@@ -223,7 +239,7 @@ impl SiteFile {
     ///
     /// # Errors
     ///
-    /// If a file of its skill has changed since the scan. An index leaves such a skill out.
+    /// If a file that it is made from has changed since the scan.
     pub fn read(&self, digests: &DigestCache) -> io::Result<Vec<u8>> {
         match &self.0 {
             Content::FilesIndex(site) => site.files_index(),
@@ -231,6 +247,13 @@ impl SiteFile {
             Content::Archive(package, format) => package.archive(*format),
             Content::File(package, file) => package.read(file),
         }
+    }
+
+    /// The skills to scan again after [`Self::read`] has failed with `error`.
+    pub fn stale_skills<'a>(&'a self, error: &'a io::Error) -> &'a [Skill] {
+        let of_index = error.get_ref().and_then(|inner| inner.downcast_ref::<Stale>());
+        let own = self.package().map(|package| std::slice::from_ref(package.skill()));
+        of_index.map(|stale| &stale.0[..]).or(own).unwrap_or_default()
     }
 
     fn digest(&self, digests: &DigestCache) -> io::Result<Digest> {

@@ -17,6 +17,7 @@ mod repository;
 pub(crate) mod root_folder;
 pub(crate) mod scanner;
 mod skill_folder;
+pub(crate) mod tracked;
 mod walk;
 #[cfg(feature = "watch")]
 pub(crate) mod watch;

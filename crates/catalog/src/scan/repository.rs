@@ -100,7 +100,7 @@ pub(super) struct GitFiles {
 }
 
 impl GitFiles {
-    const UNKNOWN: Self = Self { has_git: true, has_gitignore: true };
+    pub(super) const UNKNOWN: Self = Self { has_git: true, has_gitignore: true };
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -80,6 +80,11 @@ impl Scanner {
         }
     }
 
+    /// Has the next scan cover all of the root, which was away. A new folder may have its inode.
+    pub(crate) fn distrust_root(&mut self) {
+        self.has_moved = true;
+    }
+
     /// Whether some part failed for a passing reason, and was left as it had been.
     pub(crate) fn needs_retry(&self) -> bool {
         self.needs_retry
@@ -126,6 +131,7 @@ impl Scanner {
         if std::mem::take(&mut self.has_moved) {
             paths = whole_root();
             changes.announcement.is_repository = Some(root.is_repository);
+            changes.announcement.top = Some(root.shown.clone());
         }
         let is_whole = paths.contains(Path::new(""));
         if is_whole && self.git.is_stale() {
@@ -174,6 +180,11 @@ impl Scanner {
         }
         self.needs_retry = failure.is_some() || (self.needs_retry && !is_whole);
         visited.into_inner().unwrap_or_default()
+    }
+
+    /// Announces that all is gone. The next scan starts afresh.
+    pub(crate) fn clear(&mut self, changes: &mut Changes) {
+        self.store(Path::new(""), Vec::new(), changes);
     }
 
     /// Replaces what is stored at and below `path`, and announces the difference. A part that failed

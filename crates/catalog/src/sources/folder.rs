@@ -4,12 +4,14 @@ use std::{
     io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use crate::{
     changes::Changes,
     names,
     scan::{
+        disk,
         root_folder::{RootFolder, SharedRoots},
         scanner::{Scanner, Scope},
     },
@@ -19,11 +21,16 @@ use crate::{
 #[cfg(feature = "watch")]
 use crate::{changes::Reason, scan::watch::FolderWatcher, waker::Waker};
 
+/// How soon a root that has vanished is looked for again.
+const RETRY: Duration = Duration::from_millis(200);
+
 pub(crate) struct FolderSource {
     path: PathBuf,
     prefix: Option<String>,
     settings: Arc<Settings>,
     scanner: Scanner,
+    /// Whether the last scan found the root.
+    is_readable: bool,
     #[cfg(feature = "watch")]
     watcher: Option<FolderWatcher>,
 }
@@ -44,6 +51,7 @@ impl FolderSource {
             prefix,
             settings,
             scanner,
+            is_readable: true,
             #[cfg(feature = "watch")]
             watcher: None,
         })
@@ -67,6 +75,20 @@ impl Source for FolderSource {
     }
 
     fn scan(&mut self, changes: &mut Changes) -> Result<(), BoxError> {
+        // The scanner itself waits out a passing shortage, such as of open files.
+        let readable = check_readable(&self.path)
+            .or_else(|it| if disk::is_transient(&it) { Ok(()) } else { Err(it) });
+        let was_readable = std::mem::replace(&mut self.is_readable, readable.is_ok());
+        if let Err(error) = readable {
+            // The catalog's own tries soon grow far apart, and a look at a folder costs nothing.
+            if self.settings.is_watching() {
+                changes.waker.wake_after(RETRY);
+            }
+            return Err(error.into());
+        }
+        if !was_readable {
+            self.scanner.distrust_root();
+        }
         self.scanner.set_root(RootFolder::local(&self.path, self.prefix.clone(), &self.settings));
         let scope = Scope::of(changes.reason());
         #[cfg(feature = "watch")]

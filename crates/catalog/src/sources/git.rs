@@ -9,8 +9,14 @@ use crate::{
     changes::{Changes, Reason},
     collector,
     diagnostic::Diagnostic,
-    git::{checkout::Checkout, manifest::LeftOut, remote::Remote, store::Store},
+    git::{
+        checkout::Checkout,
+        manifest::LeftOut,
+        remote::Remote,
+        store::{FetchError, Store},
+    },
     names,
+    outcome::Fault,
     scan::{
         root_folder::{RootFolder, SharedRoots},
         scanner::{Scanner, Scope},
@@ -20,8 +26,7 @@ use crate::{
     waker::Waker,
 };
 
-/// The outcome of a fetch. The error is safe to show.
-type Fetched = Result<Checkout, String>;
+type Fetched = Result<Checkout, FetchError>;
 
 /// How soon a checkout is scanned again if part of it failed for a passing reason.
 const RETRY: Duration = Duration::from_millis(200);
@@ -36,7 +41,7 @@ pub(crate) struct GitSource {
     fetches: Option<mpsc::Receiver<Fetched>>,
     checkout: Option<Checkout>,
     /// Why the last fetch failed.
-    failure: Option<String>,
+    failure: Option<FetchError>,
 }
 
 impl GitSource {
@@ -87,7 +92,9 @@ impl GitSource {
         if fetched.is_none() && self.checkout.is_none() {
             fetched = fetches.recv().ok();
         }
-        self.accept(fetched.unwrap_or_else(|| Err("the remote is slow to answer".into())));
+        self.accept(
+            fetched.unwrap_or_else(|| Err("the remote is slow to answer".to_owned().into())),
+        );
         self.fetches = Some(fetches);
     }
 
@@ -96,6 +103,7 @@ impl GitSource {
         let new = match fetched {
             Ok(new) => new,
             Err(cause) => {
+                self.checkout.take_if(|_| cause.fault == Fault::Refused);
                 self.failure = Some(cause);
                 return false;
             }
@@ -161,7 +169,11 @@ impl Source for GitSource {
                 self.waker.wake_after(RETRY);
             }
         }
-        self.failure.clone().map_or(Ok(()), |cause| Err(cause.into()))
+        if self.failure.as_ref().is_some_and(|it| it.fault == Fault::Refused) {
+            self.scanner.clear(changes);
+            changes.refused();
+        }
+        self.failure.clone().map_or(Ok(()), |cause| Err(cause.message.into()))
     }
 
     fn revision(&self) -> Option<String> {

@@ -5,7 +5,6 @@ mod archives;
 mod check;
 mod dialects;
 mod discovery;
-mod embed;
 mod filters;
 mod git;
 mod limits;

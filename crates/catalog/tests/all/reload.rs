@@ -40,7 +40,6 @@ async fn edits_renames_and_deletions_arrive() {
     catches_up(&catalog, &fixture, &["c", "c/b/mate", "chai", "tea/green"]).await;
 
     fs::remove_dir_all(fixture.path("")).unwrap();
-    catches_up(&catalog, &fixture, &[]).await;
     catches_up(&catalog, fixture.skill("tea"), &["tea"]).await;
     catches_up(&catalog, fixture.write("tea/a", "in a new root"), &["tea"]).await;
 }

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
-use skillwire_catalog::{Catalog, Severity, publish::Site};
+use skillwire_catalog::{
+    Catalog, Severity,
+    publish::{Export, Site},
+};
 
 use crate::{
     answer::Answer,
@@ -26,6 +28,9 @@ pub(crate) struct Args {
     /// The top folder of the site
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Delete the exported skills of a source that now lists none
+    #[arg(long)]
+    allow_empty: bool,
     #[command(flatten)]
     upstreams: Upstreams,
     #[command(flatten)]
@@ -46,21 +51,23 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
         {
             tracing::warn!("{found}");
         }
-        ensure!(site.packages().next().is_some(), "no skill was found, so nothing is written");
-        let done = site.export(&args.out)?;
+        let done = Export::new(&args.out).allow_empty(args.allow_empty).run(snapshot)?;
         for package in site.packages() {
             if let Some(change) = package.changes() {
                 output::line(format_args!("note: {}: {change}", package.skill().path()));
             }
         }
+        for (name, why) in &done.kept {
+            output::line(format_args!("error: {name} stays as it was exported: {why}"));
+        }
         output::text(&format!(
             "{} in {}: {} written, {} unchanged, {} deleted",
-            count(site.packages().count(), "skill"),
+            count(done.skills, "skill"),
             args.out.display(),
             count(done.written, "file"),
             done.unchanged,
             done.deleted
         ))?;
-        Ok(if snapshot.skipped() > 0 { Answer::No } else { Answer::Yes })
+        Ok(if snapshot.skipped() > 0 || !done.kept.is_empty() { Answer::No } else { Answer::Yes })
     })?
 }

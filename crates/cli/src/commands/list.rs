@@ -39,7 +39,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         if skills.is_empty() {
             output::note("no skill was found");
         }
-        Ok(Answer::Yes)
+        Ok(sources::is_whole(registry).await)
     })
     .await
 }

@@ -62,7 +62,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
                 count(omitted, "skill")
             ));
         }
-        Ok(Answer::Yes)
+        Ok(sources::is_whole(registry).await)
     })
     .await
 }

@@ -37,9 +37,12 @@ pub(crate) struct Args {
     /// Fail on any drift from the lock file, at the source or on disk
     #[arg(long)]
     locked: bool,
-    /// Overwrite local edits, and let a label pass to another source. Files that you added are kept
+    /// Replace local edits, and let a label pass to another source. Your files are kept, as NAME.orig
     #[arg(long)]
     force: bool,
+    /// Believe a source that lists no skills, though it had some
+    #[arg(long)]
+    allow_empty: bool,
     #[command(flatten)]
     options: sources::Options,
 }
@@ -49,7 +52,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     let pull = skills
         .iter()
         .fold(Pull::new(args.into.to_str().map_or(args.into.clone(), expand_home)), Pull::skill);
-    let pull = pull.locked(args.locked).force(args.force);
+    let pull = pull.locked(args.locked).force(args.force).allow_empty(args.allow_empty);
     let prepared = args.options.sources(source)?.into_iter().map(|source| pull.prepare(source));
     sources::with(args.options.empty_registry().sources(prepared), async |registry| {
         let bar = ProgressBar::no_length();

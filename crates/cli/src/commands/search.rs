@@ -36,7 +36,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         if hits.is_empty() {
             output::note("no skill fits those words");
         }
-        Ok(Answer::Yes)
+        Ok(sources::is_whole(registry).await)
     })
     .await
 }

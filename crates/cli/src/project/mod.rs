@@ -29,7 +29,7 @@ pub(crate) struct Common {
     /// Show the text that changes
     #[arg(long)]
     diff: bool,
-    /// Discard local edits. Files that you added are kept
+    /// Replace or remove a skill that you have edited or written. Your files are kept, as NAME.orig
     #[arg(long)]
     force: bool,
     /// Do not ask which skills to take, nor about what they can do
@@ -46,7 +46,10 @@ pub(crate) struct Reading {
     /// Install for this host, and remember it. Repeatable [default: those that the project or you have]
     #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = host())]
     host: Vec<Host>,
-    /// Read the folders outside the project that its manifest names
+    /// Remove the skills of a source that lists none, or all skills if the manifest has no source
+    #[arg(long, help_heading = "Sources")]
+    allow_empty: bool,
+    /// Read the folders and repositories outside the project that its manifest names
     #[arg(long, help_heading = "Sources")]
     allow_outside: bool,
     /// Send this header to the server that is added, or to that of --server. Repeatable
@@ -78,6 +81,7 @@ impl Reading {
         }
         options.hosts = self.host;
         options.allow_outside = self.allow_outside;
+        options.allow_empty = self.allow_empty;
         options.server = self.server;
         options.allow_insecure_http = self.allow_insecure_http;
         options.limits.timeout = self.timeout;

@@ -192,6 +192,6 @@ fn gateways_that_point_at_each_other_settle() {
         site.skill(&format!("remote/{name}-too"), "New.");
         second.lists(&format!("skill://a/{name}-too/"));
     }
-    assert!(!first.lists("skill://b/coffee/").contains("skill://b/a/b/"));
-    assert!(!second.lists("skill://a/billing/tea/").contains("skill://a/b/a/"));
+    assert!(!first.lists("skill://b/coffee/").contains("skill://b/a/"));
+    assert!(!second.lists("skill://a/billing/tea/").contains("skill://a/b/"));
 }

@@ -28,11 +28,10 @@ fn each_command_takes_a_git_source_and_keeps_its_password() {
         };
         let (refused, served) = (run(2, &wrong), run(0, &good));
         let stale =
-            [site.exits(2, &["check", &wrong]), site.exits(0, &["serve", &wrong, "--list-skills"])];
+            [site.exits(2, &["check", &wrong]), site.exits(2, &["serve", &wrong, "--list-skills"])];
         assert!(refused.iter().all(|it| it.contains("Authentication failed")), "{refused:#?}");
         assert!(served[0].contains("skill://billing/tea/") && served[1] == "Cup 1\n");
-        assert!(stale[0].contains("Authentication failed"), "{stale:#?}");
-        assert!(stale[1].contains("still serving commit"), "{stale:#?}");
+        assert!(stale.iter().all(|it| it.contains("Authentication failed")), "{stale:#?}");
         assert_eq!(holding(&site.at("pulled"), "Cup 1").len(), 1);
 
         let all = [&refused[..], &served, &stale].concat().concat();

@@ -1,10 +1,17 @@
 //! Git sources, gateways, publishing, access files, logs and environment variables, through the real binary.
 
+mod faults;
 mod gateway;
 mod git;
+mod leaks;
 mod operation;
 mod pasted;
+mod proxy;
 mod publish;
+#[cfg(unix)]
+mod rescans;
+#[path = "../seeds/mod.rs"]
+mod seeds;
 mod web;
 
 use std::{
@@ -69,7 +76,7 @@ impl Site {
 
     fn commit(&self, options: &str) {
         self.git("add --all");
-        self.git(&format!("commit --message=Change {options}"));
+        self.git(&format!("commit --allow-empty --message=Change {options}"));
         self.git("update-server-info");
     }
 

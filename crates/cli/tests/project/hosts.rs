@@ -27,7 +27,7 @@ fn what_is_in_a_hosts_folder_is_never_replaced() {
     ann.write(".claude/skills/tea/SKILL.md", "Mine.");
     world.link("ann/.claude/skills/jam", "../../src");
     ann.run("add CAFE --force", 1, "is not Skillwire's");
-    ann.ok("remove tea jam --force");
+    assert_eq!(ann.installed(), "");
     assert_eq!(ann.read(".claude/skills/tea/SKILL.md"), "Mine.");
     assert!(ann.at(".claude/skills/jam/main.txt").exists());
 }

@@ -3,9 +3,14 @@
 
 mod choosing;
 mod flow;
+mod history;
 mod hosts;
 mod local_files;
+mod losses;
 mod manifest;
+mod merges;
+#[path = "../seeds/mod.rs"]
+mod seeds;
 mod trust;
 
 use std::{
@@ -76,7 +81,11 @@ impl World {
     }
 
     /// Runs git with a fixed author and time, so that commit ids are the same in every run.
-    fn git(&self, folder: &str, args: &str) {
+    fn git(&self, folder: &str, args: &str) -> String {
+        self.try_git(folder, args).unwrap_or_else(|said| panic!("git {args}: {said}"))
+    }
+
+    fn try_git(&self, folder: &str, args: &str) -> Result<String, String> {
         let mut git = Command::new("git");
         git.args(args.split(' ')).current_dir(self.at(folder));
         git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
@@ -86,12 +95,13 @@ impl World {
             }
         }
         let output = git.output().unwrap();
-        assert!(output.status.success(), "git {args}: {output:?}");
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        if output.status.success() { Ok(said) } else { Err(said) }
     }
 
     fn commit(&self, folder: &str) {
         self.git(folder, "add -A");
-        self.git(folder, "commit -q -m Change");
+        self.git(folder, "commit -q --allow-empty -m Change");
     }
 
     fn user(&self, name: &'static str) -> User<'_> {

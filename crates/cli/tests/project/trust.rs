@@ -110,13 +110,24 @@ fn what_is_outside_the_project_is_read_only_with_consent() {
         assert_eq!(ann.installed(), "");
     }
     ann.run("install --allow-outside", 0, "2 skills added");
-    // A repository gives only what was committed to it, here as on any other machine.
     let cat = world.user("cat");
-    cat.write(
-        "skillwire.toml",
-        &manifest(&format!("git+file://{}", world.at("upstream").display())),
-    );
-    cat.run("install", 0, "2 skills added");
+    let [outside, inside] = ["upstream", "cat"].map(|it| world.at(it).display().to_string());
+    world.link("cat/linked.git", "../upstream/.git");
+    cat.write("named", &format!("gitdir: {outside}/.git"));
+    for from in [
+        format!("git+file://{outside}"),
+        format!("file://localhost{outside}/.git"),
+        format!("git+file://{inside}/%2e%2e/upstream"),
+        format!("git+file://{inside}/linked"),
+        format!("git+file://{inside}/named"),
+        format!("git+ssh://localhost{outside}"),
+    ] {
+        cat.write("skillwire.toml", &manifest(&from));
+        cat.run("install --yes", 1, "--allow-outside");
+    }
+    cat.write("skillwire.toml", "version = 1\n");
+    cat.ok(&format!("add git+file://{outside}"));
+    cat.run("update", 0, "2 skills unchanged");
 
     let bob = world.user("bob");
     bob.ok("add ../upstream");
@@ -176,5 +187,7 @@ fn a_token_in_an_address_is_not_recorded() {
     let said = ann.ok("add git+https://bot:s3cret@skills.invalid/cafe");
     let files = ["skillwire.toml", "skillwire.lock", ".agents/.skillwire/installed.json"];
     assert!(files.iter().all(|file| !ann.read(file).contains("s3cret")));
+    assert_eq!(said.matches("s3cret").count(), 1, "only in the command line: {said}");
+    let said = ann.run("add CAFE?token=s3cret", 2, "git cannot keep secret");
     assert_eq!(said.matches("s3cret").count(), 1, "only in the command line: {said}");
 }

@@ -99,8 +99,14 @@ fn an_edit_in_a_nested_folder_is_kept() {
         project.write(path, "Mine.");
         project.pull("r --into out", 1, "local edit");
         assert_eq!(project.read(path), "Mine.");
-        project.pull("r --into out --force", 0, "");
-        assert_eq!(project.names("out"), ["hot-tea", "iced-tea", "jam", "pie"]);
+        project.pull("r --into out --force", 0, "SKILL.md.orig");
+        let kept = if path.contains("hot") { "out/hot-tea/SKILL.md" } else { path };
+        assert_eq!(project.read(&format!("{kept}.orig")), "Mine.");
+        assert!(
+            project
+                .names("out")
+                .starts_with(&["hot-tea", "iced-tea", "jam", "pie"].map(Into::into))
+        );
     }
 }
 

@@ -74,6 +74,11 @@ impl Account {
         Ok(true)
     }
 
+    /// Tells the stored login from every other. It is empty if there is none.
+    pub(super) fn identity(&self) -> String {
+        self.store.read().ok().flatten().map(|login| login.identity()).unwrap_or_default()
+    }
+
     /// The answer of the credential hook.
     pub(super) async fn authorization(
         &self,
@@ -101,6 +106,7 @@ impl Account {
         let mut login =
             self.store.read()?.ok_or_else(|| ErrorKind::Declined.because("you have signed out"))?;
         if login.tokens.access_token == old.tokens.access_token {
+            login.id = Some(login.identity());
             login.renew(&self.http).await?;
             self.store.write(&login)?;
         }
@@ -169,6 +175,7 @@ impl Account {
         scopes.sort();
         scopes.dedup();
         let login = |client: Client| Login {
+            id: None,
             resource,
             issuer: issuer.issuer.clone(),
             token_endpoint: issuer.token_endpoint.clone().unwrap_or_default(),

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use self::account::Account;
 pub use self::settings::SignIn;
 use crate::{
+    credentials::Credentials,
     error::Error,
     source::{Location, Source},
 };
@@ -42,15 +43,19 @@ impl SignIn {
 impl Source {
     /// Gets its [credentials](Self::credentials) from `sign_in`, if it has none of its own, and if
     /// its URL is `https://` or on loopback. Call this after [`Self::header`].
-    pub fn sign_in(self, sign_in: &SignIn) -> Self {
-        let Location::Url(address) = &self.location else { return self };
+    pub fn sign_in(mut self, sign_in: &SignIn) -> Self {
+        let Location::Url(address) = &mut self.location else { return self };
         let account =
             Account::new(sign_in, &address.url).ok().filter(|_| !address.has_authorization());
         let Some(account) = account.map(Arc::new) else { return self };
-        self.credentials(move |request| {
-            let account = account.clone();
+        let asked = account.clone();
+        let mut credentials = Credentials::new(move |request| {
+            let account = asked.clone();
             // A request may give up, but a refresh token that is spent must be replaced on disk.
             async move { Ok(tokio::spawn(async move { account.authorization(request).await }).await??) }
-        })
+        });
+        credentials.identify = Box::new(move || account.identity());
+        address.credentials = Some(credentials.into());
+        self
     }
 }

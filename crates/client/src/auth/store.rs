@@ -17,6 +17,9 @@ const VERSION: u32 = 1;
 /// What a sign-in leaves behind.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Login {
+    /// Its [identity](Self::identity), which is noted before its first token is replaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) id: Option<String>,
     pub(super) resource: String,
     pub(super) issuer: String,
     pub(super) token_endpoint: String,
@@ -27,6 +30,13 @@ pub(super) struct Login {
     pub(super) is_machine: bool,
     #[serde(flatten)]
     pub(super) tokens: Tokens,
+}
+
+impl Login {
+    /// The digest of its first access token. It stays the same through every refresh.
+    pub(super) fn identity(&self) -> String {
+        self.id.clone().unwrap_or_else(|| Digest::of(&self.tokens.access_token).hex())
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ use super::{
     report::{Outcome, Step},
     request::{Request, refusal},
     staging::Staging,
+    uninstall::local_edit,
 };
 use crate::{
     error::{Error, ErrorKind},
@@ -125,12 +126,12 @@ impl<'a> Installer<'a> {
             Some(record) => (record, None, Vec::new()),
             None => {
                 let staging = Staging::new(&self.request.into)?;
-                let record = package.stage(&staging).await?;
+                let (record, notes) = package.stage(&staging).await?;
                 if !self.request.is_locked {
                     unsynced.insert(self.lock.journal(&install.folder, &record)?);
                 }
                 unsynced.extend(record.files.keys().map(|path| staging.folder().join(path)));
-                (record, Some(staging), package.notes)
+                (record, Some(staging), notes)
             }
         };
         let is_verified = skill.entry().is_verifiable()
@@ -267,46 +268,58 @@ impl<'a> Installer<'a> {
             }
         };
         let (staged, (installed_so, way_out)) = (staging.folder(), self.request.wording());
-        match old.filter(|_| found.is_dir()) {
-            Some(old) => {
-                let is_ours = |path: &str| -> io::Result<bool> {
-                    Ok(installed.intact(path, old)?.is_some()
-                        || installed.intact(path, new)?.is_some()
-                        || installed.is_cut_short(path, &staged.join(path))?)
-                };
-                let mut in_the_way = Vec::new();
-                for path in old.files.keys() {
-                    let is_missed = installed.files.contains(path) || new.files.contains_key(path);
-                    if is_missed && !is_ours(path).map_err(failed(&place.join(path)))? {
-                        unless_forced(format!("has a local edit; --force overwrites it ({path})"))?;
-                    }
+        let (old, has_skill) = (old.filter(|_| found.is_dir()), place.join(SKILL_FILE).is_file());
+        let never = |cause: &str| {
+            let place = place.display();
+            Err(refusal(format!(
+                "{place} was not {installed_so} and {cause}, so it is never overwritten; {way_out}"
+            )))
+        };
+        match old {
+            Some(_) => {}
+            None if !has_skill => return never("holds no skill"),
+            None if self.overlap.is_in_source => return never("lies inside the source"),
+            None => unless_forced(format!(
+                "was not {installed_so} from this skill; --force moves its files aside"
+            ))?,
+        }
+        let mut notes = Vec::new();
+        if let Ok(target) = place.read_link() {
+            notes
+                .push(format!("it replaces your link to {}, which is untouched", target.display()));
+        }
+        let is_ours = |path: &str| -> io::Result<bool> {
+            let Some(old) = old.filter(|old| old.files.contains_key(path)) else {
+                return Ok(installed.intact(path, new)?.is_some());
+            };
+            Ok(installed.intact(path, old)?.is_some()
+                || installed.intact(path, new)?.is_some()
+                || installed.is_cut_short(path, &staged.join(path))?)
+        };
+        let (mut edited, mut in_the_way) = (Vec::new(), Vec::new());
+        // With none of its files left, as after a `remove` that was cut short, no skill is edited.
+        let is_any_left = |old: &&Record| old.files.keys().any(|it| installed.files.contains(it));
+        for path in old.iter().copied().filter(is_any_left).flat_map(|old| old.files.keys()) {
+            let is_there = installed.files.contains(path);
+            if (is_there || new.files.contains_key(path))
+                && !is_ours(path).map_err(failed(&place.join(path)))?
+            {
+                if !self.request.is_forced {
+                    return Err(local_edit(place, path));
                 }
-                for path in installed.files.iter().filter(|path| !old.files.contains_key(*path)) {
-                    if installed.intact(path, new).map_err(failed(place))?.is_none() {
-                        in_the_way.push(PathBuf::from(path));
-                    }
-                }
-                installed.added.extend(in_the_way);
+                edited.extend(is_there.then_some(path));
             }
-            None if self.overlap.is_in_source && place.join(SKILL_FILE).is_file() => {
-                return Err(refusal(format!(
-                    "{} was not {installed_so} and lies inside the source, so it is never \
-                     overwritten; {way_out}",
-                    place.display()
-                )));
+        }
+        for path in
+            installed.files.iter().filter(|it| old.is_none_or(|old| !old.files.contains_key(*it)))
+        {
+            if !is_ours(path).map_err(failed(place))? {
+                in_the_way.push(PathBuf::from(path));
             }
-            None if place.join(SKILL_FILE).is_file() => {
-                unless_forced(format!(
-                    "was not {installed_so} from this skill; --force overwrites it"
-                ))?;
-            }
-            None => {
-                return Err(refusal(format!(
-                    "{} was not {installed_so} and holds no skill, so it is never overwritten; \
-                     {way_out}",
-                    place.display()
-                )));
-            }
+        }
+        installed.added.extend(in_the_way);
+        for path in edited {
+            notes.push(installed.back_up(path).map_err(failed(place))?);
         }
         let renamed =
             installed::carry_over(&installed.added, place, &staged).map_err(failed(place))?;
@@ -318,7 +331,7 @@ impl<'a> Installer<'a> {
             ))?;
             Ok(format!("the source now has `{path}`, so yours is kept as `{kept}`"))
         };
-        renamed.into_iter().map(note).collect()
+        notes.into_iter().map(Ok).chain(renamed.into_iter().map(note)).collect()
     }
 
     /// Removes the recorded files of a second copy, and leaves what the user added to it.
@@ -327,21 +340,23 @@ impl<'a> Installer<'a> {
         if !self.current.contains(kept) {
             return Err(refusal(format!("this second copy stays until `{kept}` is installed")));
         }
-        let installed = Installed::read(&place, &[record]).map_err(failed(&place))?;
+        let mut installed = Installed::read(&place, &[record]).map_err(failed(&place))?;
         for path in installed.files.iter().filter(|_| !self.request.is_forced) {
             if installed.intact(path, record).map_err(failed(&place))?.is_none() {
                 return Err(refusal(format!(
-                    "{} is a second copy of `{kept}`, but has a local edit; --force removes it",
+                    "{} is a second copy of `{kept}`, but has a local edit; --force moves that aside",
                     place.display()
                 )));
             }
         }
+        let mut notes = installed.back_up_edits(record).map_err(failed(&place))?;
         for file in installed.files.iter().map(|path| place.join(path)) {
             fs::remove_file(&file).map_err(failed(&file))?;
             disk::remove_empty_parents(&self.request.into, &file);
         }
         self.lock.skills.remove(folder);
         let note = format!("the files that you added stay in {}", place.display());
-        Ok(Vec::from_iter((!installed.added.is_empty()).then_some(note)))
+        notes.extend((!installed.added.is_empty()).then_some(note));
+        Ok(notes)
     }
 }

@@ -73,6 +73,34 @@ impl Installed {
         Ok(edits)
     }
 
+    /// Gives the file at `path` a second name that ends in `.orig`, under which it counts as added.
+    /// Gives a note that says so.
+    pub(crate) fn back_up(&mut self, path: &str) -> io::Result<String> {
+        let (file, mut copy) = (self.folder.join(path), format!("{path}.orig"));
+        let bytes = fs::read(&file)?;
+        // A run that was killed may have made the copy already.
+        let is_other =
+            |copy: &Path| copy.is_symlink() || fs::read(copy).ok().as_ref() != Some(&bytes);
+        while self.files.contains(&copy)
+            || disk::metadata(&self.folder.join(&copy))?.is_some()
+                && is_other(&self.folder.join(&copy))
+        {
+            copy += ".orig";
+        }
+        disk::mirror(&file, &self.folder.join(&copy))?;
+        if !self.added.contains(&PathBuf::from(&copy)) {
+            self.added.push(copy.clone().into());
+        }
+        Ok(format!("your `{path}` is kept as {}", self.folder.join(copy).display()))
+    }
+
+    /// [Backs up](Self::back_up) each file of `record` that has been edited.
+    pub(crate) fn back_up_edits(&mut self, record: &Record) -> io::Result<Vec<String>> {
+        let mut edits = self.edits(record)?;
+        edits.retain(|path| self.files.contains(path));
+        edits.iter().map(|path| self.back_up(path)).collect()
+    }
+
     /// Whether the file at `path` is what a full disk leaves of a copy of the file `whole`: nothing,
     /// or its first blocks.
     pub(crate) fn is_cut_short(&self, path: &str, whole: &Path) -> io::Result<bool> {

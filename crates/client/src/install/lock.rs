@@ -40,13 +40,16 @@ pub(crate) struct Lock {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
-    /// The label of its source.
+    /// The label of its source, or in a project its address.
     pub(crate) origin: String,
     pub(crate) skill: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) uri: Option<SkillUri>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) version: Option<String>,
+    /// Its folder in a source that is a folder or a repository. Older records lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) path: Option<String>,
     pub(crate) files: Digests,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) executable: BTreeSet<String>,
@@ -71,6 +74,12 @@ impl Record {
         format!("{}:{}", self.origin, self.skill)
     }
 
+    /// The path that its source listed it at. Its last segment is the skill's name.
+    pub(crate) fn listed_path(&self) -> String {
+        let folder = self.uri.as_ref().and_then(SkillUri::parent);
+        folder.map_or_else(|| self.skill.clone(), |folder| folder.path().into_owned())
+    }
+
     /// What tells it from the other skills of its source, as `Entry::key` does.
     pub(crate) fn key(&self) -> &str {
         self.uri.as_ref().map_or(&self.skill, SkillUri::as_str)
@@ -78,6 +87,11 @@ impl Record {
 }
 
 impl Lock {
+    /// One with no skills, that is to be stored at `path`.
+    pub(crate) fn empty(path: &Path) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
     pub(crate) fn read(path: &Path, must_exist: bool) -> Result<Self, Error> {
         let bytes = match fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),

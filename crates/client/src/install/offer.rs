@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use skillwire_catalog::{
-    Draft, Severity,
+    Draft, Gap, Presence, Severity,
     copies::{self, Listed},
 };
 
@@ -21,7 +21,9 @@ pub(crate) struct Offer {
     /// The sets of copies, as positions in `skills`. Each starts with the one to install.
     pub(crate) copies: Vec<Vec<usize>>,
     /// The skills that could not be listed at all.
-    pub(crate) omissions: Vec<Error>,
+    pub(crate) omissions: Vec<Gap>,
+    /// Those, and each other place where a skill might be that could not be read.
+    gaps: Vec<Gap>,
     by_key: HashMap<String, usize>,
     by_name: HashMap<String, usize>,
 }
@@ -86,7 +88,15 @@ impl Offer {
             skills.iter().enumerate().map(|(at, it)| (key(&it.entry).to_owned(), at)).collect()
         };
         let (by_key, by_name) = (index(Entry::key), index(Entry::name));
-        let mut offer = Self { origin, skills, copies, omissions: Vec::new(), by_key, by_name };
+        let mut offer = Self {
+            origin,
+            skills,
+            copies,
+            omissions: Vec::new(),
+            gaps: Vec::new(),
+            by_key,
+            by_name,
+        };
         offer.note_omissions();
         offer
     }
@@ -103,6 +113,29 @@ impl Offer {
     /// The position of a recorded skill: by its URI, or by its name if it has moved.
     pub(crate) fn position_of(&self, record: &Record) -> Option<usize> {
         self.position(record.key()).or_else(|| self.by_name.get(&record.skill).copied())
+    }
+
+    /// What became of a recorded skill, which was found at `position` or not.
+    pub(crate) fn presence(&self, record: &Record, position: Option<usize>) -> Presence<'_, usize> {
+        let folder = match self.origin.backend() {
+            Ok(Backend::Local(_)) => record.path.clone(),
+            _ => Some(record.listed_path()),
+        };
+        Presence::of(position, folder.as_deref(), &self.gaps)
+    }
+
+    /// Refuses a source that lists nothing, if that would make any of these records gone.
+    pub(crate) fn check_not_empty<'a>(
+        &self,
+        records: impl Iterator<Item = &'a Record>,
+    ) -> Result<(), Error> {
+        let is_gone = |record: &&Record| matches!(self.presence(record, None), Presence::Gone);
+        match records.take_while(|_| self.skills.is_empty()).filter(is_gone).count() {
+            0 => Ok(()),
+            count => Err(ErrorKind::Declined.because(format!(
+                "it lists no skills, and had {count}, so nothing of it is changed; if they are really gone, pass --allow-empty"
+            ))),
+        }
     }
 
     /// The positions of the skills that the author meant to be installed, or with `all`, of every one.
@@ -124,8 +157,8 @@ impl Offer {
     }
 
     fn note_omissions(&mut self) {
-        let omitted = |cause: &dyn std::fmt::Display| ErrorKind::Verification.because(cause);
-        self.omissions.extend(self.origin.dropped().iter().map(|error| omitted(error)));
+        self.omissions.extend(self.origin.dropped().iter().map(Error::to_gap));
+        self.gaps.clone_from(&self.omissions);
         let Ok(Backend::Local(catalog)) = self.origin.backend() else { return };
         let Some(snapshot) = catalog.current() else { return };
         let skills = self.skills.iter().enumerate();
@@ -133,6 +166,7 @@ impl Offer {
             .filter_map(|(at, it)| Some((it.entry.local_skill()?.location().to_owned(), at)))
             .collect();
         for diagnostic in snapshot.diagnostics() {
+            self.gaps.extend(Gap::of(diagnostic));
             // A file of a nested skill is one of the skill around it too.
             let above = diagnostic.path().ancestors();
             let owners: Vec<_> = above.filter_map(|path: &Path| by_location.get(path)).collect();
@@ -144,13 +178,19 @@ impl Offer {
                 continue;
             }
             if owners.is_empty() || diagnostic.severity() == Severity::Error {
-                self.omissions.push(omitted(diagnostic));
+                self.omissions.extend(Gap::of(diagnostic));
                 continue;
             }
             for at in owners {
-                let error = omitted(diagnostic).of("it would be incomplete");
+                let error =
+                    ErrorKind::Verification.because(diagnostic).of("it would be incomplete");
                 self.skills[*at].omission.get_or_insert(error);
             }
         }
     }
+}
+
+/// The error for a skill that a source has, and could not list.
+pub(crate) fn unreadable(gap: &Gap) -> Error {
+    ErrorKind::Verification.because(gap)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use skillwire_catalog::{File, rename_skill};
+use skillwire_catalog::{File, is_lfs_pointer, rename_skill};
 use skillwire_protocol::{Digest, SKILL_FILE, extension};
 
 use super::{
@@ -56,9 +56,9 @@ impl PackageFile<'_> {
         match &self.content {
             Content::Bytes(bytes) => Ok(bytes.clone()),
             Content::Local(file) => {
-                file.read().map_err(|error| ErrorKind::Changed.caused_by(error))
+                file.read().map_err(|error| ErrorKind::Unreadable.caused_by(error))
             }
-            Content::Served(file) => skill.read_listed(file).await,
+            Content::Served(file) => skill.read_listed(file).await.map_err(Error::into_unreadable),
         }
     }
 }
@@ -106,7 +106,9 @@ impl<'a> Package<'a> {
         self.files.insert(SKILL_FILE.into(), PackageFile::from_bytes(main));
         let reads: Vec<_> = skill
             .files()
-            .map(|path| async move { Ok::<_, Error>((path, skill.read(path).await?)) })
+            .map(|path| async move {
+                Ok::<_, Error>((path, skill.read(path).await.map_err(Error::into_unreadable)?))
+            })
             .collect();
         let mut files = stream::iter(reads).buffer_unordered(4);
         while let Some((path, bytes)) = files.try_next().await? {
@@ -158,6 +160,7 @@ impl<'a> Package<'a> {
             skill: entry.name().into(),
             uri: entry.uri().cloned(),
             version: self.skill.version().map(Into::into),
+            path: entry.is_local().then(|| entry.skill().folder().into()),
             files: self.files.iter().map(|(path, file)| (path.clone(), file.digest)).collect(),
             ..Record::default()
         }
@@ -170,8 +173,9 @@ impl<'a> Package<'a> {
         record.normalized.extend(line_ends::lf_digest_if_mixed(bytes).map(|it| (path.into(), it)));
     }
 
-    /// Writes all the files, and gives their record.
-    pub(crate) async fn stage(&self, staging: &Staging) -> Result<Record, Error> {
+    /// Writes all the files. Gives their record, and what the user should know of them.
+    pub(crate) async fn stage(&self, staging: &Staging) -> Result<(Record, Vec<String>), Error> {
+        let mut notes = self.notes.clone();
         let mut files: Vec<_> = self.files.iter().collect();
         // Last, so that no host takes a folder that is half written for a skill.
         files.sort_by_key(|(path, _)| *path == SKILL_FILE);
@@ -182,9 +186,14 @@ impl<'a> Package<'a> {
         let (mut files, mut record) = (stream::iter(reads).buffered(4), self.record());
         while let Some((path, bytes)) = files.try_next().await? {
             self.describe(path, &bytes, &mut record);
+            if is_lfs_pointer(&bytes) {
+                notes.push(format!(
+                    "{path} is a Git LFS pointer, and not the file that it stands for; install from a clone after `git lfs pull`"
+                ));
+            }
             let written = staging.write(path, &bytes, record.executable.contains(path));
             written.map_err(failed(path.as_ref()))?;
         }
-        Ok(record)
+        Ok((record, notes))
     }
 }

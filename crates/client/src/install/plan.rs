@@ -8,12 +8,12 @@ use std::{
 };
 
 use semver::VersionReq;
-use skillwire_catalog::{copies, parse_frontmatter};
+use skillwire_catalog::{Presence, copies, parse_frontmatter};
 use skillwire_protocol::SKILL_FILE;
 
 use super::{
     lock::{Lock, Record},
-    offer::{Offer, Offered},
+    offer::{Offer, Offered, unreadable},
     package::Package,
     paths::Paths,
     request::{Request, refusal},
@@ -28,7 +28,10 @@ use crate::{
     registry::Registry,
 };
 
-pub(crate) const DRIFTED: &str = "its source has drifted from the lock file";
+/// The error for a skill that its source no longer has as it was recorded.
+pub(crate) fn drifted() -> Error {
+    ErrorKind::Changed.because("its source has drifted from the lock file")
+}
 
 pub(crate) struct Plan {
     pub(crate) tasks: Vec<Task>,
@@ -67,7 +70,9 @@ pub(crate) struct Install {
 
 impl Install {
     pub(crate) async fn load(&self) -> Result<Loaded, Error> {
-        load(&self.origin, Caller::Host, self.skill.entry.clone(), self.requirement.as_ref()).await
+        load(&self.origin, Caller::Host, self.skill.entry.clone(), self.requirement.as_ref())
+            .await
+            .map_err(Error::into_unreadable)
     }
 
     /// The files that the loaded `skill` is to have in `place`.
@@ -85,7 +90,7 @@ impl Install {
                 version_1::restore(&mut package, record, place).await?;
             }
             if !package.hold_to(record).await? {
-                return Err(refusal(DRIFTED));
+                return Err(drifted());
             }
         }
         Ok(package)
@@ -141,9 +146,9 @@ impl Plan {
         }
         for origin in registry.0.origins.iter().filter(|_| is_whole) {
             // Most servers of a host's file have no skills, and that is no failure.
-            if let Some(error) =
-                origin.backend().err().filter(|it| it.kind() != ErrorKind::NoSkills)
-            {
+            let had_skills = || lock.skills.values().any(|it| it.origin == *origin.label);
+            let has_failed = |error: &Error| error.kind() != ErrorKind::NoSkills || had_skills();
+            if let Some(error) = origin.backend().err().filter(has_failed) {
                 planner.refuse(&origin.label, error);
             }
         }
@@ -198,9 +203,21 @@ impl<'a> Planner<'a> {
             asked_as: None,
             requirement: None,
         };
-        let mut choices = Vec::new();
+        let on_disk = matches.unlisted.keys().filter(|it| self.request.into.join(it).exists());
+        if !self.request.allows_empty
+            && let Err(error) = offer.check_not_empty(on_disk.map(|it| &self.lock.skills[*it]))
+        {
+            self.refuse(label, error);
+            return Vec::new();
+        }
+        let (mut choices, mut reported) = (Vec::new(), Vec::new());
         for (folder, key) in &matches.unlisted {
             let skill = self.lock.skills[*folder].qualified();
+            if let Presence::Unreadable(gap) = offer.presence(&self.lock.skills[*folder], None) {
+                reported.push(gap);
+                self.refuse(&skill, unreadable(gap));
+                continue;
+            }
             if is_whole {
                 self.tasks.push(Task { skill, action: Action::Gone((*folder).into()) });
                 continue;
@@ -225,7 +242,8 @@ impl<'a> Planner<'a> {
         // Version 1 made its lock without these skills, and that lock still holds.
         let mut records = self.lock.skills.values().filter(|record| record.origin == label);
         if is_whole && !(is_locked && records.any(|record| record.is_version_1)) {
-            offer.omissions.iter().for_each(|error| self.refuse(label, error.clone()));
+            let others = offer.omissions.iter().filter(|gap| !reported.contains(gap));
+            others.for_each(|gap| self.refuse(label, unreadable(gap)));
         }
         choices
     }
@@ -337,8 +355,12 @@ pub(crate) async fn find(
             found.retain(is_meant);
         }
     };
-    let (entry, requirement) =
-        lookup::find(&registry.0.origins, Caller::Host, None, name, first_copies).await?;
+    let found = lookup::find(&registry.0.origins, Caller::Host, None, name, first_copies).await;
+    let (entry, requirement) = found.map_err(|error| {
+        let mut omissions = offers.iter().flat_map(|offer| &offer.omissions);
+        let gap = omissions.find(|gap| gap.is_called(name) && error.kind() == ErrorKind::Unknown);
+        gap.map_or_else(|| error.into_unreadable(), unreadable)
+    })?;
     registry.origin(entry.origin())?.backend().map_err(|error| error.of(name))?;
     let skill = offered(&entry).map_or_else(|| Offered::new(entry), |(it, _)| it.clone());
     Ok((skill, requirement))

@@ -11,6 +11,8 @@ pub(crate) struct Request {
     pub(crate) skills: Vec<String>,
     pub(crate) is_locked: bool,
     pub(crate) is_forced: bool,
+    /// Whether a source that lists no skills is believed.
+    pub(crate) allows_empty: bool,
     /// Whether `into` is a project's folder of skills, and not one that the user has named.
     pub(crate) is_project: bool,
 }

@@ -135,7 +135,10 @@ impl Staging {
             disk::write_new(&self.0.join(DESTINATION), name.as_bytes(), false)?.sync_all()?;
             fs::rename(&place, &old)?;
         }
-        fs::rename(&new, &place).map(|()| old)
+        fs::rename(&new, &place)?;
+        // The old folder must not go back, even if the new one is then removed.
+        let _ = fs::remove_file(self.0.join(DESTINATION));
+        Ok(old)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::Error;
 
 /// The error for an edit to the file `path` in the folder `place`.
 pub(crate) fn local_edit(place: &Path, path: &str) -> Error {
-    refusal(format!("{} has a local edit; --force discards it ({path})", place.display()))
+    refusal(format!("{} has a local edit; --force moves it aside ({path})", place.display()))
 }
 
 /// Refuses if a file of `record` in the folder `place` has been edited.
@@ -26,28 +26,32 @@ pub(crate) fn check_unedited(place: &Path, record: &Record) -> Result<(), Error>
     }
 }
 
-/// Removes the files of `record` from `into/folder`, all at once. Tells whether the folder stays,
-/// which it does if the user has added to it.
+/// Removes the files of `record` from `into/folder`, all at once. Gives a note on what of the
+/// user's stays there.
 pub(crate) fn uninstall(
     into: &Path,
     folder: &str,
     record: &Record,
     is_forced: bool,
-) -> Result<bool, Error> {
+) -> Result<Vec<String>, Error> {
     let place = into.join(folder);
     if !disk::metadata(&place).map_err(failed(&place))?.is_some_and(|found| found.is_dir()) {
-        return Ok(false);
+        return Ok(Vec::new());
     }
     if !is_forced {
         check_unedited(&place, record)?;
     }
     let staging = Staging::new(into)?;
     let remove = || {
-        let added = Installed::read(&place, &[record])?.added;
-        installed::carry_over(&added, &place, &staging.folder())?;
+        let mut installed = Installed::read(&place, &[record])?;
+        let notes = installed.back_up_edits(record)?;
+        installed::carry_over(&installed.added, &place, &staging.folder())?;
         let replaced = staging.swap(folder)?;
-        installed::keep_late_additions(&replaced, &place, &[record])
+        installed::keep_late_additions(&replaced, &place, &[record]).map(|()| notes)
     };
-    remove().map_err(failed(&place))?;
-    Ok(std::fs::remove_dir(&place).is_err())
+    let mut notes = remove().map_err(failed(&place))?;
+    if std::fs::remove_dir(&place).is_err() {
+        notes.push(format!("the files that you added stay in {}", place.display()));
+    }
+    Ok(notes)
 }

@@ -3,19 +3,23 @@
 use std::{
     cell::Cell,
     fs::TryLockError,
+    path::PathBuf,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use futures_util::{FutureExt, StreamExt};
-use skillwire_catalog::{self as catalog, Waker};
+use skillwire_catalog::{self as catalog, Fault, Waker};
+use skillwire_protocol::Digest;
 use tokio::{
     sync::{Notify, OnceCell},
     time::{Instant, sleep},
 };
 
 use super::{
-    store::{Skills, Store},
+    identity,
+    listing::Listing,
+    store::{Saved, Skills, Store},
     sync::{Sync, Synced, unwritable},
 };
 use crate::{
@@ -23,16 +27,20 @@ use crate::{
     error::{Error, ErrorKind},
     limits::Limits,
     remote::Remote,
-    source::Source,
+    source::{Location, Source},
     sync::locked,
 };
 
-/// An upstream that asks to be polled more often is not.
+/// An upstream that asks to be polled more often is not. One that fails is asked at least as often.
 const SHORTEST_POLL: Duration = Duration::from_secs(5);
 /// One that notifies is polled this often all the same, in case a notification was lost.
 const LONGEST_POLL: Duration = Duration::from_secs(600);
 /// So that a burst of notifications costs one sync.
 const DEBOUNCE: Duration = Duration::from_millis(50);
+/// For how long an upstream must list nothing, or list in another form, before that is believed.
+const DOUBT: Duration = Duration::from_secs(10);
+/// How often the stored login is read, to notice a `logout` or another `login`.
+const LOGIN_POLL: Duration = Duration::from_millis(500);
 
 /// What passes between the thread and the catalog's scans.
 #[derive(Default)]
@@ -44,32 +52,45 @@ pub(super) struct Mailbox {
 
 #[derive(Default)]
 pub(super) struct News {
-    /// The skills of a sync that no scan has seen yet.
-    pub(super) skills: Option<Skills>,
+    /// The skills that no scan has seen yet, and where their files are.
+    pub(super) skills: Option<(Store, Skills)>,
     /// How the last sync ended. `None` while the first one runs.
     pub(super) outcome: Option<Result<(), Error>>,
 }
 
 pub(super) struct Follower {
     pub(super) source: Source,
+    /// As [`identity::upstream`] gives it.
+    pub(super) key: Digest,
     pub(super) limits: Limits,
     pub(super) skill_limits: catalog::Limits,
-    pub(super) store: Store,
+    pub(super) cache: PathBuf,
+    pub(super) gateway_id: Option<String>,
     /// Overrides the interval that the upstream asks for.
     pub(super) refresh: Option<Duration>,
-    /// False if it is to stop after one sync.
+    /// Whether the last good skills are served while the upstream fails. If not, the catalog is to
+    /// report on the present.
+    pub(super) keeps_last_good: bool,
+    /// False if it is to stop after one whole sync.
     pub(super) follows: bool,
     pub(super) mailbox: Arc<Mailbox>,
     pub(super) waker: Waker,
+    /// Since when the upstream has given a listing that is not yet believed.
+    pub(super) doubted_since: Cell<Option<Instant>>,
 }
 
 impl Follower {
+    /// The store of whoever we are to the upstream at this moment.
+    pub(super) fn store(&self) -> Store {
+        Store::new(&self.cache, self.key, identity::caller(&self.source))
+    }
+
     /// Blocks until it is told to stop, or has nothing more to do.
-    pub(super) fn run(self) {
+    pub(super) fn run(self, store: Store) {
         match tokio::runtime::Builder::new_current_thread().enable_all().build() {
             Ok(runtime) => {
                 runtime.block_on(async {
-                    tokio::select! { () = self.reconnect() => {}, () = self.mailbox.must_stop.notified() => {} }
+                    tokio::select! { () = self.follow_each_login(store) => {}, () = self.mailbox.must_stop.notified() => {} }
                 });
                 // A lookup of a name cannot be cancelled, so do not wait for one.
                 runtime.shutdown_background();
@@ -78,25 +99,62 @@ impl Follower {
         }
     }
 
-    async fn reconnect(&self) {
-        let mut backoff = Backoff::default();
+    /// Starts over, with another store, whenever the user signs in or out.
+    async fn follow_each_login(&self, mut store: Store) {
+        let credentials = match &self.source.location {
+            Location::Url(address) if self.goes_on() => address.credentials.as_ref(),
+            _ => None,
+        };
+        loop {
+            let login_changes = async {
+                while self.store() == store {
+                    sleep(LOGIN_POLL).await;
+                }
+            };
+            tokio::select! {
+                () = self.reconnect(&store) => return,
+                () = login_changes, if credentials.is_some() => {}
+            }
+            credentials.inspect(|it| it.forget());
+            store = self.store();
+            locked(&self.mailbox.news).skills = Some((store.clone(), store.load().skills));
+            self.waker.wake();
+        }
+    }
+
+    /// Whether it tries again after a failure.
+    fn goes_on(&self) -> bool {
+        self.follows || self.keeps_last_good
+    }
+
+    async fn reconnect(&self, store: &Store) {
+        let (mut soon, mut seldom) = (Backoff::up_to(SHORTEST_POLL), Backoff::up_to(LONGEST_POLL));
+        let mut has_warned = false;
         loop {
             let error = match Remote::connect(&self.source, &self.limits).await {
                 Ok(remote) => {
-                    let ended = self.follow(&remote).await;
+                    let ended = self.follow(&remote, store).await;
                     remote.close().await;
                     let Err(error) = ended else { return };
                     error
                 }
-                // A host's configuration names many servers that have nothing to do with skills.
-                Err(error) if error.kind() == ErrorKind::NoSkills => {
-                    tracing::warn!("{}: {error}", self.source.label);
-                    return self.report(Some(Skills::new()), Ok(()));
-                }
                 Err(error) => error,
             };
-            self.report(None, Err(error));
-            if !self.follows {
+            let mut backoff = &mut soon;
+            if error.fault() == Fault::Refused {
+                store.clear();
+                self.report(Some((store.clone(), Skills::new())), Err(error));
+            } else if error.kind() == ErrorKind::NoSkills && !store.load().has_skills() {
+                // A host's configuration names many servers that have nothing to do with skills.
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("{}: {error}", self.source.label);
+                }
+                self.report(None, Ok(()));
+                backoff = &mut seldom;
+            } else {
+                self.report(None, Err(error));
+            }
+            if !self.goes_on() {
                 return;
             }
             backoff.wait().await;
@@ -104,7 +162,7 @@ impl Follower {
     }
 
     /// Syncs now, and again whenever there may be a change, until that fails.
-    async fn follow(&self, remote: &Remote) -> Result<(), Error> {
+    async fn follow(&self, remote: &Remote, store: &Store) -> Result<(), Error> {
         let (changed, mut notifies) = (&self.mailbox.needs_sync, false);
         let listen = match remote {
             Remote::Server(session) if self.follows => {
@@ -123,23 +181,30 @@ impl Follower {
             _ => std::future::pending().boxed_local(),
         };
         let keep_syncing = async {
+            let mut retry = Backoff::up_to(SHORTEST_POLL);
             loop {
                 let started = Instant::now();
-                let Synced { skills, ttl, failure } = self.sync(remote).await?;
-                let is_whole = failure.is_none();
-                self.report(Some(skills), failure.map_or(Ok(()), Err));
-                if !self.follows {
+                let (Synced { skills, failure }, ttl) = self.sync(remote, store).await?;
+                let (is_whole, is_empty) = (failure.is_none(), skills.is_empty());
+                // A catalog that reports on the present has a diagnostic for each such skill.
+                let failure = failure.filter(|_| self.keeps_last_good);
+                self.report(Some((store.clone(), skills)), failure.map_or(Ok(()), Err));
+                if !self.follows && (is_whole || !self.keeps_last_good) {
                     return Ok(());
                 }
                 // However an upstream behaves, syncing it takes only a part of the time.
                 let took = started.elapsed();
-                let poll = match (is_whole, notifies) {
-                    (true, true) => LONGEST_POLL,
-                    (true, false) => ttl.clamp(SHORTEST_POLL, LONGEST_POLL).max(took * 10),
-                    (false, _) => SHORTEST_POLL.max(took),
-                };
                 let earliest = Instant::now() + took.min(SHORTEST_POLL);
-                tokio::select! { () = sleep(self.refresh.unwrap_or(poll)) => {}, () = changed.notified() => {} }
+                let poll = match () {
+                    () if is_empty => SHORTEST_POLL,
+                    () if notifies => LONGEST_POLL,
+                    () => ttl.clamp(SHORTEST_POLL, LONGEST_POLL).max(took * 10),
+                };
+                tokio::select! {
+                    () = retry.wait(), if !is_whole => {}
+                    () = sleep(self.refresh.unwrap_or(poll)) => {}
+                    () = changed.notified() => {}
+                }
                 tokio::time::sleep_until(earliest.max(Instant::now() + DEBOUNCE)).await;
                 changed.notified().now_or_never();
                 #[cfg(feature = "http")]
@@ -151,34 +216,67 @@ impl Follower {
         tokio::select! { biased; cause = listen => Err(cause), ended = keep_syncing => ended }
     }
 
-    async fn sync(&self, remote: &Remote) -> Result<Synced, Error> {
-        let store = &self.store;
+    /// Gives the skills, and for how long they are fresh.
+    async fn sync(&self, remote: &Remote, store: &Store) -> Result<(Synced, Duration), Error> {
         let lock = store.lock_file().map_err(|error| unwritable(store, error))?;
         // Another process is fetching the same skills, which this one then need not.
         while let Err(TryLockError::WouldBlock) = lock.try_lock() {
             sleep(DEBOUNCE).await;
         }
-        let before = store.skills();
+        let (before, mut listing) = (store.load(), Listing::of(remote).await?);
+        self.gateway_id.iter().for_each(|id| listing.drop_echoes(id));
+        let is_believed = self.weigh(&listing, &before)?;
+        let (form, ttl) = (listing.form.clone(), listing.ttl);
         let sync = Sync {
             store,
-            label: &self.source.label,
             limits: &self.skill_limits,
             room: Cell::new(self.limits.mirror_bytes),
             resources: OnceCell::new(),
         };
-        let synced = sync.run(remote, before.as_ref().unwrap_or(&Skills::new())).await?;
-        if before.as_ref() != Some(&synced.skills) {
-            store.save(&synced.skills).map_err(|error| unwritable(store, error))?;
+        let synced = sync.run(listing, &before.skills).await?;
+        let saved = Saved { form, skills: synced.skills.clone() };
+        // The skills may be those of another login, if that came in the middle of the sync.
+        if is_believed && self.store() == *store {
+            if saved != before {
+                store.save(&saved).map_err(|error| unwritable(store, error))?;
+            }
+            // Clients may still be reading the skills of the sync before. What cannot be removed
+            // now is tried again next time.
+            let _ = store.sweep(saved.skills.values().chain(before.skills.values()));
         }
-        // Clients may still be reading the skills of the sync before. What cannot be removed now
-        // is tried again next time.
-        let _ = store.sweep(synced.skills.values().chain(before.iter().flat_map(Skills::values)));
         // A child process that is being started may hold the descriptor for a moment longer.
         let _ = lock.unlock();
-        Ok(synced)
+        Ok((synced, ttl))
     }
 
-    fn report(&self, skills: Option<Skills>, outcome: Result<(), Error>) {
+    /// Whether a listing may replace the stored skills. One that would drop or move them all is an
+    /// error until it has lasted, unless the catalog is to report on the present.
+    fn weigh(&self, listing: &Listing, before: &Saved) -> Result<bool, Error> {
+        let doubt = match () {
+            () if !before.has_skills() => None,
+            () if listing.skills.is_empty() => {
+                Some("it lists no skills, and had some before".into())
+            }
+            () if listing.form != before.form => Some(format!(
+                "it lists its skills by {}, and no longer by {}",
+                listing.form, before.form
+            )),
+            () => None,
+        };
+        let since = self.doubted_since.take().unwrap_or_else(Instant::now);
+        match doubt {
+            Some(_) if !self.keeps_last_good => return Ok(false),
+            Some(why) if since.elapsed() < DOUBT => {
+                self.doubted_since.set(Some(since));
+                return Err(ErrorKind::Unavailable.because(why));
+            }
+            Some(why) => tracing::warn!("{}: {why}; that is now believed", self.source.label),
+            None => {}
+        }
+        Ok(true)
+    }
+
+    fn report(&self, skills: Option<(Store, Skills)>, outcome: Result<(), Error>) {
         let mut news = locked(&self.mailbox.news);
         news.skills = skills.or(news.skills.take());
         news.outcome = Some(outcome);

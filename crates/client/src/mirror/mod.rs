@@ -1,13 +1,14 @@
 //! Another server's or a site's skills as a source of a catalog, which makes a gateway.
 
 mod follow;
+mod identity;
+mod listing;
 mod store;
 mod sync;
 
 use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
 
-use skillwire_catalog::{self as catalog, Changes, Reason, Waker};
-use skillwire_protocol::Digest;
+use skillwire_catalog::{self as catalog, Changes, Fault, Reason, Waker};
 
 use self::{
     follow::{Follower, Mailbox},
@@ -28,6 +29,7 @@ const ANCESTORS: &str = "SKILLWIRE_GATEWAY_ANCESTORS";
 ///
 /// Each skill is fetched whole, and verified where there is a digest. The upstream is followed by
 /// its notifications, or else polled. While it is down its last skills stay, after a restart too.
+/// They go when it refuses us, and when the user signs out.
 ///
 /// ```no_run
 /// use skillwire_catalog::Catalog;
@@ -51,7 +53,7 @@ struct Running {
     mailbox: Arc<Mailbox>,
     /// The skills of the latest sync.
     latest: Skills,
-    /// What the catalog has, by folder.
+    /// What the catalog has, by folder. An empty record has the skill put again.
     announced: HashMap<String, Record>,
 }
 
@@ -89,54 +91,43 @@ impl Mirror {
 
     /// Adds it to a catalog, with its skills under `skill://LABEL/`.
     pub fn add_to(self, catalog: catalog::Builder) -> catalog::Builder {
-        catalog.source(&self.source.label.clone(), self)
-    }
-
-    /// Tells upstreams apart. Other credentials may see other skills, so they count.
-    fn key(&self) -> Digest {
-        let Source { label, dialects, era, .. } = &self.source;
-        let place = match &self.source.location {
-            Location::Url(address) => format!("{:?}", (&address.url, &address.headers)),
-            Location::Command(it) => {
-                let folder = std::path::absolute(it.folder.as_deref().unwrap_or(".".as_ref()));
-                format!("{:?}", (&it.program, &it.args, &it.env, folder.ok()))
-            }
-            _ => String::new(),
-        };
-        Digest::of(format!("{place} {:?}", (label, dialects, era)))
+        catalog.upstream(identity::upstream(&self.source)).source(&self.source.label.clone(), self)
     }
 
     fn start(&self, changes: &Changes) -> Running {
-        let (key, mut source) = (self.key(), self.source.clone());
-        let (store, mailbox) =
-            (Store::new(&changes.cache_folder(), key), Arc::<Mailbox>::default());
+        let (key, mut source) = (identity::upstream(&self.source), self.source.clone());
         let (ancestors, own) = (std::env::var(ANCESTORS).unwrap_or_default(), key.hex());
         source = source.env(ANCESTORS, format!("{ancestors} {own}"));
         if ancestors.contains(&own) {
             let why = "this gateway was started by that very command";
             source.location = Location::Unusable(ErrorKind::NoSkills.because(why));
         }
+        let (mailbox, keeps_last_good) =
+            (Arc::<Mailbox>::default(), changes.allows_cache_fallback());
         let follower = Follower {
             source,
+            key,
             limits: self.limits.clone(),
             skill_limits: changes.limits().clone(),
-            store: store.clone(),
+            cache: changes.cache_folder(),
+            gateway_id: changes.gateway_id().map(Into::into),
             refresh: self.refresh,
+            keeps_last_good,
             follows: self.follows,
             mailbox: mailbox.clone(),
             waker: changes.waker(),
+            doubted_since: Default::default(),
         };
-        let mut latest = Skills::new();
-        if changes.allows_cache_fallback() {
-            latest = store.skills().unwrap_or_default();
-            std::thread::spawn(|| follower.run());
-        } else if self.follows {
-            std::thread::spawn(|| follower.run());
+        let store = follower.store();
+        let latest = if keeps_last_good { store.load().skills } else { Skills::new() };
+        let running = Running { store: store.clone(), mailbox, latest, announced: HashMap::new() };
+        if keeps_last_good || self.follows {
+            std::thread::spawn(|| follower.run(store));
         } else {
             // The catalog is to report on the present, and is scanned only once.
-            follower.run();
+            follower.run(store);
         }
-        Running { store, mailbox, latest, announced: HashMap::new() }
+        running
     }
 }
 
@@ -150,18 +141,17 @@ impl Running {
             if self.announced.get(folder) == Some(record) {
                 continue;
             }
-            match record {
-                Record::LeftOut(why) => changes.report(folder, why, "tell its publisher"),
-                Record::Stored { files, .. } => {
-                    if changes.put(folder, self.store.draft(files)).is_err() {
-                        let why = "a file of it is missing from the cache";
-                        changes.report(folder, why, "it is fetched again once its source answers");
-                        self.announced.insert(folder.clone(), Record::LeftOut(why.into()));
-                        continue;
-                    }
-                }
+            let serves_last_good = changes.allows_cache_fallback() && !record.files.is_empty();
+            let mut announced = record.clone();
+            if let Some(why) = record.failure.as_ref().filter(|_| !serves_last_good) {
+                changes.report(folder, why, "tell its publisher");
+            } else if changes.put(folder, self.store.draft(record)).is_err() {
+                let why = "a file of it is missing from the cache";
+                changes.report(folder, why, "it is fetched again once its source answers");
+                announced = Record::default();
+                self.mailbox.needs_sync.notify_one();
             }
-            self.announced.insert(folder.clone(), record.clone());
+            self.announced.insert(folder.clone(), announced);
         }
     }
 }
@@ -188,11 +178,16 @@ impl catalog::Source for Mirror {
             let mut news = locked(&running.mailbox.news);
             (news.skills.take(), news.outcome.clone())
         };
-        running.latest = skills.unwrap_or(std::mem::take(&mut running.latest));
+        if let Some((store, skills)) = skills {
+            if store != running.store {
+                running.announced.values_mut().for_each(|record| *record = Record::default());
+            }
+            (running.store, running.latest) = (store, skills);
+        }
         if let Reason::Refresh(skill) = changes.reason() {
             let folder = skill.folder().strip_prefix(&format!("{}/", self.source.label));
             if let Some(record) = running.announced.get_mut(folder.unwrap_or(skill.folder())) {
-                *record = Record::LeftOut(String::new());
+                *record = Record::default();
             }
         }
         if matches!(changes.reason(), Reason::Refresh(_) | Reason::Reload) {
@@ -200,8 +195,10 @@ impl catalog::Source for Mirror {
         }
         running.announce(changes);
         self.running = Some(running);
-        if outcome.is_none() {
-            changes.still_fetching();
+        match &outcome {
+            None => changes.still_fetching(),
+            Some(Err(error)) if error.fault() == Fault::Refused => changes.refused(),
+            Some(_) => {}
         }
         Ok(outcome.unwrap_or(Ok(()))?)
     }

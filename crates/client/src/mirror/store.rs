@@ -1,9 +1,9 @@
-//! The copy on disk of one upstream's skills. Several processes may share it.
+//! The copy on disk of the skills that one upstream gives one caller. Several processes may share it.
 //!
 //! ```text
-//! CACHE/remote-1/KEY/lock          held for the whole of a sync; its time is that of the last
-//!                    skills.json   the skills of the last sync
-//!                    files/DIGEST  their files, and those of the sync before
+//! CACHE/remote-1/UPSTREAM-CALLER/lock          held for a whole sync; its time is that of the last
+//!                                skills.json   the skills of the last sync
+//!                                files/DIGEST  their files, and those of the sync before
 //! ```
 
 use std::{
@@ -16,22 +16,35 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use skillwire_catalog::{Draft, offer::create_private_folder};
-use skillwire_protocol::Digest;
+use skillwire_protocol::{Digest, Provenance};
 
 /// The copy of an upstream that has not been asked for in this long is removed.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// A host may start each relay with another environment, so only this many copies of one upstream
+/// are kept, and any others that were used within `IN_USE_FOR`.
+const MOST_CALLERS: usize = 8;
+const IN_USE_FOR: Duration = Duration::from_secs(60 * 60);
 
 /// By folder.
 pub(super) type Skills = BTreeMap<String, Record>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Record {
-    Stored {
-        /// What the upstream said of the skill, if that changes whenever the skill does.
-        revision: Option<Digest>,
-        files: Vec<StoredFile>,
-    },
-    LeftOut(String),
+/// What a sync leaves behind.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Saved {
+    /// The dialect or the index in which the skills were listed. Their folders depend on it.
+    pub(super) form: String,
+    pub(super) skills: Skills,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Record {
+    /// What the upstream said of the skill, if that changes whenever the skill does.
+    pub(super) revision: Option<Digest>,
+    pub(super) provenance: Option<Provenance>,
+    /// Its last good files. There are none if it has never been read.
+    pub(super) files: Vec<StoredFile>,
+    /// Why it could not be read in the last sync.
+    pub(super) failure: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,21 +55,18 @@ pub(super) struct StoredFile {
     pub(super) is_executable: bool,
 }
 
-impl Record {
-    pub(super) fn files(&self) -> &[StoredFile] {
-        match self {
-            Self::Stored { files, .. } => files,
-            Self::LeftOut(_) => &[],
-        }
+impl Saved {
+    pub(super) fn has_skills(&self) -> bool {
+        self.skills.values().any(|record| !record.files.is_empty())
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Store(PathBuf);
 
 impl Store {
-    pub(super) fn new(cache: &Path, key: Digest) -> Self {
-        Self(cache.join("remote-1").join(&key.hex()[..24]))
+    pub(super) fn new(cache: &Path, upstream: Digest, caller: Digest) -> Self {
+        Self(cache.join("remote-1").join(format!("{:.24}-{:.24}", upstream.hex(), caller.hex())))
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -74,13 +84,21 @@ impl Store {
         Ok(lock)
     }
 
-    /// `None` if there has been no sync, or its record is damaged.
-    pub(super) fn skills(&self) -> Option<Skills> {
-        serde_json::from_slice(&fs::read(self.0.join("skills.json")).ok()?).ok()
+    /// Empty if there has been no sync, or its record is damaged.
+    pub(super) fn load(&self) -> Saved {
+        let bytes = fs::read(self.0.join("skills.json")).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    pub(super) fn save(&self, skills: &Skills) -> io::Result<()> {
-        self.replace(&self.0.join("skills.json"), &serde_json::to_vec(skills)?)
+    /// Forgets the skills and their files.
+    pub(super) fn clear(&self) {
+        // Files that stay are in no listing, and the next sync removes them.
+        let _ = fs::remove_file(self.0.join("skills.json"));
+        let _ = self.sweep([].into_iter());
+    }
+
+    pub(super) fn save(&self, saved: &Saved) -> io::Result<()> {
+        self.replace(&self.0.join("skills.json"), &serde_json::to_vec(saved)?)
     }
 
     fn place(&self, digest: Digest) -> PathBuf {
@@ -117,8 +135,10 @@ impl Store {
     }
 
     /// A skill whose files are read from here.
-    pub(super) fn draft(&self, files: &[StoredFile]) -> Draft {
-        files.iter().fold(Draft::from_markdown("skill", ""), |draft, file| {
+    pub(super) fn draft(&self, record: &Record) -> Draft {
+        let draft = Draft::from_markdown("skill", "");
+        let draft = record.provenance.iter().cloned().fold(draft, Draft::provenance);
+        record.files.iter().fold(draft, |draft, file| {
             let (store, digest) = (self.clone(), file.digest);
             let draft =
                 draft.file_with_reader(&file.path, digest, file.size, move || store.read(digest));
@@ -129,17 +149,27 @@ impl Store {
     /// Removes the files that are none of these skills', and the copies that are long unused.
     pub(super) fn sweep<'a>(&self, kept: impl Iterator<Item = &'a Record>) -> io::Result<()> {
         let kept: HashSet<_> =
-            kept.flat_map(Record::files).map(|it| self.place(it.digest)).collect();
+            kept.flat_map(|record| &record.files).map(|it| self.place(it.digest)).collect();
         for entry in fs::read_dir(self.0.join("files"))? {
             let path = entry?.path();
             if !kept.contains(&path) {
                 fs::remove_file(path)?;
             }
         }
-        for other in fs::read_dir(self.0.parent().unwrap_or(&self.0))?.flatten() {
-            let used = fs::metadata(other.path().join("lock")).and_then(|lock| lock.modified());
-            if used.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
-                fs::remove_dir_all(other.path())?;
+        let age = |folder: PathBuf| {
+            Some((folder.join("lock").metadata().ok()?.modified().ok()?.elapsed().ok()?, folder))
+        };
+        let all = fs::read_dir(self.0.parent().unwrap_or(&self.0))?.flatten();
+        let mut all: Vec<_> = all.filter_map(|entry| age(entry.path())).collect();
+        all.sort();
+        let upstream =
+            |folder: &Path| Some(folder.file_name()?.to_str()?.split_once('-')?.0.to_owned());
+        let mut callers = 0;
+        for (age, folder) in all {
+            let is_sibling = upstream(&folder) == upstream(&self.0);
+            callers += usize::from(is_sibling);
+            if age > if is_sibling && callers > MOST_CALLERS { IN_USE_FOR } else { KEPT_FOR } {
+                fs::remove_dir_all(folder)?;
             }
         }
         Ok(())

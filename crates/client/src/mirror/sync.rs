@@ -1,20 +1,21 @@
-//! One sync: lists an upstream, and stores each skill that is new or has changed.
+//! One sync: stores each listed skill that is new or has changed. One that cannot be read keeps its
+//! last good files.
 
-use std::{cell::Cell, collections::HashSet, io, time::Duration};
+use std::{cell::Cell, io, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use skillwire_catalog::{self as catalog, Draft};
-use skillwire_protocol::{Digest, SKILL_FILE, SkillUri};
+use skillwire_catalog::{self as catalog, Draft, Fault, Presence};
+use skillwire_protocol::{SKILL_FILE, SkillUri};
 use tokio::{sync::OnceCell, time::Instant};
 
-use super::store::{Record, Skills, Store, StoredFile};
-#[cfg(feature = "http")]
-use crate::site::{Site, index::Item};
+use super::{
+    listing::{Listed, Listing, Way},
+    store::{Record, Skills, Store, StoredFile},
+};
 use crate::{
     content::{Content, mismatch, verify},
     entry::Entry,
     error::{Error, ErrorKind},
-    remote::Remote,
     session::Session,
 };
 
@@ -24,11 +25,11 @@ const PARALLEL_FILES: usize = 2;
 const LONGEST_SYNC: Duration = Duration::from_secs(300);
 /// A file takes at least a block of the disk, so that tiny ones cannot use up its inodes.
 const BLOCK: u64 = 4096;
+/// Room for the ids of 32 gateways. Each is sent on in every listing.
+const MAX_PROVENANCE_BYTES: usize = 32 * 17;
 
 pub(super) struct Sync<'a> {
     pub(super) store: &'a Store,
-    /// The prefix under which the skills are served.
-    pub(super) label: &'a str,
     pub(super) limits: &'a catalog::Limits,
     /// Bytes of the disk that the upstream's skills may still take.
     pub(super) room: Cell<u64>,
@@ -38,37 +39,14 @@ pub(super) struct Sync<'a> {
 
 pub(super) struct Synced {
     pub(super) skills: Skills,
-    /// For how long the listing is fresh.
-    pub(super) ttl: Duration,
-    /// Why some skills could not be fetched this time. They stay as they were.
+    /// Why a skill is out of date or is missing, if another try may mend that.
     pub(super) failure: Option<Error>,
 }
 
-/// A skill that the upstream lists.
-struct Listed {
-    folder: String,
-    revision: Option<Digest>,
-    way: Way,
-}
-
-enum Way {
-    Server(Session, Entry),
-    #[cfg(feature = "http")]
-    Site(Site, Item),
-}
-
 impl Sync<'_> {
-    pub(super) async fn run(&self, remote: &Remote, before: &Skills) -> Result<Synced, Error> {
-        let (mut listed, dropped, ttl) = list(remote).await?;
-        let folders: HashSet<_> = listed.iter().map(|skill| skill.folder.clone()).collect();
-        listed.retain(|skill| !is_echo(&skill.folder, self.label, &folders));
-        // No skill's folder has such a name.
-        let dropped = dropped.iter().enumerate();
-        let mut skills: Skills = dropped
-            .map(|(at, it)| (format!("entry #{}", at + 1), Record::LeftOut(it.to_string())))
-            .collect();
-
-        let (deadline, mut failure) = (Instant::now() + LONGEST_SYNC, None);
+    pub(super) async fn run(&self, listing: Listing, before: &Skills) -> Result<Synced, Error> {
+        let mut synced = Synced { skills: Skills::new(), failure: None };
+        let deadline = Instant::now() + LONGEST_SYNC;
         let fetch = |skill: Listed| async move {
             let late = |_| Err(ErrorKind::Unavailable.because("the sync ran out of time"));
             let record =
@@ -76,37 +54,74 @@ impl Sync<'_> {
             let record = record.await.unwrap_or_else(late);
             (skill.folder, record)
         };
-        let mut fetched = stream::iter(listed).map(fetch).buffered(PARALLEL_SKILLS);
+        let mut fetched = stream::iter(listing.skills).map(fetch).buffered(PARALLEL_SKILLS);
         while let Some((folder, record)) = fetched.next().await {
-            let record = match record {
-                Ok(record) => record,
-                Err(error) if error.kind() == ErrorKind::Setup => return Err(error),
-                Err(error) if error.kind() == ErrorKind::Unavailable => {
-                    failure.get_or_insert_with(|| error.clone().of(&folder));
-                    let last_good = before.get(&folder).filter(|old| !old.files().is_empty());
-                    let last_good = last_good.filter(|old| self.take_room_for(old.files()).is_ok());
-                    last_good.cloned().unwrap_or_else(|| Record::LeftOut(error.to_string()))
+            match record {
+                Ok(record) => _ = synced.skills.entry(folder).or_insert(record),
+                Err(error)
+                    if error.kind() == ErrorKind::Setup || error.http_status() == Some(401) =>
+                {
+                    return Err(error);
                 }
-                Err(error) => Record::LeftOut(error.to_string()),
-            };
-            skills.entry(folder).or_insert(record);
+                Err(error) => self.keep_last_good(&mut synced, before, &folder, error),
+            }
         }
-        Ok(Synced { skills, ttl, failure })
+        for (folder, _) in before.iter().filter(|(_, old)| !old.files.is_empty()) {
+            let presence = Presence::of(synced.skills.get(folder), Some(folder), &listing.gaps);
+            if let Presence::Unreadable(gap) = presence {
+                self.keep_last_good(
+                    &mut synced,
+                    before,
+                    folder,
+                    ErrorKind::Unreadable.because(gap),
+                );
+            }
+        }
+        for gap in listing.gaps {
+            let record = Record { failure: Some(gap.to_string()), ..Record::default() };
+            synced.skills.entry(gap.place().into()).or_insert(record);
+        }
+        Ok(synced)
+    }
+
+    /// Records a skill that could not be read.
+    fn keep_last_good(&self, synced: &mut Synced, before: &Skills, folder: &str, error: Error) {
+        // A 403 may be about this skill alone, which is then no longer ours to serve.
+        let last_good = before.get(folder).filter(|_| error.fault() != Fault::Refused);
+        let last_good = last_good.filter(|old| self.take_room_for(&old.files).is_ok());
+        let record =
+            Record { failure: Some(error.to_string()), ..last_good.cloned().unwrap_or_default() };
+        if error.kind() != ErrorKind::Declined || !record.files.is_empty() {
+            synced.failure.get_or_insert_with(|| ErrorKind::Unreadable.because(error.of(folder)));
+        }
+        synced.skills.entry(folder.into()).or_insert(record);
     }
 
     async fn skill(&self, skill: &Listed, before: Option<&Record>) -> Result<Record, Error> {
-        if skill.folder.split('/').filter(|part| *part == self.label).count() > 1 {
-            return Err(mismatch("it has gone round a circle of gateways"));
+        // These end a circle through a gateway that passes no provenance on.
+        let ids = skill.provenance.iter().flat_map(|it| &it.via);
+        if skill.folder.split('/').count() > self.limits.folder_depth
+            || ids.map(|id| id.len() + 1).sum::<usize>() > MAX_PROVENANCE_BYTES
+        {
+            return Err(over_limit("it lies too deep, or has come through too many gateways"));
         }
         let is_stored = |file: &StoredFile| {
             file.size > self.limits.file_bytes || self.store.has(file.digest, file.size)
         };
-        if let Some(old @ Record::Stored { revision: revision @ Some(_), files }) = before
-            && *revision == skill.revision
-            && files.iter().all(is_stored)
-        {
-            return self.take_room_for(files).map(|()| old.clone());
-        }
+        let is_current = |old: &&Record| {
+            old.revision.is_some()
+                && old.revision == skill.revision
+                && old.files.iter().all(is_stored)
+        };
+        let files = match before.filter(is_current) {
+            Some(old) => self.take_room_for(&old.files).map(|()| old.files.clone())?,
+            None => self.fetch(skill).await?,
+        };
+        let provenance = skill.provenance.clone();
+        Ok(Record { revision: skill.revision, provenance, files, failure: None })
+    }
+
+    async fn fetch(&self, skill: &Listed) -> Result<Vec<StoredFile>, Error> {
         let files = match &skill.way {
             Way::Server(session, entry) if entry.manifest().is_some() => {
                 self.by_manifest(session, entry).await?
@@ -115,7 +130,13 @@ impl Sync<'_> {
             #[cfg(feature = "http")]
             Way::Site(site, item) => self.store_draft(&site.download(item, self.limits).await?)?,
         };
-        Ok(Record::Stored { revision: skill.revision, files })
+        // A `SKILL.md` that the catalog would skip must not replace one that it serves.
+        let main = files.iter().find(|file| file.path == SKILL_FILE);
+        let main = main.and_then(|main| self.store.read(main.digest).ok());
+        let main = main.ok_or_else(|| over_limit("its SKILL.md is over the limit on a file"))?;
+        let draft = Draft::from_markdown(&skill.folder, "").file(SKILL_FILE, main);
+        draft.check_document(self.limits).map_err(|found| mismatch(found.message()))?;
+        Ok(files)
     }
 
     /// Fetches only the files that the store lacks.
@@ -218,7 +239,7 @@ impl Sync<'_> {
     fn check_size(&self, files: usize, bytes: u64) -> Result<(), Error> {
         if files > self.limits.files || bytes > self.limits.skill_bytes {
             let (files, mib) = (self.limits.files, self.limits.skill_bytes >> 20);
-            return Err(mismatch(format!("it is over the limit of {files} files or {mib} MiB")));
+            return Err(over_limit(format!("it is over the limit of {files} files or {mib} MiB")));
         }
         Ok(())
     }
@@ -231,7 +252,9 @@ impl Sync<'_> {
     fn take_room(&self, bytes: u64) -> Result<(), Error> {
         let left = self.room.get().checked_sub(bytes);
         self.room.set(
-            left.ok_or_else(|| mismatch("the upstream's skills are over the limit on its cache"))?,
+            left.ok_or_else(|| {
+                over_limit("the upstream's skills are over the limit on its cache")
+            })?,
         );
         Ok(())
     }
@@ -244,38 +267,7 @@ pub(super) fn unwritable(store: &Store, error: io::Error) -> Error {
     ))
 }
 
-/// The skills, why other entries were dropped, and for how long all that is fresh.
-async fn list(remote: &Remote) -> Result<(Vec<Listed>, Vec<Error>, Duration), Error> {
-    match remote {
-        Remote::Server(session) => {
-            let listing = session.list().await?;
-            let listed = |entry: Entry| Listed {
-                folder: entry.skill().path().into(),
-                revision: entry.manifest().map(|_| entry.skill().fingerprint()),
-                way: Way::Server(session.clone(), entry),
-            };
-            let skills = listing.entries.into_iter().map(listed).collect();
-            Ok((skills, listing.dropped, listing.ttl.unwrap_or_default()))
-        }
-        #[cfg(feature = "http")]
-        Remote::Site(site) => {
-            let index = site.index();
-            let listed = |item: &Item| Listed {
-                folder: item.folder().into(),
-                revision: item.revision(),
-                way: Way::Site(site.clone(), item.clone()),
-            };
-            Ok((
-                index.items.items.iter().map(listed).collect(),
-                index.items.dropped.clone(),
-                index.ttl,
-            ))
-        }
-    }
-}
-
-/// Whether the upstream has `folder` from us: it is `…/LABEL/REST`, and it lists `REST` itself.
-fn is_echo(folder: &str, label: &str, folders: &HashSet<String>) -> bool {
-    let marker = format!("/{label}/");
-    folder.match_indices(&marker).any(|(at, _)| folders.contains(&folder[at + marker.len()..]))
+/// The error for a skill that no other try would bring within our limits.
+fn over_limit(message: impl ToString) -> Error {
+    ErrorKind::Declined.because(message)
 }

@@ -10,8 +10,8 @@ use super::{
     edit::Added,
     layout::Layout,
     links::Links,
-    lockfile::Lockfile,
-    manifest::{EVERY_SKILL, List, Manifest},
+    lockfile::{EVERY_SKILL, Lockfile},
+    manifest::{List, Manifest},
     operation::{Frontend, Progress},
     plan::Plan,
     report::Report,
@@ -19,7 +19,10 @@ use super::{
     steps::Step,
 };
 use crate::{
-    error::Error,
+    error::{
+        Error,
+        ErrorKind::{Protocol, Setup, Unavailable, Unreadable},
+    },
     install::{
         apply::Installer,
         lock::{Lock, Record},
@@ -56,29 +59,37 @@ impl Plan {
             run(self.steps, &mut installer, &mut lock, (&request, links.as_ref()), frontend);
         let mut failed = BTreeSet::new();
         for (folder, outcome) in outcomes.await {
-            match outcome {
-                Ok(notes) => report.notes.extend(notes.iter().map(|it| format!("{folder}: {it}"))),
-                Err(error) => {
-                    report.errors.push(error);
-                    failed.insert(folder);
-                }
-            }
+            failed.extend(outcome.is_err().then(|| folder.clone()));
+            report.take(&folder, outcome);
         }
         report.changes.retain(|change| !failed.contains(&change.name));
 
         let mut written = installer.lock;
         if let Some(links) = links.filter(|_| self.syncs_links) {
             let installed = written.skills.iter().filter(|it| lock.skills.contains_key(it.0));
-            for (folder, record) in installed.filter(|it| is_there(&layout, it.0)) {
-                let outcome =
-                    if self.wants_links { links.add(folder, record) } else { links.remove(folder) };
-                report.errors.extend(outcome.err().map(|error| error.of(folder)));
+            for (folder, record) in
+                installed.filter(|it| !it.1.files.is_empty() && is_there(&layout, it.0))
+            {
+                let outcome = match self.wants_links {
+                    true => links.add(folder, record),
+                    false => remove_untracked(&links, folder),
+                };
+                report.take(folder, outcome);
+            }
+            for folder in links.dangling().iter().filter(|it| !lock.skills.contains_key(*it)) {
+                report.take(folder, remove_untracked(&links, folder));
             }
         }
         written
             .skills
             .retain(|folder, _| lock.skills.contains_key(folder) || is_there(&layout, folder));
 
+        // The next `install` asks again for the skills that a bad moment has kept from this one.
+        let may_pass =
+            |error: &Error| matches!(error.kind(), Protocol | Setup | Unavailable | Unreadable);
+        if report.errors.iter().any(may_pass) {
+            lock.whole.retain(|address, _| !self.first_read.contains(address));
+        }
         let has_effect =
             self.added.is_none_or(|added| keep_installed(&added, &mut manifest, &mut lock));
         if has_effect || !report.changes.is_empty() {
@@ -86,7 +97,9 @@ impl Plan {
                 document::write(&layout.manifest(), &manifest.to_toml())?;
             }
             let text = lock.to_toml();
-            if text != self.old_lock {
+            // Until each disputed skill has been read, only the conflict marks hold both pins.
+            let is_settled = lock.skills.values().all(|skill| !skill.is_disputed);
+            if is_settled && Some(&text) != self.old_lock.as_ref() {
                 document::write(&layout.lockfile(), &text)?;
             }
         }
@@ -119,8 +132,9 @@ async fn run(
                     installs.push(*install);
                     entries.push((folder, entry));
                 }
-                Step::Remove => {
-                    let outcome = remove(&folder, request, &mut installer.lock, links);
+                Step::Remove { files, link } => {
+                    let links = links.filter(|_| link);
+                    let outcome = remove(&folder, files, request, &mut installer.lock, links);
                     outcomes.insert(folder, outcome);
                 }
             }
@@ -133,6 +147,8 @@ async fn run(
                     entry.record.normalized.clone_from(&installer.lock.skills[&folder].normalized);
                     lock.skills.insert(folder.clone(), *entry);
                 }
+                let written = installer.lock.skills.get_mut(&folder).expect("it was committed");
+                written.origin.clone_from(&lock.skills[&folder].source);
                 // Without this copy, a later restore only needs the server again.
                 let _ = served::keep(&request.into, &folder, &lock.skills[&folder]);
                 let warning = "its server gave no digest for some of its files";
@@ -151,23 +167,27 @@ fn is_there(layout: &Layout, folder: &str) -> bool {
     layout.skills.join(folder).symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
-/// Removes a skill and its link, and gives a note if the user's files stay.
+/// Removes a skill's link, and its files if they are to go. Gives a note on what of the user's stays.
 fn remove(
     folder: &str,
+    deletes_files: bool,
     request: &Request,
     written: &mut Lock,
     links: Option<&Links>,
 ) -> Result<Vec<String>, Error> {
-    let stays = match written.skills.get(folder) {
-        Some(record) => uninstall(&request.into, folder, record, request.is_forced),
-        None => Ok(false),
-    };
-    let stays = stays.map_err(|error| error.of(folder))?;
-    links.map_or(Ok(()), |links| links.remove(folder)).map_err(|error| error.of(folder))?;
-    written.skills.insert(folder.into(), Record::default());
-    let note =
-        || format!("the files that you added stay in {}", request.into.join(folder).display());
-    Ok(Vec::from_iter(stays.then(note)))
+    // The link goes first, so that a kill leaves none that leads nowhere.
+    let mut notes = links.map_or(Ok(Vec::new()), |links| links.remove(folder))?;
+    if !deletes_files {
+        written.skills.remove(folder);
+    } else if let Some(record) = written.skills.get_mut(folder) {
+        notes.extend(uninstall(&request.into, folder, record, request.is_forced)?);
+        *record = Record::default();
+    }
+    Ok(notes)
+}
+
+fn remove_untracked(links: &Links, folder: &str) -> Result<Vec<String>, Error> {
+    if links.is_tracked(folder)? { Ok(Vec::new()) } else { links.remove(folder) }
 }
 
 /// Takes out of the manifest what `add` put there and could not install. Tells whether the source

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "to", rename_all = "kebab-case")]
 pub(super) enum Consent {
-    /// This project may read this folder or archive, which is outside it.
+    /// This project may read this folder, archive or repository, which is outside it.
     ReadFolder { project: String, folder: String },
     /// The user has themselves sent headers to this server.
     SendHeaders { origin: String },

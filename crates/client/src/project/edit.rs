@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    lockfile::{LockedSkill, Lockfile, Whole},
-    manifest::{EVERY_SKILL, List, Manifest, Wanted, address_of, without_ref},
+    layout::MANIFEST_FILE,
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole, without_ref},
+    manifest::{List, Manifest, Wanted, address_of},
     sources::Sources,
 };
 use crate::{
     error::{Error, ErrorKind},
     install::{
         disk::{self, failed},
-        offer::{Offer, Offered},
+        offer::{Offer, Offered, unreadable},
         plan::{find, match_records},
         request::refusal,
     },
@@ -24,6 +25,9 @@ pub(super) struct Added {
     /// The new words in the source's `skills`.
     pub(super) words: Vec<String>,
     pub(super) passed_over: Vec<(String, usize)>,
+    /// The folders of the skills that are to move here from another ref.
+    pub(super) moved: BTreeSet<String>,
+    pub(super) note: Option<String>,
 }
 
 pub(super) async fn add(
@@ -42,6 +46,7 @@ pub(super) async fn add(
     let typed = Wanted { address: address.clone(), source, skills: names, scope };
     let opened = sources.open(&typed, None).await?;
     let offer = &opened.offer;
+    let note = check_query(&typed, offer, manifest, sources).await?;
 
     let (mut chosen, mut passed_over) = (Vec::new(), Vec::new());
     for name in typed.names() {
@@ -70,7 +75,7 @@ pub(super) async fn add(
         }
     }
 
-    let at = place_source(manifest, lock, &typed, is_whole, &chosen);
+    let (at, moved) = place_source(manifest, lock, &typed, is_whole, &chosen);
     // For this run the typed source stands, since it may have credentials.
     manifest.sources[at].source = typed.source;
     let before = manifest.sources[at].skills.clone();
@@ -109,18 +114,47 @@ pub(super) async fn add(
         }
     }
     let words = manifest.sources[at].skills.iter().filter(|word| !before.contains(word));
-    Ok(Added { words: words.cloned().collect(), address, passed_over })
+    Ok(Added { words: words.cloned().collect(), address, passed_over, moved, note })
+}
+
+/// A URL is recorded without its query, which may hold a token. Refuses one whose query chooses the
+/// skills, since the next `update` would then read others. Gives a note for any other query.
+async fn check_query(
+    typed: &Wanted,
+    offer: &Offer,
+    manifest: &Manifest,
+    sources: &mut Sources<'_>,
+) -> Result<Option<String>, Error> {
+    let recorded = manifest.position(&typed.address).map(|at| manifest.sources[at].source.query());
+    if typed.source.query().is_none() || recorded == Some(typed.source.query()) {
+        return Ok(None);
+    }
+    let bare = Wanted { source: Source::url(&typed.address), ..typed.clone() };
+    let is_same = |other: &Offer| {
+        other.skills.len() == offer.skills.len()
+            && other.skills.iter().zip(&offer.skills).all(|(a, b)| a.entry.has_content_of(&b.entry))
+    };
+    let advice = format!(
+        "if it is no secret, write the whole URL as a source's `from` in {MANIFEST_FILE}, and run `skillwire install`"
+    );
+    match sources.read(&bare, None).await {
+        Ok(other) if !is_same(&other.offer) => Err(refusal(format!(
+            "a URL's query may hold a token, so it is not recorded, and without it {} has other skills; {advice}",
+            typed.address
+        ))),
+        _ => Ok(Some(format!("the URL's query may hold a token, so it is not recorded; {advice}"))),
+    }
 }
 
 /// The position of the typed source in the manifest. Skills that the project has from another ref
-/// of the same repository move to this one.
+/// of the same repository move to this one, and their folders are given too.
 fn place_source(
     manifest: &mut Manifest,
     lock: &Lockfile,
     typed: &Wanted,
     is_whole: bool,
     chosen: &[(Offered, String)],
-) -> usize {
+) -> (usize, BTreeSet<String>) {
     let is_other_ref = |address: &str| {
         address != typed.address && without_ref(address) == without_ref(&typed.address)
     };
@@ -133,9 +167,10 @@ fn place_source(
             && (is_whole || chosen.iter().any(|(it, _)| skill.is_called(it.entry.name())))
     };
     let moved = lock.skills.iter().filter(|(_, skill)| moves(skill));
-    remove(manifest, lock, &moved.map(|(folder, _)| folder.clone()).collect());
+    let moved = moved.map(|(folder, _)| folder.clone()).collect();
+    remove(manifest, lock, &moved);
     let known = manifest.position(&typed.address);
-    known.unwrap_or_else(|| manifest.add_source(&typed.address, typed.source.clone()))
+    (known.unwrap_or_else(|| manifest.add_source(&typed.address, typed.source.clone())), moved)
 }
 
 fn count_passed_over(offer: &Offer, meant: &[usize]) -> Vec<(String, usize)> {
@@ -150,7 +185,7 @@ fn count_passed_over(offer: &Offer, meant: &[usize]) -> Vec<(String, usize)> {
 
 fn nothing_to_add(offer: &Offer) -> Error {
     match (offer.omissions.first(), offer.skills.len()) {
-        (Some(error), 0) => error.clone(),
+        (Some(gap), 0) => unreadable(gap),
         (None, 0) => ErrorKind::Unknown.because("it has no skills"),
         (_, count) => ErrorKind::Unknown.because(format!(
             "its skills ({count}) were all passed over, as not meant for installing; name one, or \
@@ -161,7 +196,7 @@ fn nothing_to_add(offer: &Offer) -> Error {
 
 /// Makes the manifest no longer ask for the skills in these folders.
 pub(super) fn remove(manifest: &mut Manifest, lock: &Lockfile, folders: &BTreeSet<String>) {
-    for skill in folders.iter().map(|folder| &lock.skills[folder]) {
+    for skill in folders.iter().filter_map(|folder| lock.skills.get(folder)) {
         let Some(at) = manifest.position(&skill.source) else { continue };
         let staying: Vec<_> = (lock.skills.iter())
             .filter(|(folder, other)| other.source == skill.source && !folders.contains(*folder))

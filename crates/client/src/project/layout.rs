@@ -87,6 +87,12 @@ impl Layout {
         self.state.join("installed.json")
     }
 
+    /// Whether it would install into the folder of the user's own skills, without being theirs.
+    pub(super) fn overlaps_global(&self) -> bool {
+        let real = |layout: &Self| disk::resolve(&layout.skills).ok();
+        !self.is_global && Self::global().is_ok_and(|global| real(&global) == real(self))
+    }
+
     /// Whether the project or the user shows signs of Claude Code.
     pub(super) fn has_claude(&self) -> bool {
         let of_project = [".claude", "CLAUDE.md"].map(|name| self.root.join(name));

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use skillwire_catalog::Tracked;
 use skillwire_protocol::Digest;
 
 use super::layout::Layout;
@@ -29,6 +30,7 @@ pub(super) struct Links {
     skills: PathBuf,
     host: PathBuf,
     is_forced: bool,
+    tracked: Tracked,
 }
 
 impl Links {
@@ -36,7 +38,12 @@ impl Links {
     pub(super) fn new(layout: &Layout, is_forced: bool) -> Result<Option<Self>, Error> {
         let (skills, host) =
             (layout.confine(&layout.skills)?, layout.confine(&layout.claude_skills)?);
-        Ok((skills != host).then_some(Self { skills, host, is_forced }))
+        Ok((skills != host).then_some(Self {
+            skills,
+            host,
+            is_forced,
+            tracked: Tracked::default(),
+        }))
     }
 
     /// Whether the host's folder has our link or our copy under this name.
@@ -63,32 +70,43 @@ impl Links {
         Paths::of(record.files.keys().map(String::as_str)).ok().map(|_| record)
     }
 
-    /// Makes the installed skill `name` appear. What is there and is not ours is never replaced.
-    pub(super) fn add(&self, name: &str, record: &Record) -> Result<(), Error> {
+    /// Refuses a name under which the host's folder has something that is not ours.
+    pub(super) fn check_may_add(&self, name: &str) -> Result<(), Error> {
+        let place = self.host.join(name);
+        if disk::metadata(&place).map_err(failed(&place))?.is_none() || self.has(name) {
+            return Ok(());
+        }
+        Err(refusal(format!(
+            "{} is not Skillwire's and is never replaced; move it elsewhere, and try again",
+            place.display()
+        )))
+    }
+
+    /// Makes the installed skill `name` appear. Gives a note for each edit that is moved aside.
+    pub(super) fn add(&self, name: &str, record: &Record) -> Result<Vec<String>, Error> {
         let place = self.host.join(name);
         if self.is_linked(name) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         if let Some(old) = self.copied(name) {
             return self.copy(name, record, Some(&old));
         }
-        if disk::metadata(&place).map_err(failed(&place))?.is_some() {
-            return Err(refusal(format!(
-                "{} is not Skillwire's and stays, so that host does not see this skill; move it, \
-                 and run `skillwire install`",
-                place.display()
-            )));
-        }
+        self.check_may_add(name)?;
         fs::create_dir_all(&self.host).map_err(failed(&self.host))?;
         match link_folder(&disk::relative(&self.skills.join(name), &self.host), &place) {
             Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(failed(&place)(error)),
             Err(_) => self.copy(name, record, None),
-            Ok(()) => Ok(()),
+            Ok(()) => Ok(Vec::new()),
         }
     }
 
     /// Stands in for a link, where the system or the disk has none.
-    fn copy(&self, name: &str, record: &Record, old: Option<&Record>) -> Result<(), Error> {
+    fn copy(
+        &self,
+        name: &str,
+        record: &Record,
+        old: Option<&Record>,
+    ) -> Result<Vec<String>, Error> {
         let (from, place) = (self.skills.join(name), self.host.join(name));
         let (files, executable) = (record.files.clone(), record.executable.clone());
         let normalized = record.normalized.clone();
@@ -97,7 +115,7 @@ impl Links {
         let mark = mark.map_err(|error| ErrorKind::Setup.caused_by(error))?;
         let is_current = old.is_some_and(|old| old.files[COPY_MARK] == Digest::of(&mark));
         if (is_current && !self.is_forced) || !installed::is_intact(&from, record) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         if let Some(old) = old.filter(|_| !self.is_forced) {
             check_unedited(&place, old)?;
@@ -111,9 +129,10 @@ impl Links {
                     .sync_all()?;
             }
             staging.write(COPY_MARK, &mark, false)?.sync_all()?;
-            let added = Installed::read(&place, old.as_slice())?.added;
-            installed::carry_over(&added, &place, &staging.folder())?;
-            staging.swap(name).map(drop)
+            let mut installed = Installed::read(&place, old.as_slice())?;
+            let notes = old.map_or(Ok(Vec::new()), |old| installed.back_up_edits(old))?;
+            installed::carry_over(&installed.added, &place, &staging.folder())?;
+            staging.swap(name).map(|_| notes)
         };
         write().map_err(failed(&place))
     }
@@ -124,16 +143,29 @@ impl Links {
         copy.map_or(Ok(()), |record| check_unedited(&self.host.join(name), &record))
     }
 
-    /// Removes our link or our copy, and leaves anything else.
-    pub(super) fn remove(&self, name: &str) -> Result<(), Error> {
+    /// Removes our link or our copy, and leaves anything else. Gives a note on what of the user's stays.
+    pub(super) fn remove(&self, name: &str) -> Result<Vec<String>, Error> {
         let place = self.host.join(name);
         if self.is_linked(name) {
             // On Windows a link to a folder is removed as a folder.
             fs::remove_file(&place).or_else(|_| fs::remove_dir(&place)).map_err(failed(&place))?;
         } else if let Some(record) = self.copied(name) {
-            uninstall(&self.host, name, &record, self.is_forced)?;
+            return uninstall(&self.host, name, &record, self.is_forced);
         }
-        Ok(())
+        Ok(Vec::new())
+    }
+
+    /// Whether git tracks our link or our copy under this name.
+    pub(super) fn is_tracked(&self, name: &str) -> Result<bool, Error> {
+        let place = self.host.join(name);
+        Ok(self.has(name) && self.tracked.contains(&place).map_err(failed(&place))?)
+    }
+
+    /// The names of our links that lead nowhere, as after a switch of branches.
+    pub(super) fn dangling(&self) -> Vec<String> {
+        let entries = self.host.read_dir().into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        names.filter(|name| !self.skills.join(name).exists() && self.is_linked(name)).collect()
     }
 }
 
@@ -152,7 +184,12 @@ mod tests {
     fn a_copy_follows_its_skill_and_keeps_what_is_the_users() {
         let folder = tempfile::tempdir().unwrap();
         let (skills, host) = (folder.path().join("skills"), folder.path().join("host"));
-        let links = Links { skills: skills.clone(), host: host.clone(), is_forced: false };
+        let links = Links {
+            skills: skills.clone(),
+            host: host.clone(),
+            is_forced: false,
+            tracked: Tracked::default(),
+        };
         let install = |text: &str| {
             fs::create_dir_all(skills.join("tea")).unwrap();
             fs::write(skills.join("tea/SKILL.md"), text).unwrap();
@@ -167,6 +204,9 @@ mod tests {
         assert!(links.add("tea", &install("Newer.")).is_err() && links.remove("tea").is_err());
         Links { is_forced: true, ..links }.remove("tea").unwrap();
         let left = host.join("tea").read_dir().unwrap().map(|it| it.unwrap().file_name());
-        assert_eq!(left.collect::<Vec<_>>(), [".env"]);
+        assert_eq!(
+            left.collect::<std::collections::BTreeSet<_>>(),
+            [".env".into(), "SKILL.md.orig".into()].into()
+        );
     }
 }

@@ -12,11 +12,17 @@ use serde::Deserialize;
 use skillwire_protocol::{Digest, SKILL_FILE, SkillUri};
 use toml_edit::{Array, Key, Value};
 
-use super::document::{self, VERSION};
+use super::{
+    conflict,
+    document::{self, VERSION},
+};
 use crate::{
     error::{Error, ErrorKind},
     install::{lock::Record, paths::Paths},
 };
+
+/// In a manifest's `skills`, every skill that the source's author has published.
+pub(super) const EVERY_SKILL: &str = "*";
 
 #[derive(Clone, Default, Deserialize)]
 pub(super) struct Lockfile {
@@ -26,15 +32,22 @@ pub(super) struct Lockfile {
     /// By folder.
     #[serde(default)]
     pub(super) skills: BTreeMap<String, LockedSkill>,
+    /// If the file has git's conflict marks: the entries of their side that differ from ours.
+    #[serde(skip)]
+    pub(super) conflicts: Option<BTreeMap<String, LockedSkill>>,
 }
 
-/// What "every skill" meant when a source was read. With this, an edit to the manifest is noticed
-/// without reading the source again.
+/// What "every skill" meant when a source was read. With this, an edit to the manifest or a lost
+/// entry is noticed without reading the source again.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Whole {
     pub(super) all: bool,
     pub(super) exclude: BTreeSet<String>,
+    pub(super) commit: Option<String>,
+    /// The folders that were taken and have no entry. The file lists all that were taken.
+    #[serde(rename = "skills")]
+    pub(super) lacking: BTreeSet<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -45,6 +58,8 @@ pub(super) struct LockedSkill {
     /// The word in the manifest's `skills` that asks for it.
     pub(super) request: String,
     pub(super) record: Record,
+    /// Whether a merge may have mixed the files of two commits in it.
+    pub(super) is_disputed: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +69,7 @@ struct StoredSkill {
     request: String,
     name: String,
     uri: Option<SkillUri>,
+    path: Option<String>,
     files: BTreeMap<String, StoredFile>,
 }
 
@@ -73,14 +89,15 @@ enum Mode {
 }
 
 impl From<StoredSkill> for LockedSkill {
-    fn from(StoredSkill { source, commit, request, name, uri, files }: StoredSkill) -> Self {
-        let mut record = Record { skill: name, uri, ..Record::default() };
+    fn from(StoredSkill { source, commit, request, name, uri, path, files }: StoredSkill) -> Self {
+        let mut record =
+            Record { origin: source.clone(), skill: name, uri, path, ..Record::default() };
         for (path, file) in files {
             record.executable.extend((file.mode == Mode::Executable).then(|| path.clone()));
             record.normalized.extend(file.normalized.map(|digest| (path.clone(), digest)));
             record.files.insert(path, file.digest);
         }
-        Self { source, commit, request, record }
+        Self { source, commit, request, record, is_disputed: false }
     }
 }
 
@@ -90,11 +107,36 @@ impl LockedSkill {
         self.record.skill.rsplit('/').next().unwrap_or_default()
     }
 
+    fn to_toml(&self) -> String {
+        let Self { source, commit, request, record, .. } = self;
+        let mut lines = vec![field("source", source)];
+        lines.extend(commit.as_ref().map(|commit| field("commit", commit)));
+        lines.extend([field("request", request), field("name", &record.skill)]);
+        lines.extend(record.uri.as_ref().map(|uri| field("uri", uri.as_str())));
+        lines.extend(record.path.as_ref().map(|path| field("path", path)));
+        for (path, digest) in &record.files {
+            let mode = if record.executable.contains(path) { "755" } else { "644" };
+            let mut fields = vec![field("digest", &digest.to_string()), field("mode", mode)];
+            let normalized = record.normalized.get(path);
+            fields.extend(normalized.map(|digest| field("normalized", &digest.to_string())));
+            lines.push(format!("files.{} = {{ {} }}", Key::new(path), fields.join(", ")));
+        }
+        lines.join("\n")
+    }
+
     /// Whether `word` is one of its names in its source.
     pub(super) fn is_called(&self, word: &str) -> bool {
         let folder = self.record.uri.as_ref().and_then(SkillUri::parent);
         [self.own_name(), &self.record.skill, self.record.key()].contains(&word)
             || folder.is_some_and(|folder| folder.path() == word)
+    }
+}
+
+/// An address less its git ref: what stays the same when a source moves to another branch.
+pub(super) fn without_ref(address: &str) -> (&str, &str) {
+    match address.rsplit_once('#').filter(|_| address.starts_with("git+")) {
+        Some((url, fragment)) => (url, fragment.split_once(':').map_or("", |(_, folder)| folder)),
+        None => (address, ""),
     }
 }
 
@@ -111,7 +153,63 @@ impl Lockfile {
     }
 
     fn parse(text: &str) -> Result<Self, Error> {
-        const WAY_OUT: &str = "restore it from git, or delete it and run `skillwire install`";
+        let mut lock = match conflict::sides(text) {
+            Some([ours, theirs]) => Self::parse_side(&ours)?.merge(Self::parse_side(&theirs)?),
+            None => Self::parse_side(text)?,
+        };
+        for whole in lock.whole.values_mut() {
+            whole.lacking.retain(|folder| !lock.skills.contains_key(folder));
+        }
+        Ok(lock)
+    }
+
+    /// Takes the entries of both sides of a merge.
+    fn merge(mut self, theirs: Self) -> Self {
+        for (address, theirs) in theirs.whole {
+            let ours = self.whole.entry(address).or_insert_with(|| theirs.clone());
+            ours.exclude.retain(|word| theirs.exclude.contains(word));
+            ours.lacking.extend(theirs.lacking);
+        }
+        let mut conflicts = BTreeMap::new();
+        for (folder, theirs) in theirs.skills {
+            let ours = self.skills.entry(folder.clone()).or_insert_with(|| theirs.clone());
+            if ours.to_toml() != theirs.to_toml() {
+                conflicts.insert(folder, theirs);
+            }
+        }
+        Self { conflicts: Some(conflicts), ..self }
+    }
+
+    /// Decides each skill that both sides of a merge have changed, and gives a note for each. Ours
+    /// stands, unless the manifest has only their source. `is_wanted` tells that of an address.
+    pub(super) fn settle_conflicts(&mut self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (folder, mut other) in self.conflicts.iter_mut().flat_map(std::mem::take) {
+            let kept = self.skills.get_mut(&folder).expect("a conflict has two sides");
+            if !is_wanted(&kept.source) && is_wanted(&other.source) {
+                std::mem::swap(kept, &mut other);
+            }
+            (kept.is_disputed, other.is_disputed) = (kept.commit.is_some(), true);
+            if without_ref(&kept.source) == without_ref(&other.source)
+                && kept.own_name() == other.own_name()
+            {
+                let [kept, other] =
+                    [&*kept, &other].map(|it| it.commit.as_deref().unwrap_or("its files"));
+                notes.extend((kept != other).then(|| format!(
+                    "{folder}: both sides of the merge moved it, so it stays at {kept:.7} and not at {other:.7}; `skillwire update {folder}` takes the newest"
+                )));
+            } else if other.commit.is_some() {
+                // Each side gave the folder to another skill.
+                let mut names = (2_u32..).map(|count| format!("{folder}-{count}"));
+                let free = names.find(|name| !self.skills.contains_key(name));
+                self.skills.extend(free.map(|name| (name, other)));
+            }
+        }
+        notes
+    }
+
+    fn parse_side(text: &str) -> Result<Self, Error> {
+        const WAY_OUT: &str = "`git checkout HEAD -- skillwire.lock` restores it with its pins";
         if text.trim_start().starts_with('{') {
             return Err(ErrorKind::Setup.because(
                 "it was written by `skillwire pull`, and is not a project's; move it and its \
@@ -127,6 +225,9 @@ impl Lockfile {
         let is_commit =
             |id: &str| matches!(id.len(), 40 | 64) && id.bytes().all(|it| it.is_ascii_hexdigit());
         self.folders()?;
+        if !self.whole.values().flat_map(|whole| &whole.commit).all(|id| is_commit(id)) {
+            return Err(ErrorKind::Setup.because("a `commit` is not a full commit id"));
+        }
         for (folder, skill) in &self.skills {
             let malformed = |cause| Err(ErrorKind::Setup.because(cause).of(folder));
             Paths::of(skill.record.files.keys().map(String::as_str)).map_err(|it| it.of(folder))?;
@@ -148,14 +249,20 @@ impl Lockfile {
         Paths::of(self.skills.keys().map(String::as_str))
     }
 
-    /// The folders of the skills that the user means by `names`.
-    pub(super) fn find(&self, names: &[String]) -> Result<BTreeSet<String>, Error> {
+    /// The folders of the skills that the user means by `names`. A name for which `is_installed`
+    /// holds is a folder too.
+    pub(super) fn find(
+        &self,
+        names: &[String],
+        is_installed: impl Fn(&str) -> bool,
+    ) -> Result<BTreeSet<String>, Error> {
         let find = |name: &String| {
             let called = self.skills.iter().filter(|(_, skill)| skill.is_called(name));
             let called: Vec<_> = called.map(|(folder, _)| folder.as_str()).collect();
             match called[..] {
                 _ if self.skills.contains_key(name) => Ok(name.clone()),
                 [folder] => Ok(folder.to_owned()),
+                [] if is_installed(name) => Ok(name.clone()),
                 [] => Err(ErrorKind::Unknown.because(format!(
                     "no skill `{name}` is installed; `skillwire list` shows those that are"
                 ))),
@@ -171,27 +278,29 @@ impl Lockfile {
             "# Written by Skillwire. Commit this file, and edit skillwire.toml instead.".to_owned(),
             format!("version = {VERSION}"),
         ];
-        let field = |key: &str, text: &str| format!("{key} = {}", Value::from(text));
         for (address, whole) in &self.whole {
             lines.push(format!("\n[whole.{}]\nall = {}", Key::new(address), whole.all));
             if !whole.exclude.is_empty() {
                 lines.push(format!("exclude = {}", Array::from_iter(&whole.exclude)));
             }
+            lines.extend(whole.commit.as_ref().map(|commit| field("commit", commit)));
+            let taken = self
+                .skills
+                .iter()
+                .filter(|(_, it)| it.source == *address && it.request == EVERY_SKILL);
+            let taken: BTreeSet<_> =
+                taken.map(|(folder, _)| folder).chain(&whole.lacking).collect();
+            let taken: String =
+                taken.into_iter().map(|it| format!("  {},\n", Value::from(it))).collect();
+            lines.push(format!("skills = [\n{taken}]"));
         }
-        for (folder, LockedSkill { source, commit, request, record }) in &self.skills {
-            lines.push(format!("\n[skills.{}]", Key::new(folder)));
-            lines.push(field("source", source));
-            lines.extend(commit.as_ref().map(|commit| field("commit", commit)));
-            lines.extend([field("request", request), field("name", &record.skill)]);
-            lines.extend(record.uri.as_ref().map(|uri| field("uri", uri.as_str())));
-            for (path, digest) in &record.files {
-                let mode = if record.executable.contains(path) { "755" } else { "644" };
-                let mut fields = vec![field("digest", &digest.to_string()), field("mode", mode)];
-                let normalized = record.normalized.get(path);
-                fields.extend(normalized.map(|digest| field("normalized", &digest.to_string())));
-                lines.push(format!("files.{} = {{ {} }}", Key::new(path), fields.join(", ")));
-            }
+        for (folder, skill) in &self.skills {
+            lines.push(format!("\n[skills.{}]\n{}", Key::new(folder), skill.to_toml()));
         }
         lines.join("\n") + "\n"
     }
+}
+
+fn field(key: &str, text: &str) -> String {
+    format!("{key} = {}", Value::from(text))
 }

@@ -6,19 +6,17 @@ use serde::Deserialize;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, Value, value};
 
 use super::{
+    conflict,
     document::{self, VERSION},
     hosts::Host,
     layout::Layout,
-    lockfile::Whole,
+    lockfile::{EVERY_SKILL, Whole},
 };
 use crate::{
     error::{Error, ErrorKind},
     install::request::refusal,
     source::{Address, Source},
 };
-
-/// In `skills`, every skill that the source's author has published.
-pub(super) const EVERY_SKILL: &str = "*";
 
 #[derive(Clone)]
 pub(super) struct Manifest {
@@ -128,14 +126,6 @@ pub(super) fn address_of(source: &Source, layout: &Layout) -> Result<String, Err
     }
 }
 
-/// An address less its git ref: what stays the same when a source moves to another branch.
-pub(super) fn without_ref(address: &str) -> (&str, &str) {
-    match address.rsplit_once('#').filter(|_| address.starts_with("git+")) {
-        Some((url, fragment)) => (url, fragment.split_once(':').map_or("", |(_, folder)| folder)),
-        None => (address, ""),
-    }
-}
-
 impl Manifest {
     /// An empty one if there is no such file.
     pub(super) fn read(layout: &Layout) -> Result<Self, Error> {
@@ -145,6 +135,11 @@ impl Manifest {
     }
 
     fn parse(text: &str, layout: &Layout) -> Result<Self, Error> {
+        if conflict::sides(text).is_some() {
+            return Err(ErrorKind::Setup.because(
+                "it has git's conflict marks; edit it to ask for the skills of both sides, leave skillwire.lock as it is, and run `skillwire install`",
+            ));
+        }
         let stored: Stored = document::parse(text, "correct it")?;
         let hosts = stored.hosts.map(|names| names.iter().map(|name| name.parse()).collect());
         let (mut sources, mut addresses) = (Vec::new(), HashSet::new());
@@ -159,7 +154,7 @@ impl Manifest {
                 return Err(ErrorKind::Setup.because(twice));
             }
             let skills = skills.unwrap_or_else(|| vec![EVERY_SKILL.into()]);
-            let scope = Whole { all, exclude: exclude.into_iter().collect() };
+            let scope = Whole { all, exclude: exclude.into_iter().collect(), ..Whole::default() };
             sources.push(Wanted { address, source, skills, scope });
         }
         let mut document: DocumentMut =
@@ -175,6 +170,11 @@ impl Manifest {
     pub(super) fn to_toml(&self) -> String {
         let text = self.document.to_string().replace("\r\n", "\n");
         if self.has_crlf { text.replace('\n', "\r\n") } else { text }
+    }
+
+    /// Whether it has nothing but comments, as after a full disk or a slip of the hand.
+    pub(super) fn is_blank(&self) -> bool {
+        self.document.is_empty()
     }
 
     pub(super) fn position(&self, address: &str) -> Option<usize> {

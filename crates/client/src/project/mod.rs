@@ -14,10 +14,11 @@
 //! ```
 
 // An operation may `edit` the `manifest`. Then `resolve` reads the `sources` that it has to, and
-// gives the next `lockfile`. `steps` compares that with the `state` of the disk, and `apply` hands
-// the differences to the engine in `install`, and makes the `links` for the `hosts`.
+// gives the next `lockfile`. `steps` and `removal` compare that with the `state` of the disk, and
+// `apply` hands the differences to the engine in `install`, and makes the `links` for the `hosts`.
 mod apply;
 mod capabilities;
+mod conflict;
 mod consent;
 mod document;
 mod edit;
@@ -29,6 +30,7 @@ mod manifest;
 mod operation;
 mod plan;
 mod preview;
+mod removal;
 mod report;
 mod resolve;
 mod served;

@@ -31,13 +31,15 @@ pub enum Operation {
 pub struct Options {
     /// Fail if the lock file would change.
     pub locked: bool,
-    /// Discard local edits. Files that the user added are kept all the same.
+    /// Replace and remove skills that have local edits. Each edited file is kept, as `NAME.orig`.
     pub force: bool,
+    /// Believe a source that lists no skills, or a manifest that has no sources, and remove theirs.
+    pub allow_empty: bool,
     /// Give each [`FileChange`](super::FileChange) its old and new bytes.
     pub diff: bool,
     /// Hosts to add to those that the manifest names.
     pub hosts: Vec<Host>,
-    /// Read the manifest's folders outside the project unasked.
+    /// Read the manifest's folders and repositories outside the project unasked.
     pub allow_outside: bool,
     /// Headers for the server that is being added, or else for [`Self::server`].
     pub headers: Vec<(String, String)>,

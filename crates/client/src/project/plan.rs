@@ -9,12 +9,13 @@ use super::{
     layout::{Layout, MANIFEST_FILE},
     links::Links,
     lockfile::Lockfile,
-    manifest::Manifest,
+    manifest::{Manifest, Wanted},
     operation::{Operation, Progress},
+    removal::Dropped,
     report::Report,
     resolve::{Resolution, Updates},
     sources::Sources,
-    state,
+    state::{self, State},
     steps::{Planner, Step},
 };
 use crate::{
@@ -25,7 +26,11 @@ use crate::{
         request::refusal,
         staging::{self, FolderLock},
     },
+    source::Address,
 };
+
+const HAS_CONFLICT_MARKS: &str =
+    "skillwire.lock has git's conflict marks; `skillwire install` keeps the pins of both sides";
 
 /// What an operation would do. Dropping it does nothing, and lets other runs in.
 #[must_use]
@@ -36,8 +41,10 @@ pub struct Plan {
     pub(super) manifest: Manifest,
     /// The next lock file, less what the steps will put into it.
     pub(super) lock: Lockfile,
-    /// The lock file as it is, in our own spelling.
-    pub(super) old_lock: String,
+    /// The lock file as it is, in our own spelling. `None` if it has conflict marks.
+    pub(super) old_lock: Option<String>,
+    /// The sources of which every skill is taken for the first time.
+    pub(super) first_read: BTreeSet<String>,
     pub(super) written: Lock,
     pub(super) added: Option<Added>,
     /// Whether the hosts' links are brought up to date for every skill.
@@ -58,17 +65,25 @@ impl Plan {
 
     pub(super) async fn new(operation: Operation, mut sources: Sources<'_>) -> Result<Self, Error> {
         let (layout, options) = (sources.layout, sources.options);
-        if !matches!(operation, Operation::Add { .. }) && !layout.manifest().exists() {
-            return Err(ErrorKind::Setup.because(format!(
-                "there is no {MANIFEST_FILE} in {}; `skillwire add SOURCE` makes one",
-                layout.root.display()
-            )));
-        }
+        check_is_project(layout, &operation)?;
         let waiting = || sources.frontend.progress(Progress::Waiting);
         let guard = staging::wait_for_folder(&layout.root, waiting).await?;
         let (mut manifest, mut lock) =
             (Manifest::read(layout)?, Lockfile::read(&layout.lockfile())?);
-        let (old_lock, state) = (lock.to_toml(), state::read(layout, &lock)?);
+        let old_lock = lock.conflicts.is_none().then(|| lock.to_toml());
+        let mut notes = lock.settle_conflicts(|address| manifest.position(address).is_some());
+        let state = state::read(layout, &lock)?;
+        match operation {
+            Operation::Remove(_) if old_lock.is_none() => return Err(refusal(HAS_CONFLICT_MARKS)),
+            Operation::Remove(_) => {}
+            _ if options.allow_empty => {}
+            _ => check_not_emptied(&manifest, &lock, &state)?,
+        }
+        let path_of = |wanted: &Wanted| match wanted.source.address() {
+            Address::Path(path) => Some(path),
+            _ => None,
+        };
+        let local_sources: Vec<_> = manifest.sources.iter().filter_map(path_of).collect();
         let (links, wants_links) = choose_hosts(&mut manifest, &lock, &sources)?;
 
         let (mut added, mut removed, mut updates) = (None, None, Updates::Only(BTreeSet::new()));
@@ -83,9 +98,11 @@ impl Plan {
             }
             Operation::Install => {}
             Operation::Update(names) if names.is_empty() => updates = Updates::All,
-            Operation::Update(names) => updates = Updates::Only(lock.find(&names)?),
+            Operation::Update(names) => updates = Updates::Only(lock.find(&names, |_| false)?),
             Operation::Remove(names) => {
-                let folders = lock.find(&names)?;
+                let folders = lock.find(&names, |it| {
+                    state.written.skills.get(it).is_some_and(|it| !it.files.is_empty())
+                })?;
                 edit::remove(&mut manifest, &lock, &folders);
                 removed = Some(folders);
             }
@@ -94,27 +111,51 @@ impl Plan {
 
         let mut resolution = Resolution::of_lock(&manifest, &lock);
         if options.locked {
-            check_locked(&resolution, &manifest, &old_lock)?;
+            check_locked(&resolution, &manifest, old_lock.as_deref())?;
         }
+        let is_unread =
+            |it: &&Wanted| it.is_whole() && !resolution.lock.whole.contains_key(&it.address);
+        let first_read =
+            manifest.sources.iter().filter(is_unread).map(|it| it.address.clone()).collect();
         if let Some(removed) = &removed {
             // Other edits to the manifest wait for `install`, so that `remove` needs no source.
-            lock.skills.retain(|folder, _| !removed.contains(folder));
-            resolution.lock.skills = std::mem::take(&mut lock.skills);
+            resolution.lock.skills = lock.skills.clone();
+            resolution.lock.skills.retain(|folder, _| !removed.contains(folder));
         } else {
             resolution.complete(&manifest, &updates, &mut sources).await;
         }
-        let Resolution { lock: next, targets, errors } = resolution;
-        let report = Report { errors, ..Report::default() };
-        let mut planner = Planner { sources, state, lock: next, steps: BTreeMap::new(), report };
+        let Resolution { lock: next, targets, gone, errors } = resolution;
+        notes.extend(added.as_mut().and_then(|added| added.note.take()));
+        let (report, steps) = (Report { errors, notes, ..Report::default() }, BTreeMap::new());
+        let mut planner = Planner { sources, state, lock: next, steps, report, links, wants_links };
         if let Some(added) = &added {
             planner.report.passed_over.clone_from(&added.passed_over);
         }
         if removed.is_none() {
             planner.plan_installs(&manifest, &targets, &updates, reverts_edits).await;
         }
-        planner.plan_removals(&targets, removed.as_ref(), &lock, links.as_ref()).await?;
+        let (named, local_sources) = (removed.as_ref(), &local_sources);
+        planner
+            .plan_removals(Dropped {
+                old: &lock,
+                targets: &targets,
+                named,
+                gone: &gone,
+                local_sources,
+            })
+            .await?;
 
-        let Planner { sources, state, lock, steps, mut report } = planner;
+        let Planner { sources, state, lock, steps, mut report, links, .. } = planner;
+        // The manifest no longer asks for a moved skill at its old ref, so each one has to arrive.
+        if let Some(Added { moved, address, .. }) = &added {
+            let stays = |it: &String| {
+                !steps.contains_key(it)
+                    && lock.skills.get(it).is_some_and(|it| it.source != *address)
+            };
+            if let Some(error) = report.errors.first().filter(|_| moved.iter().any(stays)) {
+                return Err(error.clone());
+            }
+        }
         report.changes.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Self {
             report,
@@ -123,6 +164,7 @@ impl Plan {
             manifest,
             lock,
             old_lock,
+            first_read,
             written: state.written,
             added,
             syncs_links: removed.is_none(),
@@ -134,6 +176,31 @@ impl Plan {
             _guard: guard,
         })
     }
+}
+
+fn check_is_project(layout: &Layout, operation: &Operation) -> Result<(), Error> {
+    let root = layout.root.display();
+    let why = match operation {
+        _ if layout.manifest().exists() => return Ok(()),
+        _ if layout.overlaps_global() => format!(
+            "a project in {root} would share its folders with your own skills; pass --global, or run this in a project"
+        ),
+        Operation::Add { .. } => return Ok(()),
+        _ => format!("there is no {MANIFEST_FILE} in {root}; `skillwire add SOURCE` makes one"),
+    };
+    Err(ErrorKind::Setup.because(why))
+}
+
+/// Refuses a manifest with no source where there were skills, since it may have been emptied by mistake.
+fn check_not_emptied(manifest: &Manifest, lock: &Lockfile, state: &State) -> Result<(), Error> {
+    let is_any_installed = state.written.skills.values().any(|record| !record.files.is_empty());
+    let had_skills = !lock.skills.is_empty() || manifest.is_blank() && is_any_installed;
+    if !manifest.sources.is_empty() || !had_skills {
+        return Ok(());
+    }
+    Err(refusal(format!(
+        "{MANIFEST_FILE} has no source, so nothing is changed; restore it from git, or if all skills are to go, run `skillwire install --allow-empty`"
+    )))
 }
 
 /// Records the hosts that were asked for. Gives the links, and whether a host needs them.
@@ -158,7 +225,12 @@ fn choose_hosts(
     }
 }
 
-fn check_locked(resolution: &Resolution, manifest: &Manifest, old_lock: &str) -> Result<(), Error> {
+fn check_locked(
+    resolution: &Resolution,
+    manifest: &Manifest,
+    old_lock: Option<&str>,
+) -> Result<(), Error> {
+    let old_lock = old_lock.ok_or_else(|| refusal(HAS_CONFLICT_MARKS))?;
     let cause = match resolution.unanswered(manifest) {
         Some(wanted) => format!("it lacks what {MANIFEST_FILE} asks of {}", wanted.address),
         None if resolution.lock.to_toml() != old_lock => {

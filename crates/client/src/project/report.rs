@@ -19,6 +19,17 @@ pub struct Report {
     pub errors: Vec<Error>,
 }
 
+impl Report {
+    /// Takes the notes or the error of one skill.
+    pub(super) fn take(&mut self, folder: &str, outcome: Result<Vec<String>, Error>) {
+        match outcome.map_err(|error| error.of(folder)) {
+            Ok(notes) => self.notes.extend(notes.iter().map(|note| format!("{folder}: {note}"))),
+            Err(error) if self.errors.contains(&error) => {}
+            Err(error) => self.errors.push(error),
+        }
+    }
+}
+
 /// What happens to a skill or a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeKind {

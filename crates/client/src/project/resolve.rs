@@ -7,18 +7,18 @@ use std::{
 };
 
 use semver::VersionReq;
-use skillwire_catalog::copies;
+use skillwire_catalog::{Gap, Presence, copies};
 
 use super::{
-    lockfile::{LockedSkill, Lockfile},
-    manifest::{EVERY_SKILL, Manifest, Wanted, without_ref},
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole, without_ref},
+    manifest::{Manifest, Wanted},
     sources::{Opened, Sources},
 };
 use crate::{
     error::{Error, ErrorKind},
     install::{
-        offer::{Offer, Offered},
-        plan::{find, match_records},
+        offer::{Offer, Offered, unreadable},
+        plan::{drifted, find, match_records},
     },
 };
 
@@ -43,6 +43,8 @@ pub(super) struct Resolution {
     pub(super) lock: Lockfile,
     /// By folder.
     pub(super) targets: BTreeMap<String, Target>,
+    /// The folders of the skills that their source was read, and lacks.
+    pub(super) gone: BTreeSet<String>,
     pub(super) errors: Vec<Error>,
 }
 
@@ -56,6 +58,8 @@ struct Questions {
     unknown: Vec<String>,
     /// Whether skills that the lock file lacks are to be taken.
     takes_new: bool,
+    /// The commit to read, if that is not to be the newest.
+    commit: Option<String>,
 }
 
 impl Questions {
@@ -98,11 +102,14 @@ impl Resolution {
         for wanted in manifest.sources.iter().filter(|wanted| wanted.is_whole()) {
             let known = old.whole.get(&wanted.address);
             let scope = &wanted.scope;
-            if known.is_some_and(|it| it.all == scope.all && it.exclude.is_subset(&scope.exclude)) {
-                lock.whole.insert(wanted.address.clone(), scope.clone());
+            let covers = |it: &&Whole| it.all == scope.all && it.exclude.is_subset(&scope.exclude);
+            if let Some(known) = known.filter(covers) {
+                let (commit, lacking) = (known.commit.clone(), &known.lacking - &scope.exclude);
+                lock.whole
+                    .insert(wanted.address.clone(), Whole { commit, lacking, ..scope.clone() });
             }
         }
-        Self { lock, targets: BTreeMap::new(), errors: Vec::new() }
+        Self { lock, targets: BTreeMap::new(), gone: BTreeSet::new(), errors: Vec::new() }
     }
 
     /// The first source that the lock file cannot answer for.
@@ -124,6 +131,16 @@ impl Resolution {
                 && let Err(error) = self.ask(wanted, questions, sources).await
             {
                 self.errors.push(error);
+            }
+        }
+        let disputed = self.lock.skills.iter().filter(|(_, skill)| skill.is_disputed);
+        for (folder, skill) in disputed {
+            let wanted = manifest.position(&skill.source).map(|at| &manifest.sources[at]);
+            if let Some(wanted) = wanted.filter(|_| !self.targets.contains_key(folder)) {
+                match at_its_commit(skill, wanted, sources).await {
+                    Ok(target) => _ = self.targets.insert(folder.clone(), target),
+                    Err(error) => self.errors.push(error.of(folder)),
+                }
             }
         }
     }
@@ -148,11 +165,18 @@ impl Resolution {
             Updates::Only(folders) => folders.contains(*folder) || skill.source != wanted.address,
         };
         let is_unknown = |word: &&String| locked.iter().all(|(_, skill)| skill.request != **word);
-        let is_known_whole = self.lock.whole.contains_key(&wanted.address);
+        let moving: BTreeSet<_> = locked.iter().filter(moves).map(|it| it.0.clone()).collect();
+        let unknown: Vec<_> = wanted.names().filter(is_unknown).cloned().collect();
+        let known =
+            self.lock.whole.get(&wanted.address).filter(|_| !matches!(updates, Updates::All));
         Questions {
-            moving: locked.iter().filter(moves).map(|(folder, _)| (*folder).clone()).collect(),
-            unknown: wanted.names().filter(is_unknown).cloned().collect(),
-            takes_new: wanted.is_whole() && (matches!(updates, Updates::All) || !is_known_whole),
+            takes_new: wanted.is_whole() && known.is_none_or(|it| !it.lacking.is_empty()),
+            // Entries that the lock file has lost come back from the commit that they were taken at.
+            commit: known
+                .and_then(|it| it.commit.clone())
+                .filter(|_| moving.is_empty() && unknown.is_empty()),
+            moving,
+            unknown,
             locked: locked.iter().map(|(folder, _)| (*folder).clone()).collect(),
         }
     }
@@ -163,8 +187,13 @@ impl Resolution {
         questions: Questions,
         sources: &mut Sources<'_>,
     ) -> Result<(), Error> {
-        let opened = sources.open(wanted, None).await?;
+        let opened = sources.open(wanted, questions.commit.as_deref()).await?;
         let (offer, offers) = (&opened.offer, std::slice::from_ref(&opened.offer));
+        if !sources.options.allow_empty {
+            let taken = questions.locked.iter().map(|folder| &self.lock.skills[folder]);
+            let taken = taken.filter(|skill| skill.request == EVERY_SKILL).map(|it| &it.record);
+            offer.check_not_empty(taken).map_err(|error| error.of(&wanted.address))?;
+        }
         let target = |request: &str, skill: &Offered, requirement| Target {
             opened: opened.clone(),
             address: wanted.address.clone(),
@@ -176,47 +205,60 @@ impl Resolution {
         let listed = match_records(offer, &sources.layout.skills, records).listed;
         let positions: HashMap<String, usize> =
             listed.values().flatten().map(|(folder, at)| ((*folder).into(), *at)).collect();
-        // Unless copies are wanted, the first of a set stands for all of it.
+        // Install one skill of each set of copies, unless `--all` was given.
         let unit =
             |at: usize| offer.skills[at].first_copy.filter(|_| !wanted.scope.all).unwrap_or(at);
         let meant = meant_by(wanted, offer);
         let meant_set: BTreeSet<_> = meant.iter().collect();
-        let mut held = BTreeSet::new();
+        let (mut held, mut reported) = (BTreeSet::new(), Vec::new());
 
         for folder in &questions.locked {
             let (locked, position) = (&self.lock.skills[folder], positions.get(folder).copied());
             let (request, moves) = (locked.request.clone(), questions.moving.contains(folder));
-            if request == EVERY_SKILL {
-                match position.map(unit) {
-                    Some(at) if meant_set.contains(&at) && held.insert(at) => {
-                        let moved = moves.then(|| target(&request, &offer.skills[at], None));
-                        self.targets.extend(moved.map(|target| (folder.clone(), target)));
-                    }
-                    // A skill that cannot be read has not been withdrawn.
-                    None if is_unreadable(offer, locked) || !moves => {}
-                    _ if moves || questions.takes_new => _ = self.lock.skills.remove(folder),
-                    _ => {}
+            let is_named = request != EVERY_SKILL;
+            let skill = match offer.presence(&locked.record, position) {
+                Presence::Here(at) if is_named => {
+                    held.insert(unit(at));
+                    Some(offer.skills[at].clone())
                 }
-                continue;
-            }
-            held.extend(position.map(unit));
-            if !moves {
-                continue;
-            }
-            let found = match position {
-                Some(at) => Ok((offer.skills[at].clone(), requirement_of(&request))),
-                // A server may have a skill that it does not list.
-                None => find(&opened.registry, offers, locked.record.key()).await,
+                Presence::Here(at) if meant_set.contains(&unit(at)) && held.insert(unit(at)) => {
+                    Some(offer.skills[unit(at)].clone())
+                }
+                // Its author no longer publishes it, or it has become a copy of another.
+                Presence::Here(_) if questions.takes_new && questions.commit.is_none() => None,
+                _ if !moves => continue,
+                Presence::Unreadable(gap) => {
+                    reported.push(gap);
+                    let stays = format!("{folder} stays as it is, since it cannot be read");
+                    self.errors.push(unreadable(gap).of(stays));
+                    continue;
+                }
+                Presence::Gone if is_named => {
+                    // A server may have a skill that it does not list.
+                    let found = find(&opened.registry, offers, locked.record.key()).await;
+                    let gone = ErrorKind::Unknown.because(format!(
+                        "{} no longer has it, so it stays as it is; `skillwire remove {folder}` removes it",
+                        wanted.address
+                    ));
+                    let explain = |error: Error| {
+                        if error.kind() == ErrorKind::Unknown { gone } else { error }
+                    };
+                    let found = found.map_err(|error| self.errors.push(explain(error).of(folder)));
+                    let Ok((skill, _)) = found else { continue };
+                    Some(skill)
+                }
+                Presence::Here(_) | Presence::Gone => None,
             };
-            match found {
-                Ok((skill, requirement)) => {
-                    self.targets.insert(folder.clone(), target(&request, &skill, requirement));
+            match skill {
+                Some(skill) if moves => {
+                    let target = target(&request, &skill, requirement_of(&request));
+                    self.targets.insert(folder.clone(), target);
                 }
-                Err(_) => self.errors.push(ErrorKind::Unknown.because(format!(
-                    "{folder}: {} no longer has it, so it stays as it is; `skillwire remove \
-                     {folder}` removes it",
-                    wanted.address
-                ))),
+                Some(_) => {}
+                None => {
+                    self.lock.skills.remove(folder);
+                    self.gone.insert(folder.clone());
+                }
             }
         }
 
@@ -241,8 +283,12 @@ impl Resolution {
         if questions.takes_new {
             let rest = meant.iter().filter(|at| !held.contains(at));
             new.extend(rest.map(|at| target(EVERY_SKILL, &offer.skills[*at], None)));
-            self.errors.extend(offer.omissions.iter().map(|it| it.clone().of(&wanted.address)));
-            self.lock.whole.insert(wanted.address.clone(), wanted.scope.clone());
+            let is_excluded = |gap: &Gap| wanted.scope.exclude.iter().any(|it| gap.is_called(it));
+            let others =
+                offer.omissions.iter().filter(|it| !reported.contains(it) && !is_excluded(it));
+            self.errors.extend(others.map(|gap| unreadable(gap).of(&wanted.address)));
+            let whole = Whole { commit: opened.commit.clone(), ..wanted.scope.clone() };
+            self.lock.whole.insert(wanted.address.clone(), whole);
         }
         let installed: Vec<_> = positions.values().map(|at| &offer.skills[*at]).collect();
         self.name(offer, new, &installed)
@@ -289,9 +335,22 @@ fn meant_by(wanted: &Wanted, offer: &Offer) -> Vec<usize> {
     offer.meant(wanted.scope.all).into_iter().filter(|at| !excluded.contains(at)).collect()
 }
 
-/// Whether a locked skill is among those that the source has but could not list.
-fn is_unreadable(offer: &Offer, skill: &LockedSkill) -> bool {
-    offer.omissions.iter().any(|error| error.to_string().contains(skill.own_name()))
+/// A locked skill as its commit has it.
+async fn at_its_commit(
+    locked: &LockedSkill,
+    wanted: &Wanted,
+    sources: &mut Sources<'_>,
+) -> Result<Target, Error> {
+    let opened = sources.open(wanted, locked.commit.as_deref()).await?;
+    let at = opened.offer.position_of(&locked.record).ok_or_else(drifted)?;
+    let (address, request) = (wanted.address.clone(), locked.request.clone());
+    Ok(Target {
+        skill: opened.offer.skills[at].clone(),
+        opened,
+        address,
+        request,
+        requirement: None,
+    })
 }
 
 fn requirement_of(request: &str) -> Option<VersionReq> {

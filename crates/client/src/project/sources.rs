@@ -26,7 +26,7 @@ use crate::{
     },
     origin::Origin,
     registry::Registry,
-    source::{Address, Source},
+    source::{Address, Location, Source},
 };
 
 /// A source at one commit.
@@ -132,7 +132,11 @@ impl<'a> Sources<'a> {
         opened
     }
 
-    async fn read(&mut self, wanted: &Wanted, commit: Option<&str>) -> Result<Arc<Opened>, Error> {
+    pub(super) async fn read(
+        &mut self,
+        wanted: &Wanted,
+        commit: Option<&str>,
+    ) -> Result<Arc<Opened>, Error> {
         self.check_consent(&wanted.source)?;
         let mut source = wanted.source.clone().as_published(true);
         if let Some(commit) = commit {
@@ -166,13 +170,21 @@ impl<'a> Sources<'a> {
 
     /// The consent that reading `source` needs, if any, and the place to name when asking for it.
     fn consent_needed(&self, source: &Source) -> Result<Option<(Consent, String)>, Error> {
-        let (Address::Path(path), false) = (source.address(), self.layout.is_global) else {
+        let (Location::Local(catalog), false) = (&source.location, self.layout.is_global) else {
+            return Ok(None);
+        };
+        let [root] = catalog.roots() else { return Ok(None) };
+        let Some(path) = root.path().map(Path::to_owned).or_else(|| root.local_repository()) else {
             return Ok(None);
         };
         let real = disk::resolve(&path).map_err(failed(&path))?;
+        // Git follows a file that names a repository elsewhere, and a clone can bring any file but
+        // those of a `.git` folder.
+        let may_lead_outside = root.path().is_none()
+            && !real.join(".git").symlink_metadata().is_ok_and(|found| found.is_dir());
         let [project, folder] = [&self.layout.root, &real].map(|it| it.display().to_string());
         let consent = Consent::ReadFolder { project, folder: folder.clone() };
-        Ok((!self.layout.contains(&real)).then_some((consent, folder)))
+        Ok((may_lead_outside || !self.layout.contains(&real)).then_some((consent, folder)))
     }
 
     /// A folder may hold a link to a skill anywhere else, which then needs consent of its own.
@@ -199,8 +211,8 @@ impl<'a> Sources<'a> {
         }
         if !self.frontend.allow_outside(&place) {
             return Err(refusal(format!(
-                "{place} is outside the project, and is read only with your consent; if you \
-                 trust this project, pass --allow-outside"
+                "{place} is or may lead outside the project, and is read only with your consent; \
+                 if you trust this project, pass --allow-outside"
             )));
         }
         self.consents.insert(consent);

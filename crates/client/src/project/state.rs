@@ -3,13 +3,19 @@
 //! The lock file changes with every `git pull`, so it cannot tell an old version from a local edit,
 //! nor which skills were dropped. This record can, and git ignores it.
 
-use std::{collections::BTreeMap, fs, io, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
+use serde::de::IgnoredAny;
+use skillwire_catalog::Tracked;
 use skillwire_protocol::Digest;
 
 use super::{
     layout::Layout,
-    lockfile::{Lockfile, is_folder_name},
+    lockfile::{LockedSkill, Lockfile, is_folder_name},
     report::Condition,
 };
 use crate::{
@@ -23,27 +29,66 @@ use crate::{
 };
 
 pub(super) struct State {
-    /// A record with no files marks the folder of a removed skill, in which the user's files stay.
+    /// A record with no files marks a folder in which only the user's files are left.
     pub(super) written: Lock,
     /// For each skill of the lock file.
     pub(super) conditions: BTreeMap<String, Condition>,
+    /// The folder of skills, with no link in its path.
+    pub(super) skills: PathBuf,
+    tracked: Tracked,
+}
+
+impl State {
+    fn tracks(&self, folder: &str, path: &str) -> Result<bool, Error> {
+        let file = self.skills.join(folder).join(path);
+        Ok(self.tracked.contains(&file).map_err(failed(&file))? && file.exists())
+    }
+
+    /// Whether git tracks a file of `record` that is in the skill's `folder`.
+    pub(super) fn tracks_any(&self, folder: &str, record: &Record) -> Result<bool, Error> {
+        record.files.keys().try_fold(false, |any, path| Ok(any || self.tracks(folder, path)?))
+    }
 }
 
 pub(super) fn read(layout: &Layout, lock: &Lockfile) -> Result<State, Error> {
-    let mut written = Lock::read(&layout.state_file(), false)?;
+    let mut written = read_record(&layout.state_file())?;
     written.replay_journal(&layout.skills, installed::is_intact)?;
     written.skills.retain(|folder, _| is_folder_name(folder));
-    let mut conditions = BTreeMap::new();
-    for (folder, skill) in &lock.skills {
-        let (place, old) = (layout.skills.join(folder), written.skills.get(folder));
-        let condition = condition(&place, &skill.record, old).map_err(failed(&place))?;
-        // A project may commit its skills, and then git has written them.
-        if condition == Condition::Current || (old.is_none() && condition != Condition::Missing) {
-            written.skills.insert(folder.clone(), skill.record.clone());
+    let skills = disk::resolve(&layout.skills).map_err(failed(&layout.skills))?;
+    let mut state =
+        State { written, conditions: BTreeMap::new(), skills, tracked: Tracked::default() };
+    for (folder, LockedSkill { record: locked, .. }) in &lock.skills {
+        let (place, mut old) = (layout.skills.join(folder), state.written.skills.remove(folder));
+        if let Some(old) = &mut old {
+            // A file that the lock file has dropped and git still tracks is now the user's.
+            let dropped = old.files.keys().filter(|path| !locked.files.contains_key(*path));
+            for path in dropped.cloned().collect::<Vec<_>>() {
+                if state.tracks(folder, &path)? {
+                    old.files.remove(&path);
+                }
+            }
         }
-        conditions.insert(folder.clone(), condition);
+        let condition = condition(&place, locked, old.as_ref()).map_err(failed(&place))?;
+        // A project may commit its skills, and then git has written them. The record may also be lost.
+        let record = match (&condition, old) {
+            (Condition::Missing, None) => Record::default(),
+            (Condition::Current, _) | (_, None) => locked.clone(),
+            (_, Some(old)) => old,
+        };
+        if !record.files.is_empty() || place.is_dir() {
+            state.written.skills.insert(folder.clone(), record);
+        }
+        state.conditions.insert(folder.clone(), condition);
     }
-    Ok(State { written, conditions })
+    Ok(state)
+}
+
+/// A damaged record is as good as a lost one, since nothing is deleted without it.
+fn read_record(path: &Path) -> Result<Lock, Error> {
+    let is_damaged =
+        || fs::read(path).is_ok_and(|it| serde_json::from_slice::<IgnoredAny>(&it).is_err());
+    Lock::read(path, false)
+        .or_else(|error| if is_damaged() { Ok(Lock::empty(path)) } else { Err(error) })
 }
 
 fn condition(place: &Path, locked: &Record, written: Option<&Record>) -> io::Result<Condition> {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use skillwire_catalog::Presence;
+
 use super::{
     links::Links,
     lockfile::{LockedSkill, Lockfile},
@@ -17,10 +19,9 @@ use crate::{
     error::{Error, ErrorKind},
     install::{
         lock::Record,
-        offer::Offered,
-        plan::{DRIFTED, Install, find},
-        request::refusal,
-        uninstall::{check_unedited, local_edit},
+        offer::{Offered, unreadable},
+        plan::{Install, drifted, find},
+        uninstall::local_edit,
     },
 };
 
@@ -28,7 +29,8 @@ use crate::{
 pub(super) enum Step {
     /// With its next entry in the lock file, unless that stays as it is.
     Install(Box<Install>, Option<Box<LockedSkill>>),
-    Remove,
+    /// The skill leaves the record of what was installed, and these parts of it leave the disk.
+    Remove { files: bool, link: bool },
 }
 
 pub(super) struct Planner<'a> {
@@ -37,12 +39,15 @@ pub(super) struct Planner<'a> {
     pub(super) lock: Lockfile,
     pub(super) steps: BTreeMap<String, Step>,
     pub(super) report: Report,
+    pub(super) links: Option<Links>,
+    /// Whether a host reads the links.
+    pub(super) wants_links: bool,
 }
 
 impl Planner<'_> {
-    fn fail(&mut self, error: Error) {
+    pub(super) fn fail(&mut self, error: Error) {
         // A source that is down is one error, however many skills it has.
-        if !self.report.errors.iter().any(|known| known.to_string() == error.to_string()) {
+        if !self.report.errors.contains(&error) {
             self.report.errors.push(error);
         }
     }
@@ -113,7 +118,8 @@ impl Planner<'_> {
             source: target.address.clone(),
             commit: target.opened.commit.clone(),
             request: target.request.clone(),
-            record: preview.record.clone(),
+            record: Record { origin: target.address.clone(), ..preview.record.clone() },
+            is_disputed: false,
         };
         if let Some(old) = self.lock.skills.get(folder).map(|old| &old.record)
             && old.files == locked.record.files
@@ -147,25 +153,24 @@ impl Planner<'_> {
             return Ok(true);
         }
         let opened = self.sources.open(wanted, locked.commit.as_deref()).await?;
-        let drifted = || {
-            refusal(format!(
-                "{folder}: {DRIFTED}; `skillwire update {folder}` takes what it has now"
-            ))
-        };
         let offer = &opened.offer;
-        let skill = match offer.position_of(&locked.record) {
-            Some(at) => offer.skills[at].clone(),
-            None => {
-                let found =
-                    find(&opened.registry, std::slice::from_ref(offer), locked.record.key());
-                found.await.map_err(|_| drifted())?.0
+        let skill = match offer.presence(&locked.record, offer.position_of(&locked.record)) {
+            Presence::Here(at) => Ok(offer.skills[at].clone()),
+            Presence::Unreadable(gap) => Err(unreadable(gap)),
+            // A server may have a skill that it does not list.
+            Presence::Gone => {
+                let key = locked.record.key();
+                find(&opened.registry, std::slice::from_ref(offer), key).await.map(|it| it.0)
             }
         };
-        match self.restore_from(&opened, skill, folder).await {
-            Ok(()) => Ok(true),
-            Err(error) if error.to_string() == DRIFTED => Err(drifted()),
-            Err(error) => Err(error.of(folder)),
-        }
+        let restored = async { self.restore_from(&opened, skill?, folder).await }.await;
+        restored.map(|()| true).map_err(|error| match error.kind() {
+            ErrorKind::Changed | ErrorKind::Unknown => ErrorKind::Changed.because(format!(
+                "{folder}: {}; `skillwire update {folder}` takes what it has now",
+                drifted()
+            )),
+            _ => error.of(folder),
+        })
     }
 
     async fn restore_from(
@@ -187,7 +192,7 @@ impl Planner<'_> {
         self.add_step(install, &locked, preview, None)
     }
 
-    fn written(&self, folder: &str) -> Option<&Record> {
+    pub(super) fn written(&self, folder: &str) -> Option<&Record> {
         self.state.written.skills.get(folder)
     }
 
@@ -212,6 +217,9 @@ impl Planner<'_> {
         next: Option<Box<LockedSkill>>,
     ) -> Result<(), Error> {
         let folder = install.folder.as_str();
+        if let Some(links) = self.links.as_ref().filter(|_| self.wants_links) {
+            links.check_may_add(folder).map_err(|error| error.of(folder))?;
+        }
         // Applying would refuse this too, but a dry run has to tell.
         if let Some(path) = preview.lost_edit.filter(|_| !self.sources.options.force) {
             return Err(local_edit(&self.sources.layout.skills.join(folder), &path).of(folder));
@@ -229,44 +237,6 @@ impl Planner<'_> {
             capabilities: preview.capabilities,
         });
         self.steps.insert(install.folder.clone(), Step::Install(install.into(), next));
-        Ok(())
-    }
-
-    /// Plans to remove what we wrote and the lock file no longer has: all of it, or that `named`.
-    pub(super) async fn plan_removals(
-        &mut self,
-        targets: &BTreeMap<String, Target>,
-        named: Option<&BTreeSet<String>>,
-        old: &Lockfile,
-        links: Option<&Links>,
-    ) -> Result<(), Error> {
-        let (layout, options) = (self.sources.layout, self.sources.options);
-        let written = self.state.written.skills.iter().filter(|(_, it)| !it.files.is_empty());
-        let known = written.map(|(folder, _)| folder).chain(self.state.conditions.keys());
-        let is_dropped = |folder: &&String| match named {
-            Some(named) => named.contains(*folder),
-            None => !self.lock.skills.contains_key(*folder) && !targets.contains_key(*folder),
-        };
-        for folder in known.filter(is_dropped).cloned().collect::<BTreeSet<_>>() {
-            let (place, record) = (layout.skills.join(&folder), self.written(&folder).cloned());
-            let record = record.unwrap_or_default();
-            let allowed = if options.force { Ok(()) } else { check_unedited(&place, &record) };
-            match allowed.and_then(|()| links.map_or(Ok(()), |it| it.check_may_remove(&folder))) {
-                Err(error) if named.is_some() => return Err(error.of(folder)),
-                Err(error) => self.fail(error.of(folder)),
-                Ok(()) => {
-                    self.report.changes.push(Change {
-                        name: folder.clone(),
-                        kind: ChangeKind::Removed,
-                        source: old.skills.get(&folder).map(|skill| skill.source.clone()),
-                        commit: None,
-                        files: preview::removal(&place, &record, options.diff).await?,
-                        capabilities: Vec::new(),
-                    });
-                    self.steps.insert(folder, Step::Remove);
-                }
-            }
-        }
         Ok(())
     }
 

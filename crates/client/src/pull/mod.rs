@@ -47,10 +47,15 @@ impl Pull {
         Self(Request { is_locked: on, ..self.0 })
     }
 
-    /// Overwrites local edits and skills that were not pulled, and lets a label pass to another
-    /// source. Files that the user added are kept all the same.
+    /// Replaces local edits and skills that were not pulled, and lets a label pass to another
+    /// source. Each file of the user's that is in the way is kept, as `NAME.orig`.
     pub fn force(self, on: bool) -> Self {
         Self(Request { is_forced: on, ..self.0 })
+    }
+
+    /// Believes a source that lists no skills, though it had some. Without this, that is a failure.
+    pub fn allow_empty(self, on: bool) -> Self {
+        Self(Request { allows_empty: on, ..self.0 })
     }
 
     /// Makes a local source skip the folder that is pulled into, if that lies inside it.

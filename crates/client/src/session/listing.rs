@@ -77,7 +77,7 @@ impl ListingBuilder {
             Err(error) => error,
         };
         if self.dropped.len() < MAX_REPORTED {
-            self.dropped.push(error.of(describe(item.get())));
+            self.dropped.push(about_item(error, item.get()));
         } else {
             self.unreported += 1;
         }
@@ -92,11 +92,18 @@ impl ListingBuilder {
     }
 }
 
-/// Names a malformed item in a message, as well as that can be done.
-pub(crate) fn describe(item: &str) -> String {
+/// Adds to `error` which skill a malformed item stands for, as well as that can be told.
+pub(crate) fn about_item(error: Error, item: &str) -> Error {
     let item: Value = serde_json::from_str(item).unwrap_or_default();
-    let name = item["uri"].as_str().or(item["name"].as_str());
-    name.map_or("an entry".to_owned(), |name| format!("the entry `{}`", shorten(name, 200)))
+    let (uri, name) = (item["uri"].as_str(), item["name"].as_str());
+    let place = match uri {
+        Some(uri) => uri.parse::<SkillUri>().ok().map(|uri| uri.path().into_owned()),
+        // An entry of a site that has a folder is known by two paths.
+        None if item.get("folder").is_some() => None,
+        None => name.filter(|name| SkillUri::from_path(name).is_ok()).map(str::to_owned),
+    };
+    let subject = uri.or(name).map(|name| format!("the entry `{}`", shorten(name, 200)));
+    error.of(subject.unwrap_or("an entry".into())).at(place)
 }
 
 /// `None` for a resource that is not a skill.

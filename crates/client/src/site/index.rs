@@ -4,13 +4,16 @@ use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 use skillwire_protocol::{
-    Digest, SKILL_FILE, SkillUri,
+    Digest, Provenance, SKILL_FILE, SkillUri,
     extension::is_legal_name,
     text::shorten,
     well_known::{ArtifactEntry, FilesEntry, Index, SCHEMA_0_2},
 };
 
-use crate::error::{Error, ErrorKind};
+use crate::{
+    error::{Error, ErrorKind},
+    session::listing::about_item,
+};
 
 /// As many as the listing of a server may hold.
 const MAX_ENTRIES: usize = 100_000;
@@ -49,6 +52,13 @@ impl Item {
         match self {
             Self::Artifact(ArtifactEntry { folder: Some(folder), .. }) => folder,
             _ => self.name(),
+        }
+    }
+
+    pub(crate) fn provenance(&self) -> Option<&Provenance> {
+        match self {
+            Self::Files(entry) => entry.provenance.as_ref(),
+            Self::Artifact(entry) => entry.provenance.as_ref(),
         }
     }
 
@@ -110,8 +120,12 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Items, Error> {
             Ok(_) => ErrorKind::Protocol.because("it is listed twice"),
             Err(error) => error,
         };
-        if found.dropped.len() < MAX_REPORTED {
-            found.dropped.push(error.of(crate::session::listing::describe(text)));
+        match found.dropped.len() {
+            ..MAX_REPORTED => found.dropped.push(about_item(error, text)),
+            MAX_REPORTED => {
+                found.dropped.push(ErrorKind::Protocol.because("more entries are malformed"))
+            }
+            _ => {}
         }
     }
     Ok(found)

@@ -1,6 +1,7 @@
 //! A web site that offers skills through the well-known index.
 
 pub(crate) mod index;
+mod stand_in;
 
 use std::{
     sync::{Arc, Mutex},
@@ -78,21 +79,42 @@ impl Site {
             true => vec![format!("{top}/{INDEX_FILE}")],
             false => [FOLDER_0_2, FOLDER_0_1].map(|it| format!("{top}/{it}/{INDEX_FILE}")).into(),
         };
-        let mut failures = Vec::new();
+        let mut failure: Option<Error> = None;
         for path in paths {
             let mut index_url = web.url().clone();
             index_url.set_path(&path);
             let document = web.get(index_url.clone(), accept_any(), limits.reply_bytes).await;
-            match document.and_then(Fetched::new) {
+            let error = match document.and_then(Fetched::new) {
                 Ok(first) => {
                     let (limits, latest) = (limits.clone(), Mutex::new(first.into()));
                     return Ok(Self(Arc::new(Shared { web, index_url, limits, latest })));
                 }
-                Err(error) => failures.push(error.of(path)),
+                Err(error) => error.of(path),
+            };
+            // The older index has no digests, so it must not stand in for one that is only down.
+            let is_down = error.kind() == ErrorKind::Unavailable
+                && !matches!(error.http_status(), Some(400..=407));
+            failure = Some(match failure {
+                Some(first) => first.followed_by(error),
+                None => error,
+            });
+            if is_down {
+                break;
             }
         }
-        let causes: Vec<_> = failures.iter().map(Error::to_string).collect();
-        Err(ErrorKind::Unavailable.because(causes.join("; ")))
+        let failure = failure.expect("there is a path to try");
+        let found_nothing = matches!(failure.http_status(), Some(404 | 410))
+            || failure.kind() == ErrorKind::Protocol && failure.http_status().is_none();
+        Err(failure.with_kind(if found_nothing {
+            ErrorKind::Protocol
+        } else {
+            ErrorKind::Unavailable
+        }))
+    }
+
+    /// The path of the index that was found.
+    pub(crate) fn index_path(&self) -> &str {
+        self.0.index_url.path()
     }
 
     /// The index as it last came.
@@ -169,7 +191,9 @@ impl Site {
     ) -> Result<Draft, Error> {
         let url =
             self.index().base.join(&entry.url).map_err(|it| ErrorKind::Protocol.caused_by(it))?;
-        let bytes = self.get(url, limits.skill_bytes).await?;
+        // An archive of what does not compress is a little larger than its files.
+        let most = limits.skill_bytes.saturating_add(limits.skill_bytes / 16 + (1 << 20));
+        let bytes = self.get(url, most).await?.into_body()?;
         if Digest::of(&bytes) != entry.digest {
             return Err(mismatch("its artifact does not have the digest that the index gives"));
         }
@@ -194,7 +218,9 @@ impl Site {
                 segments.pop().push(&entry.name).extend(path.split('/'));
             }
             async move {
-                let bytes = self.get(url, limits.file_bytes).await.map_err(|it| it.of(&path))?;
+                let document = self.get(url, limits.file_bytes).await;
+                let bytes = document.and_then(|it| stand_in::refuse(it, &path));
+                let bytes = bytes.map_err(|it| it.of(&path))?;
                 Ok::<_, Error>((path, bytes))
             }
         };
@@ -214,9 +240,8 @@ impl Site {
         Ok(draft)
     }
 
-    async fn get(&self, url: Url, limit: u64) -> Result<Vec<u8>, Error> {
-        let limit = self.0.limits.reply_bytes.min(limit.try_into().unwrap_or(usize::MAX));
-        self.0.web.get(url, accept_any(), limit).await?.into_body()
+    async fn get(&self, url: Url, limit: u64) -> Result<Document, Error> {
+        self.0.web.get(url, accept_any(), limit.try_into().unwrap_or(usize::MAX)).await
     }
 }
 

@@ -126,7 +126,12 @@ impl Endpoint {
             }
             _ => return Ok(response),
         };
-        send_with(credentials.refresh(&first, request)).await
+        let second = credentials.refresh(&first, request);
+        match second.clone().await {
+            // With no new credentials the refusal stands, unless their provider is only down.
+            Err(error) if !is_provider_down(&error) => Err(error.with_status(response.status())),
+            _ => send_with(second).await,
+        }
     }
 
     /// Sends a request, and again after each pause that the server asks for.
@@ -161,6 +166,12 @@ impl Endpoint {
             retries += 1;
         }
     }
+}
+
+/// Whether a hook has failed because the identity provider could not be asked.
+fn is_provider_down(error: &Error) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<Error>());
+    cause.is_some_and(|it| matches!(it.kind(), ErrorKind::Unavailable | ErrorKind::Protocol))
 }
 
 /// A header's value that no log shows.

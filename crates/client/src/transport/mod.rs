@@ -7,7 +7,7 @@ pub(crate) mod endpoint;
 #[cfg(feature = "http")]
 mod http;
 pub(crate) mod inbox;
-mod process;
+pub(crate) mod process;
 mod stream;
 #[cfg_attr(not(feature = "http"), expect(dead_code))]
 mod throttle;

@@ -36,7 +36,7 @@ const MINIMAL_ENV: &str = "HOME LOGNAME PATH SHELL TERM USER";
 const MINIMAL_ENV: &str = "APPDATA HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT \
     PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE";
 
-fn minimal_env() -> impl Iterator<Item = (&'static str, OsString)> {
+pub(crate) fn minimal_env() -> impl Iterator<Item = (&'static str, OsString)> {
     let set = MINIMAL_ENV.split(' ').filter_map(|name| Some((name, std::env::var_os(name)?)));
     // Such a value is a function that a shell has exported.
     set.filter(|(_, value)| !value.as_encoded_bytes().starts_with(b"()"))

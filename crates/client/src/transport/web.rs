@@ -3,7 +3,15 @@
 //! The origin that the user gave is trusted, and it alone gets their credentials. Any other must be
 //! on a public address, so that nobody can make us read from the user's own network.
 
-use std::{collections::HashMap, net::SocketAddr, sync::Mutex, time::Duration};
+use std::{
+    collections::HashMap,
+    net::SocketAddr,
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
 use reqwest::{
     Client, Method, Response, Url,
@@ -23,6 +31,8 @@ use crate::{
 };
 
 const MAX_REDIRECTS: usize = 5;
+/// A download goes on while this many bytes come within each timeout.
+const LEAST_PER_TIMEOUT: usize = 4 << 20;
 /// An index may name any number of origins, and each client keeps connections open.
 const MAX_CLIENTS: usize = 16;
 
@@ -52,26 +62,30 @@ impl Web {
         self.own.url()
     }
 
-    /// Follows redirects, and reads at most `limit` bytes. It is all one wait of the timeout.
+    /// Follows redirects, and reads at most `limit` bytes. A download may take longer than the
+    /// timeout, for as long as it keeps up a pace.
     pub(crate) async fn get(
         &self,
         url: Url,
         headers: HeaderMap,
         limit: usize,
     ) -> Result<Document, Error> {
-        let late = |_| {
-            let seconds = self.timeout.as_secs_f64();
-            ErrorKind::Unavailable.because(format!("there was no whole reply in {seconds} s"))
-        };
-        tokio::time::timeout(self.timeout, self.follow(url, headers, limit)).await.map_err(late)?
+        let received = AtomicUsize::new(0);
+        let mut download = std::pin::pin!(async {
+            read_counting(self.follow(url, headers).await?, limit, &received).await
+        });
+        loop {
+            if let Ok(outcome) = tokio::time::timeout(self.timeout, &mut download).await {
+                return outcome;
+            }
+            if received.swap(0, Ordering::Relaxed) < LEAST_PER_TIMEOUT {
+                let why = format!("there was no whole reply in {} s", self.timeout.as_secs_f64());
+                return Err(ErrorKind::Unavailable.because(why));
+            }
+        }
     }
 
-    async fn follow(
-        &self,
-        mut url: Url,
-        headers: HeaderMap,
-        limit: usize,
-    ) -> Result<Document, Error> {
+    async fn follow(&self, mut url: Url, headers: HeaderMap) -> Result<Response, Error> {
         for _ in 0..=MAX_REDIRECTS {
             let response = if url.origin() == self.url().origin() {
                 // An absolute URL of the same origin lacks the user and password of ours.
@@ -90,7 +104,7 @@ impl Web {
                         .join(next)
                         .map_err(|it| ErrorKind::Protocol.caused_by(it))?;
                 }
-                None => return read(response, limit).await,
+                None => return Ok(response),
             }
         }
         Err(ErrorKind::Protocol.because(format!("it redirects more than {MAX_REDIRECTS} times")))
@@ -128,7 +142,16 @@ impl Web {
     }
 }
 
-pub(crate) async fn read(mut response: Response, limit: usize) -> Result<Document, Error> {
+#[cfg(feature = "oauth")]
+pub(crate) async fn read(response: Response, limit: usize) -> Result<Document, Error> {
+    read_counting(response, limit, &AtomicUsize::new(0)).await
+}
+
+async fn read_counting(
+    mut response: Response,
+    limit: usize,
+    received: &AtomicUsize,
+) -> Result<Document, Error> {
     let mut body = Vec::new();
     if response.status().is_success() || response.status() == reqwest::StatusCode::BAD_REQUEST {
         if response.content_length().is_some_and(|length| length > limit as u64) {
@@ -138,6 +161,7 @@ pub(crate) async fn read(mut response: Response, limit: usize) -> Result<Documen
             if body.len() + chunk.len() > limit {
                 return Err(too_large(limit));
             }
+            received.fetch_add(chunk.len(), Ordering::Relaxed);
             body.extend(chunk);
         }
     }

@@ -68,7 +68,8 @@ async fn a_pull_writes_records_and_updates() {
     assert!(!folder.0.path().join("tea/notes.md").exists());
 
     server.serve([]);
-    expect(folder.all(), &[&server], &["Gone."]).await;
+    expect(folder.all(), &[&server], &["--allow-empty"]).await;
+    expect(folder.all().allow_empty(true), &[&server], &["Gone."]).await;
     assert_eq!(folder.names(), ["skillwire.lock", "tea"]);
 }
 
@@ -134,7 +135,7 @@ async fn locked_fails_on_any_drift_and_leaves_the_lock_file_be() {
         (vec![skill("tea").body("Pour.")], &["drifted"][..]),
         (vec![skill("tea").file("new", "")], &["drifted"]),
         (vec![skill("jam"), skill("tea")], &["not in the lock file", "Unchanged."]),
-        (vec![], &["no longer lists it"]),
+        (vec![skill("jam")], &["no longer lists it", "not in the lock file"]),
     ] {
         expect(locked().force(true), &[&Server::new(Extension, skills)], expected).await;
     }

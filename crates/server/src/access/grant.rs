@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use globset::{GlobBuilder, GlobSet};
-use skillwire_catalog::{Skill, Snapshot};
+use skillwire_catalog::{Skill, Snapshot, composed};
 use skillwire_protocol::SKILL_FILE;
 
 use crate::error::AccessError;
@@ -16,7 +16,10 @@ pub(super) struct Globs {
 
 impl Globs {
     pub(super) fn new(name: &str, allow: &[String], deny: &[String]) -> Result<Self, AccessError> {
-        Ok(Self { allow: compile(name, allow)?, deny: compile(name, deny)? })
+        // A denial holds in either Unicode form of a name.
+        let composed = deny.iter().filter(|glob| !glob.is_ascii()).map(|it| composed(it).into());
+        let deny: Vec<_> = deny.iter().cloned().chain(composed).collect();
+        Ok(Self { allow: compile(name, allow)?, deny: compile(name, &deny)? })
     }
 
     /// The same denials, with nothing allowed.
@@ -63,7 +66,8 @@ impl Grant {
     }
 
     fn denies_place(&self, place: &str) -> bool {
-        self.0.iter().any(|globs| globs.deny.is_match(place))
+        let denies = |place: &str| self.0.iter().any(|globs| globs.deny.is_match(place));
+        denies(place) || !place.is_ascii() && denies(&composed(place))
     }
 
     /// A skill lists the files of those nested in it, so allowing it allows them.
@@ -80,6 +84,17 @@ impl Grant {
         let spellings = [[skill.folder(), SKILL_FILE], [above, skill.name()], [above, &file_name]];
         spellings.iter().any(|parts| places(&parts.join("/")).any(|it| self.denies_place(it)))
     }
+}
+
+/// Whether a `deny` of this glob would hide any skill or any file.
+pub(super) fn denies_anything(glob: &str, skills: &Snapshot) -> bool {
+    let Ok(globs) = Globs::new("", &[], &[glob.into()]) else { return false };
+    let grant = Grant([globs.into()].into());
+    let denies_file = |skill: &Skill| {
+        let mut paths = skill.files().iter().map(|file| [skill.folder(), file.path()].join("/"));
+        paths.any(|path| places(&path).any(|place| grant.denies_place(place)))
+    };
+    skills.skills().any(|skill| grant.denies(skill) || denies_file(skill))
 }
 
 /// The folders above `path`, and then `path` itself.

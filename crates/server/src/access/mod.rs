@@ -2,12 +2,14 @@
 
 mod file;
 mod grant;
+mod groups;
 pub(crate) mod issuer;
 #[cfg(feature = "oidc")]
 pub(crate) mod oidc;
 mod person;
 pub(crate) mod review;
 mod rules;
+mod unmatched;
 
 use std::{
     collections::HashMap,
@@ -17,11 +19,15 @@ use std::{
 };
 
 use axum::http::request::Parts;
-use skillwire_catalog::Snapshot;
+use skillwire_catalog::{Catalog, Snapshot};
 use skillwire_protocol::Digest;
 use tokio::sync::broadcast;
 
-use self::{issuer::Issuer, person::Person, rules::Rules};
+use self::{
+    issuer::Issuer,
+    person::Person,
+    rules::{Matched, Rules},
+};
 use crate::{
     authenticator::{Authenticator, Denied, bearer_token},
     caller::Caller,
@@ -43,7 +49,7 @@ struct InForce {
     #[cfg(feature = "oidc")]
     verifier: Option<oidc::Verifier>,
     /// What each set of entries lets see of the latest snapshot. Keeping it keeps its fingerprint.
-    views: Mutex<HashMap<Vec<usize>, Snapshot>>,
+    views: Mutex<HashMap<Matched, Snapshot>>,
 }
 
 /// What a caller came in with. Their entries are looked up by it each time, so that a stream that
@@ -64,19 +70,19 @@ impl InForce {
         (self.rules, self.views) = (rules, Mutex::default());
     }
 
-    /// The positions of the entries that hold for the caller now.
-    fn entries_of(&self, caller: &Caller) -> Vec<usize> {
+    /// The entries that hold for the caller now.
+    fn entries_of(&self, caller: &Caller) -> Matched {
         match caller.data() {
             Some(Identity::Machine(token)) => {
-                Vec::from_iter(self.rules.callers.get(token).copied())
+                Vec::from_iter(self.rules.callers.get(token).copied()).into()
             }
             Some(Identity::Person(person))
                 if person.expires > SystemTime::now()
                     && self.rules.issuer.as_ref() == Some(&person.issuer) =>
             {
-                self.rules.of_groups(person.groups.iter().map(String::as_str))
+                self.rules.of_groups(&person.groups)
             }
-            _ => Vec::new(),
+            _ => Matched::default(),
         }
     }
 }
@@ -101,6 +107,13 @@ impl AccessFile {
         Ok(access)
     }
 
+    /// Warns of each `deny` that matches nothing in `catalog`, for as long as the server lives.
+    pub(crate) fn warn_of_unmatched_denials(&self, catalog: Catalog) {
+        let in_force = Arc::downgrade(&self.0);
+        let denials = move || Some(unmatched::denials(&Self(in_force.upgrade()?).in_force().rules));
+        std::thread::spawn(move || unmatched::follow(&catalog, denials));
+    }
+
     fn in_force(&self) -> RwLockReadGuard<'_, InForce> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -112,7 +125,7 @@ impl AccessFile {
     #[cfg(feature = "page")]
     pub(crate) fn is_admin(&self, caller: &Caller) -> bool {
         let in_force = self.in_force();
-        in_force.entries_of(caller).iter().any(|at| in_force.rules.entries[*at].is_admin)
+        in_force.entries_of(caller).entries.iter().any(|at| in_force.rules.entries[*at].is_admin)
     }
 
     /// Whether the caller may know of a place under a root, at which there may be no skill. `None`
@@ -121,11 +134,11 @@ impl AccessFile {
     pub(crate) fn covers(&self, caller: &Caller, place: Option<&str>) -> bool {
         let in_force = self.in_force();
         let (rules, positions) = (&in_force.rules, in_force.entries_of(caller));
-        let mut entries = positions.iter().map(|at| &rules.entries[*at]);
+        let mut entries = positions.entries.iter().map(|at| &rules.entries[*at]);
         match place {
             Some(place) => rules.grant(&positions).covers(place),
             None => {
-                entries.clone().all(|entry| entry.deny.is_empty())
+                rules.denying(&positions).all(|entry| entry.deny.is_empty())
                     && entries.any(|entry| entry.allow.iter().any(|glob| glob == "**"))
             }
         }
@@ -144,7 +157,7 @@ impl AccessFile {
     ) -> Snapshot {
         let in_force = self.in_force();
         let entries = in_force.entries_of(caller);
-        let restrict = |entries: &Vec<usize>| in_force.rules.grant(entries).restrict(&snapshot);
+        let restrict = |entries: &Matched| in_force.rules.grant(entries).restrict(&snapshot);
         if kind == SnapshotKind::ThisRequest {
             return restrict(&entries);
         }

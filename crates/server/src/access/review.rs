@@ -6,7 +6,8 @@ use skillwire_catalog::{Skill, Snapshot};
 
 use super::{
     file,
-    grant::{Globs, Grant},
+    grant::{Globs, Grant, denies_anything},
+    groups::Groups,
     rules::Entry,
 };
 use crate::error::BuildError;
@@ -43,17 +44,16 @@ impl AccessReview {
     /// [`BuildError::AccessFile`] if a server would refuse the file.
     pub fn new(path: impl AsRef<Path>, skills: &Snapshot) -> Result<Self, BuildError> {
         let rules = file::parse(path.as_ref(), &file::read(path.as_ref()))?;
-        let (mut seen, all_files) = (HashSet::new(), count_files(skills));
+        let mut seen = HashSet::new();
         let mut review = |(at, entry): (usize, &Entry)| {
             let positions = match entry.is_group {
-                true => rules.of_groups([&*entry.name].into_iter()),
-                false => vec![at],
+                true => rules.of_groups(&Groups::new(vec![entry.name.to_string()])),
+                false => vec![at].into(),
             };
             let visible = rules.grant(&positions).restrict(skills);
             seen.extend(visible.skills().map(|skill| skill.folder().to_owned()));
-            let allows = entry.allow.iter().filter(|glob| files_under(glob, None, skills) == 0);
-            let denies =
-                entry.deny.iter().filter(|glob| files_under("**", Some(glob), skills) == all_files);
+            let allows = entry.allow.iter().filter(|glob| !allows_anything(glob, skills));
+            let denies = entry.deny.iter().filter(|glob| !denies_anything(glob, skills));
             ReviewedEntry {
                 name: entry.name.clone(),
                 is_group: entry.is_group,
@@ -67,12 +67,7 @@ impl AccessReview {
     }
 }
 
-fn count_files(skills: &Snapshot) -> usize {
-    skills.skills().map(|skill| skill.files().len()).sum()
-}
-
-/// How many files would be seen under just these globs.
-fn files_under(allow: &str, deny: Option<&String>, skills: &Snapshot) -> usize {
-    let globs = Globs::new("", &[allow.into()], deny.cloned().as_slice());
-    globs.map_or(0, |globs| count_files(&Grant([globs.into()].into()).restrict(skills)))
+fn allows_anything(glob: &str, skills: &Snapshot) -> bool {
+    let globs = Globs::new("", &[glob.into()], &[]);
+    globs.is_ok_and(|globs| Grant([globs.into()].into()).restrict(skills).skills().next().is_some())
 }

@@ -10,6 +10,7 @@ use skillwire_protocol::Digest;
 
 use super::{
     grant::{Globs, Grant},
+    groups::{Groups, loose_form},
     issuer::Issuer,
 };
 use crate::error::AccessError;
@@ -25,7 +26,23 @@ pub(super) struct Rules {
     pub(super) callers: HashMap<Digest, usize>,
     /// The positions of the groups of each name.
     groups: HashMap<Arc<str>, Vec<usize>>,
+    /// The loose name and the position of each group that denies anything.
+    denying_groups: Vec<(String, usize)>,
     pub(super) issuer: Option<Issuer>,
+}
+
+/// The entries that hold for someone, by position.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Matched {
+    pub(super) entries: Vec<usize>,
+    /// The groups of which only the `deny` holds, since their names are matched only loosely.
+    denials: Vec<usize>,
+}
+
+impl From<Vec<usize>> for Matched {
+    fn from(entries: Vec<usize>) -> Self {
+        Self { entries, denials: Vec::new() }
+    }
 }
 
 /// A caller or a group.
@@ -116,6 +133,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Rules, AccessError> {
             ));
         }
         rules.groups.entry(written.name.as_str().into()).or_default().push(rules.entries.len());
+        if !written.deny.is_empty() {
+            rules.denying_groups.push((loose_form(&written.name), rules.entries.len()));
+        }
         rules.entries.push(Entry::new(written, true)?);
     }
     Ok(rules)
@@ -132,17 +152,28 @@ impl Entry {
 }
 
 impl Rules {
-    /// The positions of the entries that hold for a member of these groups, in order.
-    pub(super) fn of_groups<'a>(&self, groups: impl Iterator<Item = &'a str>) -> Vec<usize> {
-        let entries = groups.chain([EVERYONE]).filter_map(|name| self.groups.get(name));
-        let mut positions: Vec<_> = entries.flatten().copied().collect();
-        positions.sort_unstable();
-        positions.dedup();
-        positions
+    /// The entries that hold for a member of these groups, in order.
+    pub(super) fn of_groups(&self, groups: &Groups) -> Matched {
+        let names = groups.exact.iter().map(String::as_str).chain([EVERYONE]);
+        let mut entries: Vec<_> =
+            names.filter_map(|it| self.groups.get(it)).flatten().copied().collect();
+        entries.sort_unstable();
+        entries.dedup();
+        let denying = self.denying_groups.iter();
+        let denying =
+            denying.filter(|(name, at)| !entries.contains(at) && groups.may_include(name));
+        Matched { denials: denying.map(|(_, at)| *at).collect(), entries }
     }
 
-    pub(super) fn grant(&self, positions: &[usize]) -> Grant {
-        Grant(positions.iter().map(|at| self.entries[*at].globs.clone()).collect())
+    pub(super) fn grant(&self, Matched { entries, denials }: &Matched) -> Grant {
+        let denials = denials.iter().map(|at| self.entries[*at].globs.revoked().into());
+        Grant(entries.iter().map(|at| self.entries[*at].globs.clone()).chain(denials).collect())
+    }
+
+    /// The entries whose `deny` holds.
+    #[cfg(feature = "page")]
+    pub(super) fn denying<'a>(&'a self, matched: &'a Matched) -> impl Iterator<Item = &'a Entry> {
+        matched.entries.iter().chain(&matched.denials).map(|at| &self.entries[*at])
     }
 
     /// These rules, as far as they are still in a file that does not parse.

@@ -46,6 +46,7 @@ fn index_of(skills: &Snapshot) -> Index<ArtifactEntry> {
             url: skill.uri().to_string(),
             digest: skill.file(SKILL_FILE)?.digest(),
             folder: None,
+            provenance: None,
         })
     };
     let skills = skills.flat_names().iter().filter_map(entry).collect();

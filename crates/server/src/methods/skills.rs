@@ -37,10 +37,7 @@ pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult 
             match dialect {
                 Some(Dialect::Proposal) => page.push(&proposal()),
                 Some(_) => page.push(&skill.extension_entry()),
-                None => page.push(&merged::Entry {
-                    proposal: proposal(),
-                    extension: skill.extension_entry(),
-                }),
+                None => page.push(&merged::Entry::new(proposal(), skill.extension_entry())),
             }
         }
     });

@@ -5,6 +5,7 @@ mod access;
 mod bounds;
 mod cache;
 mod changes;
+mod embed;
 mod envelope;
 mod folders;
 mod hosts;

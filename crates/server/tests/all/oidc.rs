@@ -143,6 +143,18 @@ async fn a_person_sees_what_any_group_allows_less_what_any_denies() {
 }
 
 #[tokio::test]
+async fn a_group_that_is_written_as_a_path_denies_and_allows_nothing() {
+    let company = Company::new("").await;
+    let sees =
+        async |groups: Value| company.folders(&company.token(1, json!({"groups": groups}))).await;
+    for interns in ["/interns", "/staff/Interns", "/interns/summer"] {
+        assert_eq!(sees(json!(["support", interns])).await.len(), 3, "{interns}");
+    }
+    assert_eq!(sees(json!(["support", "/former-interns"])).await.len(), 4);
+    assert_eq!(sees(json!(["/guests/support", "/support/guests"])).await, ["api-errors"]);
+}
+
+#[tokio::test]
 async fn the_groups_may_lie_at_a_path_whose_keys_hold_dots() {
     let company = Company::new("groups-claim = 'https://example.com/app.roles'").await;
     let token = company.token(1, json!({"https://example.com/app": {"roles": ["support"]}}));

@@ -9,7 +9,7 @@ use jsonwebtoken::{AlgorithmFamily, Validation, errors::ErrorKind};
 use serde_json::Value;
 
 use super::discovery::Key;
-use crate::access::{issuer::Issuer, person::Person};
+use crate::access::{groups::Groups, issuer::Issuer, person::Person};
 
 /// A token with a few hundred groups fits.
 const MAX_BYTES: usize = 32 << 10;
@@ -70,6 +70,7 @@ fn person(claims: &Value, issuer: &Arc<Issuer>) -> Result<Person, &'static str> 
     Ok(Person {
         name: name.unwrap_or("unnamed").into(),
         groups: strings(claim(claims, &issuer.groups_claim))
+            .map(Groups::new)
             .ok_or("the token's groups are not text")?,
         audiences: strings(claims.get("aud")).unwrap_or_default(),
         expires: lifetime

@@ -247,10 +247,13 @@ impl Http {
             guard.own_origin = guard::normalise(split_origin(&base).0);
         }
         let cors = guard.prepare()?;
+        // A public URL means that a proxy brings others here, and it need leave no sign of that.
+        #[cfg(feature = "page")]
+        let is_private = listens_on_loopback && public_url.configured(None).is_none();
         let endpoint = Endpoint {
             public_url,
             #[cfg(feature = "page")]
-            page: routes::PageSettings { is_sse, has_well_known, listens_on_loopback },
+            page: routes::PageSettings { is_sse, has_well_known, is_private },
             guard,
             timeout,
             bodies: BodyReader::new(server.limits(), timeout),

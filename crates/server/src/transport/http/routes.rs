@@ -40,7 +40,8 @@ pub(super) struct Scope(pub(super) Arc<str>);
 pub(super) struct PageSettings {
     pub(super) is_sse: bool,
     pub(super) has_well_known: bool,
-    pub(super) listens_on_loopback: bool,
+    /// Whether it listens on loopback, and has no public URL.
+    pub(super) is_private: bool,
 }
 
 pub(super) struct Routes {

@@ -1,6 +1,10 @@
 //! For operators: how the sources are doing, what was skipped or repaired, and what is used.
 
-use std::{cmp::Reverse, collections::HashSet, path::Path};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 use askama::Template;
 use axum::http::StatusCode;
@@ -21,18 +25,25 @@ const MOST_LOADED: usize = 20;
 #[template(path = "status.html")]
 struct Status<'a> {
     frame: &'a Frame,
-    /// Each with the number of its skills.
-    sources: Vec<(&'a SourceStatus, usize)>,
+    sources: Vec<Row<'a>>,
     findings: [(&'static str, Vec<&'a Diagnostic>); 3],
     most_loaded: Vec<(&'a Skill, u64)>,
     never_loaded: Vec<&'a Skill>,
-    misses: Vec<(String, u64)>,
+    /// `None` if the admin may not see all skills. Anyone's search is here.
+    misses: Option<Vec<(String, u64)>>,
+}
+
+struct Row<'a> {
+    source: &'a SourceStatus,
+    skills: usize,
+    /// Whether the admin may see all of it. If not, its error could name a hidden skill.
+    is_whole: bool,
 }
 
 pub(super) async fn page(visit: &Visit<'_>, view: &View) -> HttpResult {
     if !visit.frame.is_admin {
         let why = "It is for callers and groups with admin = true in the access file. With no access \
-            file, it is shown only on the server’s own machine, when it listens on loopback.";
+            file, it is shown only on the server’s own machine, when it listens on loopback and has no public URL.";
         return reply::message(&visit.frame, StatusCode::FORBIDDEN, "Status is for operators", why);
     }
     let (visible, frame) = (view.skills().await, visit.frame.clone());
@@ -60,7 +71,18 @@ fn render(frame: &Frame, server: &Server, view: &View, visible: &Snapshot) -> By
         counts.get_mut(skill.source_number()).into_iter().for_each(|count| *count += 1);
     }
     let mut findings = ["Skipped", "Repaired", "Other warnings"].map(|title| (title, Vec::new()));
-    for found in diagnostics(server, view, &sources, &whole, visible) {
+    let reach = Reach::new(server, view, &whole, visible);
+    let shown: Vec<_> = whole.diagnostics().iter().filter(|found| reach.shows(found)).collect();
+    let row = |(number, (source, skills)): (usize, (&'_ SourceStatus, usize))| {
+        let is_whole = reach.covers_all_under(source.prefix.as_deref())
+            && !reach.hidden.values().any(|hidden| *hidden == number);
+        let is_known = skills > 0 || shown.iter().any(|it| it.source_number() == Some(number));
+        (is_whole || is_known).then_some((number, skills, is_whole))
+    };
+    let rows = sources.iter().zip(counts).enumerate().filter_map(row);
+    let rows = rows.map(|(at, skills, is_whole)| Row { source: &sources[at], skills, is_whole });
+    let rows = rows.collect();
+    for found in shown {
         match found.severity() {
             Severity::Error => findings[0].1.push(found),
             _ if found.is_repair() => findings[1].1.push(found),
@@ -71,46 +93,49 @@ fn render(frame: &Frame, server: &Server, view: &View, visible: &Snapshot) -> By
     findings[1].1.sort_by_key(|found| Reverse(found.severity()));
     reply::render(&Status {
         frame,
-        sources: sources.iter().zip(counts).collect(),
+        sources: rows,
         findings,
         most_loaded,
         never_loaded: distinct.by_folder().iter().filter(is_unused).collect(),
-        misses: view.misses().most_frequent_first(),
+        misses: reach.is_all.then(|| view.misses().most_frequent_first()),
     })
 }
 
-/// The diagnostics that tell of no skill that is hidden from this admin.
-///
-/// A skipped skill is in no view, so the globs are asked about the place where it would be.
-fn diagnostics<'a>(
-    server: &Server,
-    view: &View,
-    sources: &[SourceStatus],
-    whole: &'a Snapshot,
-    visible: &Snapshot,
-) -> Vec<&'a Diagnostic> {
-    let shown: HashSet<&Path> = visible.skills().map(Skill::location).collect();
-    let hidden: HashSet<&Path> =
-        whole.skills().map(Skill::location).filter(|it| !shown.contains(it)).collect();
-    let covers = |place: Option<&str>| {
-        let scope = view.caller().scope.as_deref();
-        scope.is_none_or(|scope| place.is_some_and(|place| Path::new(place).starts_with(scope)))
-            && server.0.access.as_ref().is_none_or(|access| access.covers(view.caller(), place))
-    };
-    let sees_all = hidden.is_empty() && covers(None);
-    let is_shown = |found: &&Diagnostic| {
-        let places: Vec<_> =
-            sources.iter().filter_map(|source| place_in(source, found.path())).collect();
-        !found.tells_of_another_skill()
-            && !found.path().ancestors().any(|above| hidden.contains(above))
-            && !places.is_empty()
-            && places.iter().all(|place| covers(Some(place)))
-    };
-    whole.diagnostics().iter().filter(|found| sees_all || is_shown(found)).collect()
+/// What one admin may know of. A skipped skill is in no view, so the globs are asked about the place
+/// where it would be.
+struct Reach<'a> {
+    server: &'a Server,
+    view: &'a View,
+    /// The location of each skill that they do not see, with the number of its source.
+    hidden: HashMap<&'a Path, usize>,
+    is_all: bool,
 }
 
-/// `path` as the globs of an access file would write it, if it lies in `source`.
-fn place_in(source: &SourceStatus, path: &Path) -> Option<String> {
-    let segments = path.strip_prefix(&source.name).ok()?.iter().map(|it| it.to_string_lossy());
-    Some(source.prefix.iter().map(Into::into).chain(segments).collect::<Vec<_>>().join("/"))
+impl<'a> Reach<'a> {
+    fn new(server: &'a Server, view: &'a View, whole: &'a Snapshot, visible: &Snapshot) -> Self {
+        let shown: HashSet<&Path> = visible.skills().map(Skill::location).collect();
+        let hidden = whole.skills().filter(|it| !shown.contains(it.location()));
+        let hidden = hidden.map(|it| (it.location(), it.source_number())).collect();
+        let reach = Self { server, view, hidden, is_all: false };
+        Self { is_all: reach.hidden.is_empty() && reach.covers(None), ..reach }
+    }
+
+    /// `None` is a place that is not known, and so could be any.
+    fn covers(&self, place: Option<&str>) -> bool {
+        let (caller, access) = (self.view.caller(), self.server.0.access.as_ref());
+        let is_in = |scope| place.is_some_and(|place| Path::new(place).starts_with(scope));
+        caller.scope.as_deref().is_none_or(is_in)
+            && access.is_none_or(|it| it.covers(caller, place))
+    }
+
+    fn covers_all_under(&self, prefix: Option<&str>) -> bool {
+        self.is_all || self.covers(prefix)
+    }
+
+    fn shows(&self, found: &Diagnostic) -> bool {
+        self.is_all
+            || !found.tells_of_another_skill()
+                && !found.path().ancestors().any(|above| self.hidden.contains_key(above))
+                && found.place().is_some_and(|place| self.covers(Some(place)))
+    }
 }

@@ -136,7 +136,7 @@ impl<'a> Visit<'a> {
             Some(access) => access.is_admin(&caller),
             None => {
                 !self.needs_token()
-                    && self.endpoint.page.listens_on_loopback
+                    && self.endpoint.page.is_private
                     && guard::is_direct(&self.request.headers)
             }
         };

@@ -1,0 +1,78 @@
+//! `.skillwire-export.json`: what exports have written into a folder, and so may replace or delete.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    io::{self, ErrorKind},
+    path::Path,
+};
+
+use serde::{Deserialize, Serialize};
+use skillwire_protocol::{
+    Digest, SkillUri,
+    well_known::{FOLDER_0_1, FOLDER_0_2, INDEX_FILE},
+};
+
+pub(super) const RECORD_FILE: &str = ".skillwire-export.json";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Record {
+    version: u32,
+    #[serde(default)]
+    pub(super) files: BTreeSet<String>,
+    /// A file that has none is being written, or was written before digests were recorded.
+    #[serde(default)]
+    pub(super) digests: BTreeMap<String, Digest>,
+    /// By exported name. Older records lack them.
+    #[serde(default)]
+    pub(super) skills: BTreeMap<String, Origin>,
+}
+
+/// Where an exported skill came from.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Origin {
+    /// A checksum, since the record is published with the site.
+    pub(super) source: String,
+    pub(super) folder: String,
+}
+
+impl Record {
+    pub(super) fn read(out: &Path) -> io::Result<Self> {
+        let mut record: Self = match fs::read(out.join(RECORD_FILE)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            bytes => serde_json::from_slice(&bytes?)?,
+        };
+        if record.version != VERSION {
+            let found = record.version;
+            return Err(io::Error::other(format!(
+                "this Skillwire reads version {VERSION}, not {found}"
+            )));
+        }
+        // The record may be a stranger's, and must not lead to other files.
+        record
+            .files
+            .retain(|path| SkillUri::from_path(path).is_ok() && under_folder(path).is_some());
+        Ok(record)
+    }
+
+    pub(super) fn to_json(&self) -> io::Result<Vec<u8>> {
+        Ok(serde_json::to_vec_pretty(&Self { version: VERSION, ..self.clone() })?)
+    }
+
+    /// Whether `bytes` are what an export wrote at `path`. Git may have converted the line ends.
+    pub(super) fn has(&self, path: &str, bytes: &[u8]) -> bool {
+        let with_lf = || String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+        let is_unedited = |it: &Digest| *it == Digest::of(bytes) || *it == Digest::of(with_lf());
+        self.files.contains(path) && self.digests.get(path).is_none_or(is_unedited)
+    }
+}
+
+fn under_folder(path: &str) -> Option<&str> {
+    [FOLDER_0_1, FOLDER_0_2].iter().find_map(|folder| path.strip_prefix(folder)?.strip_prefix('/'))
+}
+
+/// The name of the skill that a file of a site belongs to. An index has none.
+pub(super) fn skill_of(path: &str) -> Option<&str> {
+    under_folder(path).filter(|rest| *rest != INDEX_FILE)?.split(['/', '.']).next()
+}
