@@ -4,10 +4,9 @@
 //! callers who see the same skills share it. A key can only be made from a skill or a snapshot that
 //! the caller's view has given, so the cache needs no access rules of its own.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use bytes::Bytes;
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use quick_cache::{OptionsBuilder, Weighter, sync};
 use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::Digest;
 
@@ -48,43 +47,39 @@ impl Key {
 
 pub(crate) struct Cache {
     capacity: usize,
-    entries: Mutex<Entries>,
+    /// `None` marks a large result that has been made once.
+    results: sync::Cache<Key, Option<Bytes>, BySize, RandomState>,
 }
 
-#[derive(Default)]
-struct Entries {
-    /// `None` marks a large result that has been made once.
-    results: HashMap<Key, Option<Bytes>>,
-    bytes: usize,
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Key, Option<Bytes>> for BySize {
+    fn weight(&self, key: &Key, result: &Option<Bytes>) -> u64 {
+        (OVERHEAD + key.variant.len() + result.as_ref().map_or(0, Bytes::len)) as u64
+    }
 }
 
 impl Cache {
     pub(crate) fn new(capacity: usize) -> Self {
-        Self { capacity, entries: Mutex::default() }
-    }
-
-    fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        // In one shard, so that a large result has all of the room to fit in.
+        let mut options = OptionsBuilder::new();
+        options.shards(1).weight_capacity(capacity as u64).estimated_items_capacity(1000);
+        let options = options.build().expect("both capacities are set");
+        let results =
+            sync::Cache::with_options(options, BySize, Default::default(), Default::default());
+        Self { capacity, results }
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<Bytes> {
-        self.entries().results.get(key)?.clone()
+        self.results.get(key)?
     }
 
-    /// Empties the cache when it is full, since what is wanted often is soon back.
     pub(crate) fn put(&self, key: Key, result: &Bytes) {
-        if result.len() + key.variant.len() > self.capacity / 3 {
-            return;
+        if result.len() + key.variant.len() <= self.capacity / 3 {
+            let is_kept = result.len() < LARGE || self.results.contains_key(&key);
+            self.results.insert(key, is_kept.then(|| result.clone()));
         }
-        let mut entries = self.entries();
-        let is_kept = result.len() < LARGE || entries.results.contains_key(&key);
-        let result = is_kept.then(|| result.clone());
-        let size = OVERHEAD + key.variant.len() + result.as_ref().map_or(0, Bytes::len);
-        if entries.bytes + size > self.capacity {
-            *entries = Entries::default();
-        }
-        entries.bytes += size;
-        entries.results.insert(key, result);
     }
 
     /// For a result that is quick to make.
@@ -102,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_large_result_is_kept_the_second_time_and_until_the_cache_is_full() {
+    fn a_large_result_is_kept_the_second_time_and_the_cache_stays_in_its_bounds() {
         let key = |variant| Key::of_snapshot("page", &Snapshot::default(), variant);
         let (cache, result) = (Cache::new(3 * LARGE + 100), Bytes::from(vec![0; LARGE]));
         cache.put(key("a"), &result);
@@ -112,6 +107,7 @@ mod tests {
         for variant in ["b", "b", "c", "c"] {
             cache.put(key(variant), &result);
         }
-        assert!(cache.get(&key("a")).is_none() && cache.get(&key("c")).is_some());
+        let kept = ["a", "b", "c"].into_iter().filter(|it| cache.get(&key(it)).is_some());
+        assert_eq!(kept.count(), 2);
     }
 }

@@ -102,6 +102,12 @@ impl Scanner {
             || links.any(|link| link.has_moved())
     }
 
+    #[cfg(feature = "watch")]
+    pub(super) fn is_outside_root(&self, real: &Path) -> bool {
+        !self.by_target.is_empty()
+            && self.root.as_ref().is_none_or(|it| !real.starts_with(&it.real))
+    }
+
     /// What an edit in another root may have touched: whatever has a link into one.
     #[cfg(feature = "watch")]
     pub(super) fn links_into_other_roots(&self) -> Scope {

@@ -16,7 +16,10 @@ use std::{
 };
 
 use self::{network::is_on_network, notices::Notices, system::SystemWatcher};
-use super::scanner::{Scanner, Scope};
+use super::{
+    disk,
+    scanner::{Scanner, Scope},
+};
 use crate::{changes::Changes, waker::Waker};
 
 /// How often to poll, or to check where roots and links lead.
@@ -131,7 +134,11 @@ impl FolderWatcher {
         // Hashes, since the watcher has a copy of each path already.
         let (mut watched, hasher) = (HashSet::new(), RandomState::new());
         while let Some(system) = &mut self.system {
-            folders.retain(|folder| watched.insert(hasher.hash_one(folder.as_os_str())));
+            folders.retain(|folder| {
+                // No notice tells of it if a folder outside the root is replaced in the meantime.
+                let identity = scanner.is_outside_root(folder).then(|| disk::identity(folder));
+                watched.insert(hasher.hash_one((folder.as_os_str(), identity)))
+            });
             if folders.is_empty() {
                 return;
             }
