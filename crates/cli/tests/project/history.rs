@@ -53,7 +53,7 @@ fn no_history_loses_anything_or_gets_stuck() {
 impl Drop for History<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}", self.log);
+            eprintln!("{}{}", self.log, self.ann.read("skillwire.lock"));
         }
     }
 }

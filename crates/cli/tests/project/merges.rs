@@ -54,6 +54,8 @@ fn a_skill_that_both_sides_have_moved_is_whole_at_our_commit() {
         ann.ok("update");
     };
     merge(&world, &ann, || update("Theirs.", "Theirs."), || update("Ours.", "Old."));
+    // Without git's index, only the marks tell the two sides.
+    world.delete("ann/.git");
     world.delete("ann/.agents");
     ann.run("install", 0, "both sides of the merge moved it");
     assert!(ann.read(".agents/skills/tea/SKILL.md").contains("Ours."));

@@ -135,7 +135,7 @@ impl Manifest {
     }
 
     fn parse(text: &str, layout: &Layout) -> Result<Self, Error> {
-        if conflict::sides(text).is_some() {
+        if conflict::has_marks(text) {
             return Err(ErrorKind::Setup.because(
                 "it has git's conflict marks; edit it to ask for the skills of both sides, leave skillwire.lock as it is, and run `skillwire install`",
             ));

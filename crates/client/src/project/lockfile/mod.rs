@@ -3,6 +3,8 @@
 //! It is sorted, and each skill's block says all about that skill, so that git can merge two
 //! branches that have changed different skills.
 
+mod merge;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
@@ -32,7 +34,7 @@ pub(super) struct Lockfile {
     /// By folder.
     #[serde(default)]
     pub(super) skills: BTreeMap<String, LockedSkill>,
-    /// If the file has git's conflict marks: the entries of their side that differ from ours.
+    /// If the file has git's conflict marks: their side of each entry that both have changed.
     #[serde(skip)]
     pub(super) conflicts: Option<BTreeMap<String, LockedSkill>>,
 }
@@ -107,7 +109,7 @@ impl LockedSkill {
         self.record.skill.rsplit('/').next().unwrap_or_default()
     }
 
-    fn to_toml(&self) -> String {
+    pub(super) fn to_toml(&self) -> String {
         let Self { source, commit, request, record, .. } = self;
         let mut lines = vec![field("source", source)];
         lines.extend(commit.as_ref().map(|commit| field("commit", commit)));
@@ -149,75 +151,35 @@ impl Lockfile {
     /// An empty one if there is no such file.
     pub(super) fn read(path: &Path) -> Result<Self, Error> {
         let text = document::read(path)?.unwrap_or_default();
-        Self::parse(&text).map_err(|error| error.of(path.display()))
-    }
-
-    fn parse(text: &str) -> Result<Self, Error> {
-        let mut lock = match conflict::sides(text) {
-            Some([ours, theirs]) => Self::parse_side(&ours)?.merge(Self::parse_side(&theirs)?),
-            None => Self::parse_side(text)?,
+        let lock = match conflict::has_marks(&text) {
+            true => {
+                const WAY_OUT: &str =
+                    "git has mixed its entries, so restore it from before the merge";
+                let [base, ours, theirs] =
+                    conflict::versions(path, &text).map(|it| Self::parse(&it, WAY_OUT));
+                ours.and_then(|ours| Ok(ours.merge(theirs?, &base.unwrap_or_default())))
+            }
+            false => Self::parse(
+                &text,
+                "`git checkout HEAD -- skillwire.lock` restores it with its pins",
+            ),
         };
+        let mut lock = lock.map_err(|error| error.of(path.display()))?;
         for whole in lock.whole.values_mut() {
             whole.lacking.retain(|folder| !lock.skills.contains_key(folder));
         }
         Ok(lock)
     }
 
-    /// Takes the entries of both sides of a merge.
-    fn merge(mut self, theirs: Self) -> Self {
-        for (address, theirs) in theirs.whole {
-            let ours = self.whole.entry(address).or_insert_with(|| theirs.clone());
-            ours.exclude.retain(|word| theirs.exclude.contains(word));
-            ours.lacking.extend(theirs.lacking);
-        }
-        let mut conflicts = BTreeMap::new();
-        for (folder, theirs) in theirs.skills {
-            let ours = self.skills.entry(folder.clone()).or_insert_with(|| theirs.clone());
-            if ours.to_toml() != theirs.to_toml() {
-                conflicts.insert(folder, theirs);
-            }
-        }
-        Self { conflicts: Some(conflicts), ..self }
-    }
-
-    /// Decides each skill that both sides of a merge have changed, and gives a note for each. Ours
-    /// stands, unless the manifest has only their source. `is_wanted` tells that of an address.
-    pub(super) fn settle_conflicts(&mut self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
-        let mut notes = Vec::new();
-        for (folder, mut other) in self.conflicts.iter_mut().flat_map(std::mem::take) {
-            let kept = self.skills.get_mut(&folder).expect("a conflict has two sides");
-            if !is_wanted(&kept.source) && is_wanted(&other.source) {
-                std::mem::swap(kept, &mut other);
-            }
-            (kept.is_disputed, other.is_disputed) = (kept.commit.is_some(), true);
-            if without_ref(&kept.source) == without_ref(&other.source)
-                && kept.own_name() == other.own_name()
-            {
-                let [kept, other] =
-                    [&*kept, &other].map(|it| it.commit.as_deref().unwrap_or("its files"));
-                notes.extend((kept != other).then(|| format!(
-                    "{folder}: both sides of the merge moved it, so it stays at {kept:.7} and not at {other:.7}; `skillwire update {folder}` takes the newest"
-                )));
-            } else if other.commit.is_some() {
-                // Each side gave the folder to another skill.
-                let mut names = (2_u32..).map(|count| format!("{folder}-{count}"));
-                let free = names.find(|name| !self.skills.contains_key(name));
-                self.skills.extend(free.map(|name| (name, other)));
-            }
-        }
-        notes
-    }
-
-    fn parse_side(text: &str) -> Result<Self, Error> {
-        const WAY_OUT: &str = "`git checkout HEAD -- skillwire.lock` restores it with its pins";
+    fn parse(text: &str, way_out: &str) -> Result<Self, Error> {
         if text.trim_start().starts_with('{') {
             return Err(ErrorKind::Setup.because(
                 "it was written by `skillwire pull`, and is not a project's; move it and its \
                  skills into a folder of their own",
             ));
         }
-        let lock: Self = document::parse(text, WAY_OUT)?;
-        lock.check().map_err(|error| ErrorKind::Setup.because(format!("{error}; {WAY_OUT}")))?;
+        let lock: Self = document::parse(text, way_out)?;
+        lock.check().map_err(|error| ErrorKind::Setup.because(format!("{error}; {way_out}")))?;
         Ok(lock)
     }
 
