@@ -113,6 +113,16 @@ impl Catalog {
         lock(&self.0.statuses).clone()
     }
 
+    /// The places where it may lack a skill that has not been deleted: each skill that is skipped,
+    /// and the prefix of each source that it has yet to read. The empty place could be any.
+    pub fn gaps(&self) -> Vec<String> {
+        let mut places = self.current().map(|it| it.skipped_places().to_vec()).unwrap_or_default();
+        let statuses = lock(&self.0.statuses);
+        let unread = statuses.iter().filter(|it| !it.has_delivered && !it.is_refused);
+        places.extend(unread.map(|status| status.prefix.clone().unwrap_or_default()));
+        places
+    }
+
     /// How many snapshots have followed the first.
     pub fn reloads(&self) -> u64 {
         self.0.reloads.load(Ordering::Relaxed)

@@ -38,7 +38,6 @@ pub(crate) struct Runner {
     pub(crate) wakeups: Option<Wakeups>,
     pub(crate) status: SourceStatus,
     has_started: bool,
-    was_refused: bool,
     next_retry: Duration,
 }
 
@@ -77,9 +76,9 @@ impl Runner {
                 is_optional,
                 is_fetching: false,
                 has_delivered: false,
+                is_refused: false,
             },
             has_started: false,
-            was_refused: false,
             next_retry: FIRST_RETRY,
         })
     }
@@ -125,8 +124,10 @@ impl Runner {
                 // The scan may have failed before it came to the others.
                 announcement.removes_others = changes.is_refused;
                 // If there is nothing to serve at the start, `Catalog::ready` reports the failure.
-                let is_fatal = is_first && announcement.is_empty() && !self.status.is_optional;
-                let is_news = self.status.error.is_none() || changes.is_refused != self.was_refused;
+                let is_fatal = is_first && announcement.is_empty() && !self.status.is_optional
+                    || is_first && !self.settings.falls_back_to_cache;
+                let is_news =
+                    self.status.error.is_none() || changes.is_refused != self.status.is_refused;
                 if is_news && !is_fatal {
                     let (name, cause) = (&self.status.name, one_line(&cause.to_string()));
                     let served = self.status.revision.as_deref().unwrap_or("what it last had");
@@ -146,8 +147,9 @@ impl Runner {
                 }
             }
         }
-        self.was_refused = changes.is_refused;
-        self.status.has_delivered |= self.status.error.is_none() || !announcement.is_empty();
+        self.status.is_refused = changes.is_refused;
+        self.status.has_delivered |=
+            self.status.error.is_none() && !changes.is_fetching || !announcement.is_empty();
         Outcome { announcement, status: self.status.clone() }
     }
 }

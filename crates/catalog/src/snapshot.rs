@@ -20,6 +20,7 @@ use crate::{
     file::File,
     lookup::LookupError,
     offer::FlatNames,
+    outcome::Gap,
     reports::Reports,
     skill::Skill,
     tables::Tables,
@@ -45,6 +46,7 @@ struct Contents {
     /// The skills that an access rule has let through and moved. It is not asked about them again.
     approved: HashSet<usize>,
     diagnostics: OnceLock<Vec<Diagnostic>>,
+    skipped_places: OnceLock<Vec<String>>,
     reassignments: Reassignments<Self>,
     by_location: OnceLock<HashMap<Box<Path>, Skill>>,
     #[cfg(feature = "search")]
@@ -364,6 +366,14 @@ impl Snapshot {
     /// How many skills of the whole scan are served otherwise than they were written.
     pub fn repaired(&self) -> usize {
         self.scan.assignment.tables.repaired()
+    }
+
+    pub(crate) fn skipped_places(&self) -> &[String] {
+        self.scan.skipped_places.get_or_init(|| {
+            let skipped =
+                self.scan.diagnostics().iter().filter(|it| it.severity() == Severity::Error);
+            skipped.filter_map(Gap::of).map(|gap| gap.place().into()).collect()
+        })
     }
 
     /// How many skills of the whole scan are not served.

@@ -26,6 +26,7 @@ pub struct SourceStatus {
     pub is_fetching: bool,
     /// Whether any scan of it has succeeded, or has announced something before it failed.
     pub(crate) has_delivered: bool,
+    pub(crate) is_refused: bool,
 }
 
 impl SourceStatus {

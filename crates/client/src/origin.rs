@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, StreamExt};
-use skillwire_catalog::{self as catalog, Catalog};
+use skillwire_catalog::{self as catalog, Catalog, Gap};
 use skillwire_protocol::{Dialect, mcp::Era};
 use tokio::{
     sync::{Notify, watch},
@@ -50,6 +50,7 @@ struct State {
     entries: Arc<[Entry]>,
     /// Why entries of the last listing were dropped.
     dropped: Vec<Error>,
+    unreadable: Vec<Gap>,
     backend: Option<Backend>,
     error: Option<Error>,
     fresh_until: Option<Instant>,
@@ -101,6 +102,11 @@ impl Origin {
     /// Why entries of a server's last listing were dropped.
     pub(crate) fn dropped(&self) -> Vec<Error> {
         self.state.borrow().dropped.clone()
+    }
+
+    /// The places that a server could not read.
+    pub(crate) fn unreadable(&self) -> Vec<Gap> {
+        self.state.borrow().unreadable.clone()
     }
 
     /// Waits until no listing is under way, however long that takes.
@@ -273,7 +279,7 @@ impl Origin {
         }
     }
 
-    fn publish(&self, Listing { entries, dropped, ttl }: Listing, backend: Backend) {
+    fn publish(&self, Listing { entries, dropped, unreadable, ttl }: Listing, backend: Backend) {
         for error in &dropped {
             self.context.emit(Event::Dropped { origin: &self.label, error });
         }
@@ -288,6 +294,7 @@ impl Origin {
         self.state.send_replace(State {
             entries: entries.into(),
             dropped,
+            unreadable,
             backend: Some(backend),
             fresh_until,
             ..State::default()

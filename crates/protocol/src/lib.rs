@@ -43,7 +43,7 @@ mod uri;
 pub mod well_known;
 
 pub use digest::{Digest, DigestError};
-pub use provenance::Provenance;
+pub use provenance::{Provenance, UNREADABLE_KEY};
 pub use uri::{SkillUri, UriError};
 
 /// The method that lists skills, in both dialects.

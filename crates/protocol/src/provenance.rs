@@ -1,7 +1,12 @@
-//! The gateways that a skill has come through, by which they find circles.
+//! What Skillwire adds to a listing for those who copy it: where each skill came from, and what
+//! could not be read.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
+
+/// A key in the result of `skills/list`: the paths under which the server may have skills that it
+/// could not read. A skill that is missing there has not been deleted. The empty path covers all.
+pub const UNREADABLE_KEY: &str = "skillwire/unreadable";
 
 /// The `_meta` of an entry that a gateway lists. Any other key in it is ignored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

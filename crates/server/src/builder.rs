@@ -66,7 +66,7 @@ pub struct Builder {
     new_catalog: Option<catalog::Builder>,
     existing_catalog: Option<Catalog>,
     providers: Vec<PrefixedProvider>,
-    rules: Vec<Rule>,
+    rules: Vec<Box<dyn Rule>>,
     events: broadcast::Sender<Event>,
     load_hooks: Vec<LoadHook>,
     methods: Vec<Methods>,
@@ -236,7 +236,7 @@ impl Builder {
         rule: impl Fn(&Caller, &Skill) -> bool + Send + Sync + 'static,
     ) -> Self {
         let rule = Arc::new(rule);
-        self.rules.push(Box::new(move |snapshot, _, caller| {
+        self.rules.push(Box::new(move |snapshot: crate::catalog::Snapshot, caller: &Caller| {
             let (rule, caller) = (rule.clone(), caller.clone());
             snapshot.restrict(move |skill| rule(&caller, skill))
         }));
@@ -272,9 +272,8 @@ impl Builder {
     #[cfg(feature = "http")]
     pub fn access_file(mut self, path: impl AsRef<std::path::Path>) -> Result<Self, BuildError> {
         let file = AccessFile::open(path.as_ref(), self.events.clone())?;
-        let rule = file.clone();
         // It keeps its results, so it must come before the rules whose answers may change.
-        self.rules.insert(0, Box::new(move |all, kind, caller| rule.restrict(all, kind, caller)));
+        self.rules.insert(0, Box::new(file.clone()));
         self.access = Some(file.clone());
         Ok(self.authenticator(file))
     }

@@ -3,7 +3,7 @@
 //! Access rules are enforced in this file and nowhere else. The catalog and the providers are
 //! private to it, and each snapshot that leaves it has been through [`View::restrict`].
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use skillwire_catalog::{Catalog, Skill, Snapshot};
 use skillwire_protocol::jsonrpc::ErrorObject;
@@ -23,8 +23,22 @@ use crate::{
 /// A position among the providers' skills is `\nPREFIX` or `\nPREFIX\nCURSOR`. No path looks so.
 const SEPARATOR: char = '\n';
 
-/// Restricts a snapshot to what a caller may see.
-pub(crate) type Rule = Box<dyn Fn(Snapshot, SnapshotKind, &Caller) -> Snapshot + Send + Sync>;
+/// An access file, or a rule that was given in code.
+pub(crate) trait Rule: Send + Sync {
+    /// The part of `all` that the caller may see.
+    fn restrict(&self, all: Snapshot, kind: SnapshotKind, caller: &Caller) -> Snapshot;
+
+    /// As [`View::covers`]. A rule that only judges skills cannot tell.
+    fn covers(&self, _caller: &Caller, _place: Option<&str>) -> bool {
+        false
+    }
+}
+
+impl<F: Fn(Snapshot, &Caller) -> Snapshot + Send + Sync> Rule for F {
+    fn restrict(&self, all: Snapshot, _: SnapshotKind, caller: &Caller) -> Snapshot {
+        self(all, caller)
+    }
+}
 
 /// Where a snapshot comes from, which tells a rule whether its result is worth keeping.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +51,7 @@ pub(crate) enum SnapshotKind {
 pub(crate) struct Library {
     catalog: Catalog,
     providers: Vec<PrefixedProvider>,
-    rules: Vec<Rule>,
+    rules: Vec<Box<dyn Rule>>,
     events: broadcast::Sender<Event>,
     load_hooks: Vec<LoadHook>,
     limits: Limits,
@@ -51,7 +65,7 @@ impl Library {
     pub(crate) fn new(
         catalog: Catalog,
         providers: Vec<PrefixedProvider>,
-        rules: Vec<Rule>,
+        rules: Vec<Box<dyn Rule>>,
         events: broadcast::Sender<Event>,
         load_hooks: Vec<LoadHook>,
         limits: Limits,
@@ -87,7 +101,8 @@ pub(crate) struct View {
 impl View {
     fn restrict(&self, snapshot: Snapshot, kind: SnapshotKind) -> Snapshot {
         let rules = self.library.rules.iter();
-        let allowed = rules.fold(snapshot, |snapshot, rule| rule(snapshot, kind, &self.caller));
+        let allowed =
+            rules.fold(snapshot, |snapshot, rule| rule.restrict(snapshot, kind, &self.caller));
         match &self.caller.scope {
             Some(prefix) => allowed.under(prefix),
             None => allowed,
@@ -196,6 +211,21 @@ impl View {
     /// hold just the skills that its key was made from, or other callers would be sent the rest.
     pub(crate) fn freeze(&self, snapshot: &Snapshot) -> Snapshot {
         if self.library.rules.is_empty() { snapshot.clone() } else { snapshot.with([]) }
+    }
+
+    /// Those of the catalog's [gaps](Catalog::gaps) that the caller may know of.
+    pub(crate) fn gaps(&self) -> Vec<String> {
+        let mut places = self.library.catalog.gaps();
+        places.retain(|place| self.covers(Some(place).filter(|it| !it.is_empty()).map(|it| &**it)));
+        places
+    }
+
+    /// Whether the caller may know of a place under a root, at which there may be no skill. `None`
+    /// is a place that is not known, and so could be any.
+    pub(crate) fn covers(&self, place: Option<&str>) -> bool {
+        let is_in = |scope| place.is_some_and(|place| Path::new(place).starts_with(scope));
+        self.caller.scope.as_deref().is_none_or(is_in)
+            && self.library.rules.iter().all(|rule| rule.covers(&self.caller, place))
     }
 
     /// Waits for a later scan than that of `seen`.

@@ -85,7 +85,7 @@ impl Export {
                 let Ok(there) = fs::read(out.join(path)) else { return Ok(true) };
                 if !before.has(path, &there) && there != content(path, file)? {
                     return Err(io::Error::other(
-                        "no export wrote the file that is there; move it",
+                        "no export wrote the file as it is there now; move it",
                     ));
                 }
                 // A file that was there before any export stays its owner's, even if it is like ours.

@@ -43,10 +43,12 @@ pub(super) fn find(snapshot: &Snapshot, site: &Site, before: &Record, allows_emp
     let empty =
         (0..snapshot.sources().len()).filter(|it| !allows_empty && !with_skills.contains(it));
     let empty: Vec<_> = empty.map(|number| source_key(snapshot, number)).collect();
+    let keys: Vec<_> = (0..snapshot.sources().len()).map(|it| source_key(snapshot, it)).collect();
     let mut kept = Kept::new();
     for path in &before.files {
         let Some(name) = skill_of(path) else { continue };
-        let origin = before.skills.get(name);
+        // A source that is spelled another way now could be any of them.
+        let origin = before.skills.get(name).filter(|origin| keys.contains(&origin.source));
         let why = match Presence::of(site.package(name), origin.map(|it| &*it.folder), &gaps) {
             Presence::Unreadable(gap) => Some(gap.to_string()),
             Presence::Gone => {

@@ -274,6 +274,8 @@ fn export_keeps_an_unreadable_skill_and_an_edited_file() {
         .map(|it| fs::read_to_string(at(it)).unwrap());
     assert!(index.contains("\"tea\"") && !index.contains("coffee") && at("tea/SKILL.md").exists());
     assert!(soup.contains("Simmer.") && coffee == "Mine.");
+    site.exits(1, &["export", "other=./remote", "--out=public"]);
+    assert!(at("tea/SKILL.md").exists());
 
     fs::remove_dir_all(site.at("remote")).and_then(|()| fs::create_dir(site.at("remote"))).unwrap();
     assert!(site.exits(1, &export).contains("--allow-empty") && at("soup").exists());
@@ -313,4 +315,36 @@ fn a_sites_archive_may_be_larger_than_a_reply() {
     site.put("public/index.json", &index.to_string());
     let url = format!("{}/index.json", Files::of(site.at("public")).url);
     assert_eq!(site.exits(0, &["get", &url, "tea"]), "Cup 1\n");
+}
+
+#[test]
+fn what_a_server_could_not_read_is_not_deleted_from_its_clients() {
+    let site = Site::new();
+    site.skill("own/soup", "Simmer.");
+    site.skill("own/jam", "Boil.");
+    site.skill("own/pie", "Bake.");
+    let upstream = site.serve(&["remote"]);
+    let proxy = Proxy::before(&upstream.address, |request| request);
+    let roots = ["own", &format!("up={}/mcp", proxy.url)];
+    let gateway = site.serve(&roots);
+    gateway.serves_tea(1);
+    let (url, port) = (gateway.url("/mcp"), gateway.address.replace("127.0.0.1:", "--port="));
+    site.exits(0, &["add", &url]);
+    site.exits(0, &["export", &url, "--out=public"]);
+
+    drop(gateway);
+    fs::remove_dir_all(site.at("cache"))
+        .and_then(|()| fs::remove_dir_all(site.at("own/jam")))
+        .unwrap();
+    site.put("own/soup/SKILL.md", "");
+    proxy.fail_all("", Fault::Status(502));
+    let _gateway = site.start(site.skillwire(&["serve", "--transport=http", &port]).args(roots));
+    site.exits(1, &["update"]);
+    site.exits(1, &["export", &url, "--out=public"]);
+    for folder in [".agents/skills", "public/.well-known/skills"] {
+        assert_eq!(
+            ["tea", "soup", "jam"].map(|it| site.at(folder).join(it).exists()),
+            [true, true, false]
+        );
+    }
 }

@@ -207,3 +207,16 @@ fn part_of_an_answer_is_printed_and_is_no_success() {
         ann.run(&format!("{command} ../upstream ../missing"), 1, "Makes tea.");
     }
 }
+
+#[test]
+fn a_link_that_now_leads_nowhere_deletes_no_file() {
+    let world = World::new();
+    let ann = world.user("ann");
+    world.skill("ann/own/pie", "Bake.");
+    ann.write("own/shared/crust.txt", "Flour.");
+    world.link("ann/own/pie/crust.txt", "../shared/crust.txt");
+    ann.ok("add ./own");
+    world.delete("ann/own/shared");
+    ann.run("update", 1, "it would lose a file");
+    assert_eq!(ann.read(".agents/skills/pie/crust.txt"), "Flour.");
+}

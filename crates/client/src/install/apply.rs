@@ -13,6 +13,7 @@ use super::{
     disk::{self, failed},
     installed::{self, Installed},
     lock::{Lock, Record},
+    offer::unreadable,
     overlap::Overlap,
     package::Package,
     plan::{Action, Install},
@@ -121,6 +122,13 @@ impl<'a> Installer<'a> {
         let package = install.package(&skill, &place).await?;
         self.nested_folder(&install)?;
         let old = install.recorded_in.as_ref().map(|folder| &self.lock.skills[folder]);
+        let dropped = old.iter().flat_map(|old| old.files.keys());
+        for path in dropped.filter(|path| !package.files.contains_key(*path)) {
+            let path = Path::new(skill.entry().skill().folder()).join(path);
+            if let Some(gap) = install.skill.gaps.iter().find(|it| path.starts_with(it.place())) {
+                return Err(unreadable(gap).of("it would lose a file"));
+            }
+        }
         let unchanged = self.record_if_current(&package, &place, old).map_err(failed(&place))?;
         let (record, staging, notes) = match unchanged {
             Some(record) => (record, None, Vec::new()),

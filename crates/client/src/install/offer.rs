@@ -40,6 +40,8 @@ pub(crate) struct Offered {
     pub(crate) omission: Option<Error>,
     /// What is said of the files that a rule keeps private, such as likely secrets.
     pub(crate) left_out: Vec<String>,
+    /// The places in it that could not be read, such as links that lead nowhere.
+    pub(crate) gaps: Vec<Gap>,
 }
 
 /// The offers of the sources that are up.
@@ -62,7 +64,15 @@ impl Offered {
                 (legal.map_or(own.into(), |skill| skill.name().into()), entry.name().into())
             }
         };
-        Self { entry, name, path, first_copy: None, omission: None, left_out: Vec::new() }
+        Self {
+            entry,
+            name,
+            path,
+            first_copy: None,
+            omission: None,
+            left_out: Vec::new(),
+            gaps: Vec::new(),
+        }
     }
 
     /// Whether `word` is its own name, its name in its source, its path or its URI.
@@ -158,7 +168,7 @@ impl Offer {
 
     fn note_omissions(&mut self) {
         self.omissions.extend(self.origin.dropped().iter().map(Error::to_gap));
-        self.gaps.clone_from(&self.omissions);
+        self.gaps = [self.omissions.clone(), self.origin.unreadable()].concat();
         let Ok(Backend::Local(catalog)) = self.origin.backend() else { return };
         let Some(snapshot) = catalog.current() else { return };
         let skills = self.skills.iter().enumerate();
@@ -170,6 +180,7 @@ impl Offer {
             // A file of a nested skill is one of the skill around it too.
             let above = diagnostic.path().ancestors();
             let owners: Vec<_> = above.filter_map(|path: &Path| by_location.get(path)).collect();
+            owners.iter().for_each(|at| self.skills[**at].gaps.extend(Gap::of(diagnostic)));
             if !diagnostic.is_omission() {
                 if ["likely-secret", "link-left-out"].contains(&diagnostic.code()) {
                     let note = format!("{}: {}", diagnostic.path().display(), diagnostic.message());

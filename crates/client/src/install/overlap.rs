@@ -125,7 +125,7 @@ impl Overlap {
     pub(crate) fn check_may_replace(&self, folder: &Path) -> Result<(), Error> {
         match folder.canonicalize() {
             Ok(real) if self.protected.contains(&real) => Err(refusal(format!(
-                "{} is, or holds, the source itself; install into another folder",
+                "{} is, or holds, the source itself; move it, or install into another folder",
                 folder.display()
             ))),
             _ => Ok(()),
@@ -142,7 +142,7 @@ impl Overlap {
 
     fn target_is_source(&self, label: &str) -> Error {
         refusal(format!(
-            "{} is where the source `{label}` has its own skills; pull into another folder",
+            "{} is where the source `{label}` has its own skills; move the source, or install into another folder",
             self.target.display()
         ))
     }

@@ -116,6 +116,7 @@ impl Follower {
                 () = login_changes, if credentials.is_some() => {}
             }
             credentials.inspect(|it| it.forget());
+            store.clear();
             store = self.store();
             locked(&self.mailbox.news).skills = Some((store.clone(), store.load().skills));
             self.waker.wake();
@@ -225,6 +226,10 @@ impl Follower {
         }
         let (before, mut listing) = (store.load(), Listing::of(remote).await?);
         self.gateway_id.iter().for_each(|id| listing.drop_echoes(id));
+        // A gateway does not pass these on, since in a circle they would never end.
+        if !self.keeps_last_good {
+            listing.gaps.append(&mut listing.unreadable);
+        }
         let is_believed = self.weigh(&listing, &before)?;
         let (form, ttl) = (listing.form.clone(), listing.ttl);
         let sync = Sync {

@@ -15,6 +15,8 @@ pub(super) struct Listing {
     pub(super) skills: Vec<Listed>,
     /// The entries that are malformed.
     pub(super) gaps: Vec<Gap>,
+    /// The places that the upstream itself could not read.
+    pub(super) unreadable: Vec<Gap>,
     /// For how long it is fresh.
     pub(super) ttl: Duration,
 }
@@ -48,6 +50,7 @@ impl Listing {
                     form: session.dialect().map_or("resources".into(), |it| it.to_string()),
                     skills: listing.entries.into_iter().map(listed).collect(),
                     gaps: listing.dropped.iter().map(Error::to_gap).collect(),
+                    unreadable: listing.unreadable,
                     ttl: listing.ttl.unwrap_or_default(),
                 })
             }
@@ -64,6 +67,7 @@ impl Listing {
                     form: site.index_path().into(),
                     skills: index.items.items.iter().map(listed).collect(),
                     gaps: index.items.dropped.iter().map(Error::to_gap).collect(),
+                    unreadable: Vec::new(),
                     ttl: index.ttl,
                 })
             }

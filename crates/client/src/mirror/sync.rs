@@ -66,8 +66,9 @@ impl Sync<'_> {
                 Err(error) => self.keep_last_good(&mut synced, before, &folder, error),
             }
         }
+        let gaps = [&listing.gaps[..], &listing.unreadable].concat();
         for (folder, _) in before.iter().filter(|(_, old)| !old.files.is_empty()) {
-            let presence = Presence::of(synced.skills.get(folder), Some(folder), &listing.gaps);
+            let presence = Presence::of(synced.skills.get(folder), Some(folder), &gaps);
             if let Presence::Unreadable(gap) = presence {
                 self.keep_last_good(
                     &mut synced,

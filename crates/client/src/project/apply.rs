@@ -46,6 +46,12 @@ impl Plan {
         let Self { mut report, layout, mut manifest, mut lock, links, is_forced, .. } = self;
         // The user may have taken a while to answer.
         layout.check()?;
+        // No skill is to change unless the lock file can follow it.
+        if lock.to_toml() != self.old_lock.clone().unwrap_or_default()
+            || self.steps.values().any(|it| matches!(it, Step::Install(_, Some(_))))
+        {
+            staging::Staging::new(&layout.root)?;
+        }
         let has_skills = !self.steps.is_empty() || !self.written.skills.is_empty();
         let _guards = match has_skills {
             true => Some((staging::lock_folder(&layout.skills)?, state::prepare(&layout)?)),

@@ -77,7 +77,7 @@ impl Links {
             return Ok(());
         }
         Err(refusal(format!(
-            "{} is not Skillwire's and is never replaced; move it elsewhere, and try again",
+            "{} is not Skillwire's and is never replaced; move it elsewhere, and run the command again",
             place.display()
         )))
     }

@@ -1,13 +1,13 @@
 //! Turns the items of a listing into entries. One bad item costs only itself.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
 
 use serde_json::{Value, value::RawValue};
-use skillwire_catalog::Skill;
+use skillwire_catalog::{Gap, Skill};
 use skillwire_protocol::{
     Dialect, SkillUri,
     resource::Resource,
@@ -31,6 +31,8 @@ pub struct Listing {
     pub entries: Vec<Entry>,
     /// Why other items were dropped. After 100 errors, one more counts the rest.
     pub dropped: Vec<Error>,
+    /// The places that the server says it could not read. A skill that is missing there is not gone.
+    pub unreadable: Vec<Gap>,
     /// For how long the listing is fresh. `None` for a local folder, which is watched.
     pub ttl: Option<Duration>,
 }
@@ -41,7 +43,7 @@ impl Listing {
         rename_namesakes(&mut entries, |entry| Some(entry.folder()?.path().into_owned()));
         rename_namesakes(&mut entries, |entry| entry.uri().map(SkillUri::to_string));
         entries.sort_by(|a, b| a.name().cmp(b.name()));
-        Self { entries, dropped: Vec::new(), ttl: None }
+        Self { entries, dropped: Vec::new(), unreadable: Vec::new(), ttl: None }
     }
 }
 
@@ -83,12 +85,17 @@ impl ListingBuilder {
         }
     }
 
-    pub(super) fn finish(mut self, ttl: Duration) -> Listing {
+    pub(super) fn finish(mut self, ttl: Duration, unreadable: BTreeSet<String>) -> Listing {
         if self.unreported > 0 {
             let summary = format!("{} more malformed entries", self.unreported);
             self.dropped.push(ErrorKind::Protocol.because(summary));
         }
-        Listing { dropped: self.dropped, ttl: Some(ttl), ..Listing::new(self.entries) }
+        let gap = |place: &String| {
+            let cause = format!("the server could not read `{}`", one_line(&shorten(place, 200)));
+            Gap::new(Some(&**place).filter(|it| SkillUri::from_path(it).is_ok()), cause)
+        };
+        let unreadable = unreadable.iter().map(gap).collect();
+        Listing { dropped: self.dropped, unreadable, ttl: Some(ttl), ..Listing::new(self.entries) }
     }
 }
 

@@ -4,7 +4,7 @@ mod handshake;
 pub(crate) mod listing;
 mod pages;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -123,12 +123,12 @@ impl Session {
     pub async fn list(&self) -> Result<Listing, Error> {
         let mut listing = ListingBuilder::default();
         let add = |item: &RawValue| listing.add(&self.0.label, self.dialect(), item);
-        let ttl = match self.dialect() {
+        let pager = match self.dialect() {
             Some(Dialect::Proposal) => self.for_each_item::<ProposalList>(add).await?,
             Some(_) => self.for_each_item::<ExtensionList>(add).await?,
             None => self.for_each_item::<ListResources>(add).await?,
         };
-        Ok(listing.finish(ttl))
+        Ok(listing.finish(pager.ttl, pager.unreadable))
     }
 
     /// The present entry of the skill whose `SKILL.md` is at `uri`, listed or not.
@@ -304,18 +304,18 @@ impl Session {
         })
     }
 
-    /// Passes each item of each page to `visit`, and gives the time for which they are fresh.
+    /// Passes each item of each page to `visit`, and gives what the pages said of the whole.
     async fn for_each_item<M: Method<Params = PageParams>>(
         &self,
         mut visit: impl FnMut(&RawValue),
-    ) -> Result<Duration, Error> {
+    ) -> Result<Pager<'_>, Error> {
         let mut pager = Pager::new(&self.0.limits);
         while let Some(params) = pager.next.take() {
             let page: Box<RawValue> =
                 self.request_as::<M, _>(params).await.map_err(|error| error.of(M::NAME))?;
             pager.read(&page).map_err(|error| error.of(M::NAME))?.into_iter().for_each(&mut visit);
         }
-        Ok(pager.ttl)
+        Ok(pager)
     }
 
     /// Subscribes, and again whenever the subscription ends, until the server refuses.

@@ -1,6 +1,9 @@
 //! Follows the cursors of a listing, within the limits.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::Duration,
+};
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -26,6 +29,8 @@ struct Page<'a> {
     items: Vec<&'a RawValue>,
     next_cursor: Option<String>,
     ttl_ms: Option<Value>,
+    #[serde(default, rename = "skillwire/unreadable")]
+    unreadable: Value,
 }
 
 /// The state of one listing between its pages.
@@ -39,6 +44,8 @@ pub(super) struct Pager<'a> {
     pub(super) next: Option<PageParams>,
     /// For how long all the pages so far are fresh.
     pub(super) ttl: Duration,
+    /// The places that the server could not read.
+    pub(super) unreadable: BTreeSet<String>,
 }
 
 impl<'a> Pager<'a> {
@@ -50,6 +57,7 @@ impl<'a> Pager<'a> {
             bytes: 0,
             next: Some(PageParams::default()),
             ttl: LONGEST_TTL,
+            unreadable: BTreeSet::new(),
         }
     }
 
@@ -60,6 +68,8 @@ impl<'a> Pager<'a> {
         let ttl_ms = page.ttl_ms.and_then(|ttl| ttl.as_f64());
         let ttl = ttl_ms.map_or(DEFAULT_TTL, |ms| Duration::from_millis(ms as u64));
         self.ttl = self.ttl.min(ttl).max(SHORTEST_TTL);
+        let places = page.unreadable.as_array().into_iter().flatten().filter_map(Value::as_str);
+        self.unreadable.extend(places.map(str::to_owned));
         self.bytes += result.get().len();
         if let Some(cursor) = page.next_cursor {
             self.check_may_follow(&cursor)?;

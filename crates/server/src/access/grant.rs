@@ -56,7 +56,6 @@ impl Grant {
     }
 
     /// Whether the globs let someone see a skill that had a file at `place`, or was that file.
-    #[cfg(feature = "page")]
     pub(super) fn covers(&self, place: &str) -> bool {
         let stem = place.rsplit_once('.').map(|(stem, _)| stem).filter(|it| !it.ends_with('/'));
         let mut spellings =

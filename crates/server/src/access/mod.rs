@@ -33,7 +33,7 @@ use crate::{
     caller::Caller,
     error::BuildError,
     event::Event,
-    view::SnapshotKind,
+    view::{Rule, SnapshotKind},
 };
 
 /// People may be in any combination of groups, and each has a view of its own.
@@ -128,10 +128,14 @@ impl AccessFile {
         in_force.entries_of(caller).entries.iter().any(|at| in_force.rules.entries[*at].is_admin)
     }
 
-    /// Whether the caller may know of a place under a root, at which there may be no skill. `None`
-    /// is a place that is not known, and so could be any.
     #[cfg(feature = "page")]
-    pub(crate) fn covers(&self, caller: &Caller, place: Option<&str>) -> bool {
+    pub(crate) fn verifier(&self) -> Option<oidc::Verifier> {
+        self.in_force().verifier.clone()
+    }
+}
+
+impl Rule for AccessFile {
+    fn covers(&self, caller: &Caller, place: Option<&str>) -> bool {
         let in_force = self.in_force();
         let (rules, positions) = (&in_force.rules, in_force.entries_of(caller));
         let mut entries = positions.entries.iter().map(|at| &rules.entries[*at]);
@@ -144,17 +148,7 @@ impl AccessFile {
         }
     }
 
-    #[cfg(feature = "page")]
-    pub(crate) fn verifier(&self) -> Option<oidc::Verifier> {
-        self.in_force().verifier.clone()
-    }
-
-    pub(crate) fn restrict(
-        &self,
-        snapshot: Snapshot,
-        kind: SnapshotKind,
-        caller: &Caller,
-    ) -> Snapshot {
+    fn restrict(&self, snapshot: Snapshot, kind: SnapshotKind, caller: &Caller) -> Snapshot {
         let in_force = self.in_force();
         let entries = in_force.entries_of(caller);
         let restrict = |entries: &Matched| in_force.rules.grant(entries).restrict(&snapshot);

@@ -171,7 +171,6 @@ impl Rules {
     }
 
     /// The entries whose `deny` holds.
-    #[cfg(feature = "page")]
     pub(super) fn denying<'a>(&'a self, matched: &'a Matched) -> impl Iterator<Item = &'a Entry> {
         matched.entries.iter().chain(&matched.denials).map(|at| &self.entries[*at])
     }

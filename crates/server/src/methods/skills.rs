@@ -1,9 +1,10 @@
 //! `skills/list` and `skills/get`. Each dialect has its own form of both.
 
 use bytes::Bytes;
+use serde_json::json;
 use skillwire_catalog::Skill;
 use skillwire_protocol::{
-    Dialect, SKILL_FILE, extension,
+    Dialect, SKILL_FILE, UNREADABLE_KEY, extension,
     jsonrpc::ErrorObject,
     mcp::{CacheScope, PageParams},
     merged,
@@ -41,7 +42,7 @@ pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult 
             }
         }
     });
-    let json = page.await?;
+    let json = with_gaps(page.await?, &context.view);
     if context.client.dialect == Some(Dialect::Extension) && params.cursor.is_none() {
         context.settings.notices.offered(&context.view.skills().await);
     }
@@ -95,4 +96,16 @@ async fn entry(view: &View, uri: &str) -> Result<Bytes, ErrorObject> {
     let skill = skill.inspect_err(|error| record_refusal(view, error))?;
     let render = || encode(&extension::GetResult::new(skill.extension_entry()));
     Ok(view.cache().get_or_put(Key::of_skill("entry", skill, ""), render))
+}
+
+/// Adds to a page the places that could not be read, so that no copy takes them for deleted. They
+/// change without a new snapshot, and so are not cached with the page.
+fn with_gaps(page: Bytes, view: &View) -> Bytes {
+    const MOST_GAPS: usize = 1000;
+    let gaps = view.gaps();
+    if gaps.is_empty() {
+        return page;
+    }
+    let gaps = if gaps.len() > MOST_GAPS { json!([""]) } else { json!(gaps) };
+    [format!("{{\"{UNREADABLE_KEY}\":{gaps},").as_bytes(), &page[1..]].concat().into()
 }

@@ -71,10 +71,10 @@ fn render(frame: &Frame, server: &Server, view: &View, visible: &Snapshot) -> By
         counts.get_mut(skill.source_number()).into_iter().for_each(|count| *count += 1);
     }
     let mut findings = ["Skipped", "Repaired", "Other warnings"].map(|title| (title, Vec::new()));
-    let reach = Reach::new(server, view, &whole, visible);
+    let reach = Reach::new(view, &whole, visible);
     let shown: Vec<_> = whole.diagnostics().iter().filter(|found| reach.shows(found)).collect();
     let row = |(number, (source, skills)): (usize, (&'_ SourceStatus, usize))| {
-        let is_whole = reach.covers_all_under(source.prefix.as_deref())
+        let is_whole = view.covers(source.prefix.as_deref())
             && !reach.hidden.values().any(|hidden| *hidden == number);
         let is_known = skills > 0 || shown.iter().any(|it| it.source_number() == Some(number));
         (is_whole || is_known).then_some((number, skills, is_whole))
@@ -104,7 +104,6 @@ fn render(frame: &Frame, server: &Server, view: &View, visible: &Snapshot) -> By
 /// What one admin may know of. A skipped skill is in no view, so the globs are asked about the place
 /// where it would be.
 struct Reach<'a> {
-    server: &'a Server,
     view: &'a View,
     /// The location of each skill that they do not see, with the number of its source.
     hidden: HashMap<&'a Path, usize>,
@@ -112,30 +111,18 @@ struct Reach<'a> {
 }
 
 impl<'a> Reach<'a> {
-    fn new(server: &'a Server, view: &'a View, whole: &'a Snapshot, visible: &Snapshot) -> Self {
+    fn new(view: &'a View, whole: &'a Snapshot, visible: &Snapshot) -> Self {
         let shown: HashSet<&Path> = visible.skills().map(Skill::location).collect();
         let hidden = whole.skills().filter(|it| !shown.contains(it.location()));
         let hidden = hidden.map(|it| (it.location(), it.source_number())).collect();
-        let reach = Self { server, view, hidden, is_all: false };
-        Self { is_all: reach.hidden.is_empty() && reach.covers(None), ..reach }
-    }
-
-    /// `None` is a place that is not known, and so could be any.
-    fn covers(&self, place: Option<&str>) -> bool {
-        let (caller, access) = (self.view.caller(), self.server.0.access.as_ref());
-        let is_in = |scope| place.is_some_and(|place| Path::new(place).starts_with(scope));
-        caller.scope.as_deref().is_none_or(is_in)
-            && access.is_none_or(|it| it.covers(caller, place))
-    }
-
-    fn covers_all_under(&self, prefix: Option<&str>) -> bool {
-        self.is_all || self.covers(prefix)
+        let reach = Self { view, hidden, is_all: false };
+        Self { is_all: reach.hidden.is_empty() && view.covers(None), ..reach }
     }
 
     fn shows(&self, found: &Diagnostic) -> bool {
         self.is_all
             || !found.tells_of_another_skill()
                 && !found.path().ancestors().any(|above| self.hidden.contains_key(above))
-                && found.place().is_some_and(|place| self.covers(Some(place)))
+                && found.place().is_some_and(|place| self.view.covers(Some(place)))
     }
 }
