@@ -3,7 +3,7 @@
 use std::{
     fmt,
     path::Path,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use skillwire_protocol::{Digest, Object, Provenance, SKILL_FILE, SkillUri, extension, proposal};
@@ -328,6 +328,11 @@ impl Skill {
             }
             Digest::of(bytes)
         })
+    }
+
+    /// A handle that is alive for as long as any snapshot or clone has this edition of the skill.
+    pub fn downgrade(&self) -> Weak<dyn Send + Sync> {
+        Arc::<Content>::downgrade(&self.0.content)
     }
 
     /// Tells this skill from an equal one, for as long as it lives.

@@ -3,7 +3,7 @@
 use std::{
     fmt,
     path::Path,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
 };
 
 use foldhash::{HashMap, HashSet};
@@ -223,6 +223,11 @@ impl Snapshot {
             self.skills().for_each(|skill| hash.update(skill.fingerprint().as_bytes()));
             <[u8; 32]>::from(hash.finalize()).into()
         })
+    }
+
+    /// A handle that is alive for as long as any snapshot of the same scan is.
+    pub fn downgrade(&self) -> Weak<dyn Send + Sync> {
+        Arc::<Contents>::downgrade(&self.scan)
     }
 
     /// Whether both come from the same scan, however they are restricted.
