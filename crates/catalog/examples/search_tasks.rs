@@ -5,7 +5,7 @@
 
 use std::{error::Error, fs, path::Path};
 
-use skillwire_catalog::{Catalog, Skill, offer::Distinct};
+use skillwire_catalog::{Catalog, Distinct, Skill};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let checkout = std::env::args().nth(1).ok_or("usage: search_tasks CHECKOUT")?;

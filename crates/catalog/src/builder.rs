@@ -3,23 +3,20 @@
 use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use skillwire_protocol::{Digest, Provenance};
+use skillwire_skill::{
+    Draft, Limits,
+    discovery::filters::{Filters, Globs},
+};
+use skillwire_sources::{
+    Error, Reason, Root, Source,
+    base::settings::Settings,
+    run::{Runner, in_parallel},
+};
 
 use crate::{
     catalog::Catalog,
-    changes::Reason,
-    draft::Draft,
-    error::Error,
-    filters::{Filters, Globs},
-    folders::real_path_to_be,
-    gateway,
-    inventory::Inventory,
-    limits::Limits,
-    root::Root,
-    runner::{Runner, in_parallel},
-    settings::Settings,
+    intake::{gateway, inventory::Inventory},
     snapshot::Snapshot,
-    source::Source,
-    sources::code::CodeSource,
 };
 
 /// Sets up a [`Catalog`].
@@ -177,7 +174,7 @@ impl Builder {
 
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.settings.limits = limits;
+        self.settings.screen.limits = limits;
         self
     }
 
@@ -200,9 +197,9 @@ impl Builder {
         self
     }
 
-    /// The [cache](Self::cache) folder that the catalog will have, which may not exist yet.
-    pub fn cache_folder(&self) -> PathBuf {
-        self.settings.cache_folder()
+    /// The limits that it has been given.
+    pub fn current_limits(&self) -> &Limits {
+        &self.settings.screen.limits
     }
 
     /// Where git roots are kept. By default it is `$SKILLWIRE_CACHE_DIR`, or else `skillwire` in the
@@ -259,17 +256,16 @@ impl Builder {
     ///
     /// As for [`Self::open`], or if a source fails.
     pub fn scan(self) -> Result<Snapshot, Error> {
-        Ok(self.scan_once()?.snapshot)
-    }
-
-    /// As [`Self::scan`], and keeps the sources open while `work` reads their files. Until then,
-    /// no other process removes a git root's checkout from the cache.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Self::scan`].
-    pub fn with_snapshot<T>(self, work: impl FnOnce(&Snapshot) -> T) -> Result<T, Error> {
-        Ok(work(&self.scan_once()?.snapshot))
+        let (settings, mut runners) = self.watch(false).cache_fallback(false).open_sources()?;
+        let mut inventory = Inventory::new(settings, &runners);
+        let outcomes = in_parallel(&mut runners, |runner| runner.scan(Reason::Start));
+        for (number, outcome) in outcomes.into_iter().enumerate() {
+            if let Some(error) = outcome.status.to_error() {
+                return Err(error);
+            }
+            inventory.apply(number, outcome.announcement);
+        }
+        Ok(inventory.snapshot().holding(runners))
     }
 
     /// Returns at once, and scans on other threads. Diagnostics go to `tracing` as they appear.
@@ -282,29 +278,16 @@ impl Builder {
         Ok(Catalog::start(settings, runners))
     }
 
-    pub(crate) fn scan_once(self) -> Result<SingleScan, Error> {
-        let (settings, mut runners) = self.watch(false).cache_fallback(false).open_sources()?;
-        let mut inventory = Inventory::new(settings.clone(), &runners);
-        let outcomes = in_parallel(&mut runners, |runner| runner.scan(Reason::Start));
-        for (number, outcome) in outcomes.into_iter().enumerate() {
-            if let Some(error) = outcome.status.to_error() {
-                return Err(error);
-            }
-            inventory.apply(number, outcome.announcement);
-        }
-        Ok(SingleScan { snapshot: inventory.snapshot(), settings, _runners: runners })
-    }
-
     fn open_sources(self) -> Result<(Arc<Settings>, Vec<Runner>), Error> {
         let mut settings = self.settings;
-        settings.filters = Filters {
+        settings.screen.filters = Filters {
             include: Globs::new(&self.include)?,
             exclude: Globs::new(&self.exclude)?,
             allowed_files: Globs::new(&self.allowed_files)?,
         };
         for folder in &mut settings.skipped_folders {
-            *folder =
-                real_path_to_be(folder).map_err(|error| Error::Open(folder.clone(), error))?;
+            *folder = skillwire_store::real_path(folder)
+                .map_err(|error| Error::Open(folder.clone(), error))?;
         }
         for folder in &mut settings.link_targets {
             *folder = folder.canonicalize().map_err(|error| Error::Open(folder.clone(), error))?;
@@ -317,30 +300,15 @@ impl Builder {
         }
         let (settings, roots) = (Arc::new(settings), Arc::default());
         let mut runners = Vec::new();
+        if !self.drafts.is_empty() {
+            runners.push(Runner::of_drafts(&settings, self.drafts)?);
+        }
         for recipe in self.sources {
             runners.push(match recipe {
-                Recipe::Root(at) => {
-                    let root = &self.roots[at];
-                    Runner::new(&settings, &roots, root.prefix.clone(), |setup| root.open(setup))?
-                }
-                Recipe::Custom { prefix, make } => {
-                    Runner::new(&settings, &roots, prefix, |_| Ok(make()))?
-                }
+                Recipe::Root(at) => self.roots[at].open(&settings, &roots)?,
+                Recipe::Custom { prefix, make } => Runner::new(&settings, prefix, |_| make())?,
             });
-        }
-        if !self.drafts.is_empty() {
-            let code = CodeSource::new(self.drafts, &settings)
-                .map_err(|found| Error::Draft(found.into()))?;
-            runners.insert(0, Runner::new(&settings, &roots, None, |_| Ok(Box::new(code)))?);
         }
         Ok((settings, runners))
     }
-}
-
-/// The outcome of scanning each source once.
-pub(crate) struct SingleScan {
-    pub(crate) snapshot: Snapshot,
-    pub(crate) settings: Arc<Settings>,
-    /// A source may keep its files readable only for as long as it lives.
-    _runners: Vec<Runner>,
 }

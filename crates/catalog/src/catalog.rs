@@ -13,17 +13,14 @@ use std::{
 
 use tokio::sync::watch;
 
-use crate::{
-    changes::Reason,
-    code::Severity,
-    error::Error,
-    inventory::Inventory,
-    runner::{Runner, in_parallel},
-    settings::Settings,
-    skill::Skill,
-    snapshot::Snapshot,
-    status::SourceStatus,
+use skillwire_skill::{Severity, Skill};
+use skillwire_sources::{
+    Error, Reason, SourceStatus,
+    base::settings::Settings,
+    run::{Runner, in_parallel},
 };
+
+use crate::{intake::inventory::Inventory, snapshot::Snapshot};
 
 /// How long the first snapshot waits for a source that is still fetching. Many hosts list only
 /// once, so a source that answers promptly is worth a moment.
@@ -161,7 +158,7 @@ impl Catalog {
 
     /// Reads one skill again, blocking: the cure for a [`ReadError`](crate::ReadError).
     pub fn refresh(&self, skill: &Skill) {
-        let number = skill.0.origin.source;
+        let number = skill.origin().source;
         if number < self.0.runners.len() {
             // The caller's thread may belong to an async runtime, on which a source must not block.
             in_parallel([number], |number| self.0.scan(number, Reason::Refresh(skill.clone())));
@@ -184,7 +181,9 @@ impl Shared {
         let was_fetching =
             lock(&self.statuses)[number].is_fetching && self.current.borrow().is_some();
         let is_fetching = outcome.status.is_fetching || was_fetching;
-        lock(&self.statuses)[number] = SourceStatus { is_fetching, ..outcome.status.clone() };
+        let mut status = outcome.status.clone();
+        status.is_fetching = is_fetching;
+        lock(&self.statuses)[number] = status;
         let has_changed = state.inventory.apply(number, outcome.announcement);
         state.starting -= usize::from(is_first);
         self.publish(&mut state, has_changed);

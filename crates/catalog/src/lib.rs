@@ -19,85 +19,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The features `archives`, `search` and `watch` are on by default, and `publish` is off.
+//! All features but `publish` are on by default.
 
-mod admit;
-mod assignment;
 mod builder;
 mod catalog;
-mod changes;
-mod check;
-mod code;
-mod collector;
-pub mod copies;
-mod diagnostic;
-mod dialects;
-mod discovered;
-mod document;
-mod draft;
-mod error;
-#[cfg(feature = "search")]
-pub mod evals;
-mod file;
-mod filters;
-mod fix;
-mod folders;
-mod format;
-mod gateway;
-mod git;
-mod ignores;
-pub mod index;
-mod inventory;
-mod limits;
-mod lookup;
-mod markdown;
-mod names;
-pub mod offer;
-mod outcome;
-mod place;
-pub mod progress;
+mod copy_store;
+mod intake;
 #[cfg(feature = "publish")]
 pub mod publish;
-mod published;
-mod reports;
-mod root;
-mod runner;
-mod scan;
-#[cfg(feature = "search")]
-pub mod search;
-mod secrets;
-mod settings;
-mod siblings;
-mod skill;
 mod snapshot;
-mod source;
-mod sources;
-mod status;
-mod tables;
-mod waker;
+mod uris;
 
 pub use builder::Builder;
 pub use catalog::Catalog;
-pub use changes::{Changes, Reason};
-pub use code::{Code, Severity};
-pub use diagnostic::Diagnostic;
-pub use document::{FrontmatterError, parse_frontmatter, rename_skill, verify_frontmatter};
-pub use draft::Draft;
-pub use error::Error;
-pub use file::{File, ReadError};
-pub use filters::composed;
-pub use format::is_lfs_pointer;
-pub use limits::Limits;
-pub use lookup::LookupError;
-pub use names::is_writable;
-pub use outcome::{Fault, Gap, Presence};
-pub use root::Root;
-pub use scan::tracked::Tracked;
-pub use skill::{PassedOver, Skill};
-pub use snapshot::Snapshot;
-pub use source::{BoxError, Source};
-pub use status::SourceStatus;
-pub use waker::Waker;
+pub use copy_store::CopyStore;
+pub use skillwire_skill::{
+    Code, Diagnostic, Draft, Fault, File, Gap, Limits, LookupError, PassedOver, Presence,
+    ReadError, Severity, Skill,
+};
+pub use skillwire_sources::{BoxError, Changes, Error, Reason, Root, Source, SourceStatus, Waker};
+pub use snapshot::{
+    Snapshot,
+    distinct::Distinct,
+    flat_names::FlatNames,
+    links::{LinkTarget, strip_own_folder},
+};
 
 /// The guide's example has to compile. The file is a link into `docs/`, so that it is packaged.
 #[cfg(doctest)]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use indicatif::{HumanCount, ProgressBar};
-use skillwire_catalog::progress::skills_scanned;
+use skillwire_sources::scan::progress::skills_scanned;
 
 /// Quicker work shows nothing.
 const DELAY: Duration = Duration::from_millis(500);

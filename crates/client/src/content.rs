@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
-use skillwire_catalog::{Draft, parse_frontmatter, verify_frontmatter};
+use skillwire_catalog::Draft;
 use skillwire_protocol::{Digest, GET, SKILL_FILE, SkillUri, extension, proposal};
+use skillwire_skill::document::{parse_frontmatter, verify_frontmatter};
 
 use crate::{
     entry::Entry,

@@ -31,7 +31,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// A source of a registry, with its latest listing.
 pub(crate) struct Origin {
     pub(crate) label: Arc<str>,
-    pub(crate) source: Source,
+    pub source: Source,
     pub(crate) context: Arc<Context>,
     state: watch::Sender<State>,
     needs_listing: Notify,

@@ -1,6 +1,6 @@
 //! What the model is told before it has asked for anything.
 
-use skillwire_catalog::index::{Index, IndexLine};
+use skillwire_skill::listing::index::{Index, IndexLine};
 
 use crate::{
     context::Settings,

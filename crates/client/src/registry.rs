@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use skillwire_catalog::search::SearchIndex;
+use skillwire_skill::search::SearchIndex;
 use tokio::task::JoinSet;
 
 use crate::{

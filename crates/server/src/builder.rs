@@ -3,10 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use jsonrpsee::Methods;
-use skillwire_catalog::{
-    self as catalog, Catalog, Draft, Root, Skill,
-    offer::{CopyStore, Selection},
-};
+use skillwire_catalog::{self as catalog, Catalog, CopyStore, Draft, Root, Skill};
 use skillwire_protocol::{
     Dialect,
     extension::is_legal_name,
@@ -14,6 +11,7 @@ use skillwire_protocol::{
     mcp::CacheScope,
     method::{ListPrompts, Method},
 };
+use skillwire_skill::listing::Selection;
 use tokio::sync::{Semaphore, broadcast};
 
 #[cfg(feature = "http")]
@@ -300,7 +298,7 @@ impl Builder {
         };
         check_tools(&self.settings)?;
         let mut table = methods::table(&self.settings);
-        self.settings.pinned = Selection::new(&self.pins)?;
+        self.settings.pinned = Selection::new(&self.pins).map_err(catalog::Error::from)?;
         let shared = if self.settings.has_prompts { &methods::SHARED_METHODS[..] } else { &[] };
         for module in self.methods {
             self.settings.has_own_prompts |= module.method(ListPrompts::NAME).is_some();

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use skillwire_catalog::offer::CopyStore;
+use skillwire_catalog::CopyStore;
 use skillwire_protocol::{
     Dialect,
     jsonrpc::{ErrorObject, code},

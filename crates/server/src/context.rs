@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use jsonrpsee::Methods;
-use skillwire_catalog::offer::Selection;
 use skillwire_protocol::{
     Dialect, jsonrpc::ErrorObject, lifecycle::Implementation, mcp::CacheScope,
 };
+use skillwire_skill::listing::Selection;
 
 use crate::{
     client::ClientProfile,

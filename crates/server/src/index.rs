@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use skillwire_catalog::{
-    Snapshot,
-    index::{Item, overview},
-    offer::Distinct,
-};
+use skillwire_catalog::{Distinct, Snapshot};
 use skillwire_protocol::text::one_line;
+use skillwire_skill::listing::index::{Item, overview};
 
 use crate::{blocking, context::Context, host::Host, tools::toolset::Toolset};
 

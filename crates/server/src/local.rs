@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skillwire_catalog::{Skill, Snapshot, offer::CopyStore};
+use skillwire_catalog::{CopyStore, Skill, Snapshot};
 
 use crate::view::View;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jsonrpsee::Methods;
-use skillwire_catalog::{Catalog, offer::CopyStore};
+use skillwire_catalog::{Catalog, CopyStore};
 use skillwire_protocol::{
     jsonrpc::ErrorObject,
     mcp::Era,

@@ -12,7 +12,7 @@ use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use skillwire_catalog::{Skill, Snapshot, offer::Distinct};
+use skillwire_catalog::{Distinct, Skill, Snapshot};
 use skillwire_protocol::{
     Digest, Object, SKILL_FILE, SkillUri,
     jsonrpc::ErrorObject,

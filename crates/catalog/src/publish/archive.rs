@@ -5,8 +5,9 @@ use std::io::{self, Cursor, Write};
 use flate2::{Compression, write::GzEncoder};
 use zip::{DateTime, System, ZipWriter, write::SimpleFileOptions};
 
+use skillwire_skill::File;
+
 use super::package::Package;
-use crate::file::File;
 
 /// The form of an archive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

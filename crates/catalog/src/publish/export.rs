@@ -2,19 +2,21 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use skillwire_protocol::Digest;
+use skillwire_skill::files::names::is_writable;
+use skillwire_sources::Error;
+use skillwire_store::{Access, write_whole};
 
 use super::{
     kept,
     record::{RECORD_FILE, Record, skill_of},
     site::{DigestCache, Site},
 };
-use crate::{error::Error, names::is_writable, snapshot::Snapshot};
+use crate::snapshot::Snapshot;
 
 /// Without this file, GitHub Pages leaves out every folder whose name starts with a dot.
 const NO_JEKYLL: &str = ".nojekyll";
@@ -68,7 +70,7 @@ impl Export {
         };
         let before = Record::read(out).map_err(failed(RECORD_FILE))?;
         if before.files.is_empty() && site.packages().next().is_none() {
-            return Err(Error::NothingToExport);
+            return Err(Error::Unsupported("no skill was found, so nothing is written"));
         }
         let kept = kept::find(snapshot, &site, &before, self.allows_empty);
         let is_kept = |path: &str| skill_of(path).is_some_and(|name| kept.contains_key(name));
@@ -155,16 +157,8 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<bool> {
     if has_bytes(path, bytes) {
         return Ok(false);
     }
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    // A web server runs as another user.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
-    let mut draft = builder.tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.persist(path)?;
-    Ok(true)
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    write_whole(path, Access::Public, bytes).map(|()| true)
 }
 
 /// Deletes a file unless it has been edited, and the folders that this leaves empty. Returns how

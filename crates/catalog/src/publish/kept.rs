@@ -11,17 +11,13 @@ use skillwire_protocol::{
     Digest,
     well_known::{FOLDER_0_1, Index},
 };
+use skillwire_skill::{Gap, Presence, Skill, discovery::filters::join};
 
 use super::{
     record::{Origin, Record, skill_of},
     site::Site,
 };
-use crate::{
-    filters::join,
-    outcome::{Gap, Presence},
-    skill::Skill,
-    snapshot::Snapshot,
-};
+use crate::snapshot::Snapshot;
 
 /// Why each skill stays, by its exported name.
 pub(super) type Kept = BTreeMap<String, String>;

@@ -3,8 +3,7 @@
 use std::io;
 
 use skillwire_protocol::{Digest, SKILL_FILE};
-
-use crate::{document::rename_skill, file::File, skill::Skill};
+use skillwire_skill::{File, Skill, document::rename_skill};
 
 /// A skill's files with their author's bytes and executable bits.
 #[derive(Clone, Debug)]

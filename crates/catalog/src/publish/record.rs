@@ -33,7 +33,7 @@ pub(super) struct Record {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Origin {
     /// A checksum, since the record is published with the site.
-    pub(super) source: String,
+    pub source: String,
     pub(super) folder: String,
 }
 

@@ -14,9 +14,10 @@ use skillwire_protocol::{
         SCHEMA_0_2,
     },
 };
+use skillwire_skill::{File, Skill};
 
 use super::{archive::ArchiveFormat, package::Package};
-use crate::{file::File, offer::FlatNames, skill::Skill, snapshot::Snapshot};
+use crate::snapshot::{Snapshot, flat_names::FlatNames};
 
 /// The well-known index of a snapshot, in both versions, and all that they point to.
 ///

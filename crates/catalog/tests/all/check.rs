@@ -12,7 +12,7 @@ fn advice_points_at_its_line() {
         format!("---\nname: tea\ndescription: Fix bug #1 fast\nversion: v2\n---\n{body}"),
     );
     fixture.write("a/tea/my notes/a.md", "[ok](../SKILL.md)\n\n[gone](b.md)");
-    let (_, found) = fixture.builder().check().unwrap();
+    let (_, found) = skillwire_lint::check(fixture.builder()).unwrap();
     assert!(found.iter().all(|found| !found.is_failure()));
     let found: Vec<_> =
         found.iter().map(|found| (found.code(), found.line().unwrap_or(0))).collect();
@@ -30,7 +30,8 @@ fn advice_points_at_its_line() {
 
 fn link_faults(body: &str) -> Vec<String> {
     let fixture = Fixture::of(&["tea"]);
-    let (_, found) = fixture.write("tea/notes/a.md", body).builder().check().unwrap();
+    let (_, found) =
+        skillwire_lint::check(fixture.write("tea/notes/a.md", body).builder()).unwrap();
     found.iter().map(|found| format!("{}: {}", found.line().unwrap(), found.message())).collect()
 }
 
@@ -49,7 +50,7 @@ fn a_file_reports_each_broken_target_once_and_fifty_at_most() {
 
 fn fixed(text: &str) -> String {
     let fixture = Fixture::new();
-    fixture.write("tea/SKILL.md", text).builder().fix().unwrap();
+    skillwire_lint::fix(fixture.write("tea/SKILL.md", text).builder()).unwrap();
     assert_eq!(fixture.path("tea").read_dir().unwrap().count(), 1);
     fs::read_to_string(fixture.path("tea/SKILL.md")).unwrap()
 }
@@ -124,7 +125,7 @@ fn fix_keeps_the_owner_and_mode_and_writes_through_no_link() {
     let _ = chown(&main, Some(1234), Some(1234));
     let facts = || main.metadata().map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
     let before = facts();
-    assert_eq!(fixture.builder().fix().unwrap(), std::slice::from_ref(&main));
+    assert_eq!(skillwire_lint::fix(fixture.builder()).unwrap(), std::slice::from_ref(&main));
     assert_eq!(facts(), before);
     for (path, name) in [("mate/SKILL.md", "mate"), ("chai/SKILL.md", "chai")] {
         assert_eq!(fs::read_to_string(fixture.path(path)).unwrap(), broken(name));

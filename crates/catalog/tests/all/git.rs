@@ -82,7 +82,7 @@ fn a_branch_a_tag_a_commit_and_a_folder_can_be_named() {
     ] {
         assert!(remote.at(fragment).scan().unwrap_err().to_string().contains(cause));
     }
-    assert!(remote.at("").fix().is_err());
+    assert!(skillwire_lint::fix(remote.at("")).is_err());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::*;
 const DESCRIPTION: &str = "Steeps loose leaves. Use when a guest is thirsty.";
 
 fn codes_of(fixture: &Fixture) -> String {
-    let (_, found) = fixture.builder().check().unwrap();
+    let (_, found) = skillwire_lint::check(fixture.builder()).unwrap();
     found.iter().map(|found| found.code()).collect::<Vec<_>>().join(" ")
 }
 

@@ -25,8 +25,9 @@ mod sources;
 
 use std::{collections::HashMap, fs, path::PathBuf};
 
-use skillwire_catalog::{Builder, Catalog, Snapshot, parse_frontmatter};
+use skillwire_catalog::{Builder, Catalog, Snapshot};
 use skillwire_protocol::Digest;
+use skillwire_skill::document::parse_frontmatter;
 
 const BODY: &str = "# Tea\n\nBoil the water.\n";
 

@@ -109,11 +109,11 @@ fn repair_keeps_the_body_and_is_done_in_one_pass() {
             .eq(snapshot.skills().map(|s| s.extension_entry()))
     );
 
-    fixture.builder().fix().unwrap();
+    skillwire_lint::fix(fixture.builder()).unwrap();
     let fixed = fixture.scan();
     assert!(fixed.repaired() < snapshot.repaired());
     assert!(fixed.skills().map(|s| s.description()).eq(snapshot.skills().map(|s| s.description())));
-    assert_eq!(fixture.builder().fix().unwrap(), [] as [PathBuf; 0]);
+    assert_eq!(skillwire_lint::fix(fixture.builder()).unwrap(), [] as [PathBuf; 0]);
 }
 
 #[test]

@@ -15,7 +15,9 @@ async fn catches_up(catalog: &Catalog, fixture: &Fixture, expected: &[&str]) {
         }
     };
     let outcome = tokio::time::timeout(Duration::from_secs(20), agreed).await;
-    outcome.unwrap_or_else(|_| panic!("wanted {expected:?}, have {catalog:?}"));
+    let entries = |it: &Snapshot| Vec::from_iter(it.skills().map(|it| it.extension_entry()));
+    let (wanted, had) = (fresh.as_ref().map(entries), catalog.current().as_ref().map(entries));
+    outcome.unwrap_or_else(|_| panic!("wanted {wanted:?}, have {had:?}"));
 }
 
 #[tokio::test]

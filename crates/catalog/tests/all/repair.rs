@@ -1,7 +1,8 @@
 //! What is served for each kind of irregular `SKILL.md`.
 
 use serde_json::{Value, json};
-use skillwire_catalog::{Skill, verify_frontmatter};
+use skillwire_catalog::Skill;
+use skillwire_skill::document::verify_frontmatter;
 
 use crate::*;
 

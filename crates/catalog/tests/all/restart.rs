@@ -45,7 +45,8 @@ fn assert_same(builder: Builder, cache: impl AsRef<Path>) {
 }
 
 fn cache_file(cache: impl AsRef<Path>) -> PathBuf {
-    cache.as_ref().join("scans-1").read_dir().unwrap().next().unwrap().unwrap().path()
+    let files = cache.as_ref().join("scans-1").read_dir().unwrap().map(|it| it.unwrap().path());
+    files.into_iter().find(|it| !it.ends_with("lock") && it.extension().is_none()).unwrap()
 }
 
 #[test]

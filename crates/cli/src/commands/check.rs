@@ -5,12 +5,10 @@ mod access;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use skillwire_catalog::{
-    Catalog, Code, Root, Severity, Snapshot,
-    index::{Index, IndexLine},
-};
+use skillwire_catalog::{Catalog, Code, Root, Severity, Snapshot};
 use skillwire_protocol::text::one_line;
 use skillwire_server::AccessReview;
+use skillwire_skill::listing::index::{Index, IndexLine};
 
 use crate::{
     answer::Answer,
@@ -78,8 +76,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     // A server does so under access rules.
     let catalog = catalog.confine_links(args.access.is_some());
     let levels = args.levels.with_project(catalog.roots().iter().find_map(Root::path))?;
-    let fixed = if args.fix { catalog.clone().fix()? } else { Vec::new() };
-    let (snapshot, diagnostics) = catalog.check()?;
+    let fixed = if args.fix { skillwire_lint::fix(catalog.clone())? } else { Vec::new() };
+    let (snapshot, diagnostics) = skillwire_lint::check(catalog)?;
     let findings = levels.apply(diagnostics);
     let (served, repaired, skipped) =
         (snapshot.skills().count(), snapshot.repaired(), snapshot.skipped());

@@ -42,32 +42,31 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let catalog =
         args.discovery.apply(Catalog::builder()).skip_folder(args.out.join(".well-known"));
     let catalog = args.upstreams.add(catalog, &args.roots, None)?;
-    catalog.with_snapshot(|snapshot| {
-        let site = Site::new(snapshot);
-        for found in snapshot
-            .diagnostics()
-            .iter()
-            .filter(|it| it.severity() == Severity::Error || it.is_omission())
-        {
-            tracing::warn!("{found}");
+    let snapshot = &catalog.scan()?;
+    let site = Site::new(snapshot);
+    for found in snapshot
+        .diagnostics()
+        .iter()
+        .filter(|it| it.severity() == Severity::Error || it.is_omission())
+    {
+        tracing::warn!("{found}");
+    }
+    let done = Export::new(&args.out).allow_empty(args.allow_empty).run(snapshot)?;
+    for package in site.packages() {
+        if let Some(change) = package.changes() {
+            output::line(format_args!("note: {}: {change}", package.skill().path()));
         }
-        let done = Export::new(&args.out).allow_empty(args.allow_empty).run(snapshot)?;
-        for package in site.packages() {
-            if let Some(change) = package.changes() {
-                output::line(format_args!("note: {}: {change}", package.skill().path()));
-            }
-        }
-        for (name, why) in &done.kept {
-            output::line(format_args!("error: {name} stays as it was exported: {why}"));
-        }
-        output::text(&format!(
-            "{} in {}: {} written, {} unchanged, {} deleted",
-            count(done.skills, "skill"),
-            args.out.display(),
-            count(done.written, "file"),
-            done.unchanged,
-            done.deleted
-        ))?;
-        Ok(if snapshot.skipped() > 0 || !done.kept.is_empty() { Answer::No } else { Answer::Yes })
-    })?
+    }
+    for (name, why) in &done.kept {
+        output::line(format_args!("error: {name} stays as it was exported: {why}"));
+    }
+    output::text(&format!(
+        "{} in {}: {} written, {} unchanged, {} deleted",
+        count(done.skills, "skill"),
+        args.out.display(),
+        count(done.written, "file"),
+        done.unchanged,
+        done.deleted
+    ))?;
+    Ok(if snapshot.skipped() > 0 || !done.kept.is_empty() { Answer::No } else { Answer::Yes })
 }

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs,
-    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -13,6 +12,7 @@ use skillwire_catalog::{
     publish::{ArchiveFormat, Package},
 };
 use skillwire_protocol::text::one_line;
+use skillwire_store::{Access, write_whole};
 
 use crate::{
     answer::Answer,
@@ -46,7 +46,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let levels = args.levels.with_project(Some(&args.skills[0]))?;
     let catalog = args.discovery.apply(Catalog::builder());
     let (snapshot, diagnostics) =
-        args.skills.iter().map(Root::new).fold(catalog, Builder::root).check()?;
+        skillwire_lint::check(args.skills.iter().map(Root::new).fold(catalog, Builder::root))?;
     let findings = levels.apply(diagnostics);
     output::styled_note(human::report(&findings, false));
     if findings.iter().any(Finding::is_error) || snapshot.skipped() > 0 {
@@ -55,7 +55,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     for package in packages(&without_archives_in(&args.out, &snapshot))?.values() {
         let path = args.out.join(format!("{}.skill", package.name()));
-        write(&args.out, &path, package)
+        fs::create_dir_all(&args.out)
+            .and_then(|()| {
+                write_whole(&path, Access::AsBefore, &package.archive(ArchiveFormat::Skill)?)
+            })
             .map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
         let files = count(package.skill().files().len(), "file");
         output::text(&one_line(&format!("packed {} ({files})", path.display())))?;
@@ -88,12 +91,4 @@ fn packages(snapshot: &Snapshot) -> anyhow::Result<BTreeMap<String, Package>> {
     }
     ensure!(!by_name.is_empty(), "no skill was found");
     Ok(by_name)
-}
-
-/// Whole or not at all.
-fn write(folder: &Path, path: &Path, package: &Package) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    draft.write_all(&package.archive(ArchiveFormat::Skill)?)?;
-    draft.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -2,10 +2,8 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use skillwire_catalog::{
-    Catalog,
-    evals::{self, Trial},
-};
+use skillwire_catalog::Catalog;
+use skillwire_lint::evals::{self, Trial};
 use skillwire_protocol::text::{one_line, shorten};
 
 use crate::{
@@ -38,7 +36,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<Answer> {
     let catalog =
         args.upstreams.add(args.discovery.apply(Catalog::builder()), &args.roots, None)?;
-    let (report, skipped) = catalog.with_snapshot(|it| (evals::run(it), it.skipped()))?;
+    let snapshot = catalog.scan()?;
+    let (report, skipped) = (evals::run(&snapshot), snapshot.skipped());
     let misses: Vec<_> = report.trials.iter().filter(|it| !it.passes(args.top.get())).collect();
     output::text(&misses.iter().map(|miss| describe(miss)).collect::<String>())?;
     for (path, cause) in &report.broken {

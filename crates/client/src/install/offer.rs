@@ -2,10 +2,8 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use skillwire_catalog::{
-    Draft, Gap, Presence, Severity,
-    copies::{self, Listed},
-};
+use skillwire_catalog::{Draft, Gap, Presence, Severity};
+use skillwire_skill::listing::copies::{self, Listed};
 
 use super::{lock::Record, overlap::Overlap};
 use crate::{

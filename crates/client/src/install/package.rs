@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use skillwire_catalog::{File, is_lfs_pointer, rename_skill};
+use skillwire_catalog::File;
 use skillwire_protocol::{Digest, SKILL_FILE, extension};
+use skillwire_skill::{document::rename_skill, files::format::is_lfs_pointer};
 
 use super::{
     disk::failed, line_ends, lock::Record, paths::Paths, request::refusal, staging::Staging,

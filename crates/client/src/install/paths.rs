@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use skillwire_catalog::is_writable;
 use skillwire_protocol::SkillUri;
+use skillwire_skill::files::names::is_writable;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, ErrorKind};

@@ -8,8 +8,9 @@ use std::{
 };
 
 use semver::VersionReq;
-use skillwire_catalog::{Presence, copies, parse_frontmatter};
+use skillwire_catalog::Presence;
 use skillwire_protocol::SKILL_FILE;
+use skillwire_skill::{document::parse_frontmatter, listing::copies};
 
 use super::{
     lock::{Lock, Record},

@@ -7,8 +7,9 @@
 use std::{fs, path::Path};
 
 use serde_json::Value;
-use skillwire_catalog::{Draft, parse_frontmatter};
+use skillwire_catalog::Draft;
 use skillwire_protocol::{Digest, SKILL_FILE};
+use skillwire_skill::document::parse_frontmatter;
 
 use super::{line_ends, lock::Record, package::Package};
 use crate::error::Error;

@@ -15,8 +15,9 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use skillwire_catalog::{Draft, offer::create_private_folder};
+use skillwire_catalog::Draft;
 use skillwire_protocol::{Digest, Provenance};
+use skillwire_store::create_private_folder;
 
 /// The copy of an upstream that has not been asked for in this long is removed.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);

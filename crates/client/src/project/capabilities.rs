@@ -1,6 +1,6 @@
 //! What an install or an update lets a skill do that it could not before.
 
-use skillwire_catalog::offer::{CapabilityKind, capabilities};
+use skillwire_skill::inspect::{CapabilityKind, capabilities};
 
 use crate::install::lock::Record;
 

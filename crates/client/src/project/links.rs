@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use skillwire_catalog::Tracked;
 use skillwire_protocol::Digest;
+use skillwire_sources::scan::Tracked;
 
 use super::layout::Layout;
 use crate::{

@@ -40,7 +40,7 @@ mod steps;
 
 use std::path::{Path, PathBuf};
 
-pub use skillwire_catalog::offer::CapabilityKind;
+pub use skillwire_skill::inspect::CapabilityKind;
 
 pub use self::{
     capabilities::Capability,

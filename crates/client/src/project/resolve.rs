@@ -7,7 +7,8 @@ use std::{
 };
 
 use semver::VersionReq;
-use skillwire_catalog::{Gap, Presence, copies};
+use skillwire_catalog::{Gap, Presence};
+use skillwire_skill::listing::copies;
 
 use super::{
     lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole, without_ref},

@@ -10,8 +10,8 @@ use std::{
 };
 
 use serde::de::IgnoredAny;
-use skillwire_catalog::Tracked;
 use skillwire_protocol::Digest;
+use skillwire_sources::scan::Tracked;
 
 use super::{
     layout::Layout,

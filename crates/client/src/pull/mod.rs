@@ -36,7 +36,7 @@ impl Pull {
     }
 
     /// Pulls this skill, named as for [`Registry::load`], and not all. A name that several
-    /// [copies](skillwire_catalog::copies) share means the first of them.
+    /// [copies](skillwire_skill::listing::copies) share means the first of them.
     pub fn skill(mut self, skill: impl Into<String>) -> Self {
         self.0.skills.push(skill.into());
         self

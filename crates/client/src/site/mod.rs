@@ -201,8 +201,10 @@ impl Site {
             ArtifactKind::SkillMd => {
                 Ok(Draft::from_markdown(&entry.name, "").file(SKILL_FILE, bytes))
             }
-            ArtifactKind::Archive => Draft::from_archive(&entry.name, &bytes, limits)
-                .map_err(|error| ErrorKind::Verification.caused_by(error).of("its archive")),
+            ArtifactKind::Archive => {
+                skillwire_sources::scan::unpack_archive(&entry.name, &bytes, limits)
+                    .map_err(|error| ErrorKind::Verification.caused_by(error).of("its archive"))
+            }
         }
     }
 

@@ -3,8 +3,9 @@
 use std::{collections::HashSet, sync::Arc};
 
 use globset::{GlobBuilder, GlobSet};
-use skillwire_catalog::{Skill, Snapshot, composed};
+use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::SKILL_FILE;
+use skillwire_skill::discovery::filters::composed;
 
 use crate::error::AccessError;
 

@@ -1,6 +1,6 @@
 //! The groups that a token names, and how they are matched with those of an access file.
 
-use skillwire_catalog::composed;
+use skillwire_skill::discovery::filters::composed;
 
 /// The groups that someone is in.
 pub(super) struct Groups {

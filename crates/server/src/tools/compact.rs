@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
-use skillwire_catalog::{Skill, offer::Distinct};
+use skillwire_catalog::{Distinct, Skill};
 use skillwire_protocol::{SKILL_FILE, SkillUri, jsonrpc::ErrorObject, tool::Tool};
 
 use crate::{

@@ -9,7 +9,7 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use serde_json::value::RawValue;
-use skillwire_catalog::offer::CopyStore;
+use skillwire_catalog::CopyStore;
 use skillwire_protocol::{
     jsonrpc::{self, ErrorObject, Id},
     lifecycle::CancelledParams,

@@ -49,6 +49,7 @@ async fn a_copy_has_the_visible_siblings_and_is_replaced_once_changed() {
     }
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_copy_is_removed_when_long_unused_but_not_while_in_use() {
     let cache = tempfile::tempdir().unwrap();
@@ -59,6 +60,10 @@ async fn a_copy_is_removed_when_long_unused_but_not_while_in_use() {
     for copy in [&held, &abandoned] {
         let marker = fs::File::create(copy.parent().unwrap().with_extension("use")).unwrap();
         marker.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        fs::File::open(copy.parent().unwrap())
+            .unwrap()
+            .set_modified(SystemTime::UNIX_EPOCH)
+            .unwrap();
     }
     folder(&mut Client::new(kitchen(cache.path())), "water").await;
     assert!(held.exists() && !abandoned.exists());

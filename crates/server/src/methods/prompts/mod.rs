@@ -8,7 +8,7 @@ mod text;
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use skillwire_catalog::{Skill, offer::Distinct};
+use skillwire_catalog::{Distinct, Skill};
 use skillwire_protocol::{
     Object, SKILL_FILE,
     jsonrpc::ErrorObject,

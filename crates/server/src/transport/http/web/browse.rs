@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 use axum::http::StatusCode;
 use bytes::Bytes;
-use skillwire_catalog::{Skill, Snapshot, SourceStatus, offer::Distinct};
+use skillwire_catalog::{Distinct, Skill, Snapshot, SourceStatus};
 use skillwire_protocol::text::shorten;
 
 use super::{

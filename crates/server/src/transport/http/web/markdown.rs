@@ -9,7 +9,7 @@ use pulldown_cmark::{
     Alignment, CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd,
     html::push_html,
 };
-use skillwire_catalog::{Skill, Snapshot, offer::LinkTarget};
+use skillwire_catalog::{LinkTarget, Skill, Snapshot};
 use skillwire_protocol::SKILL_FILE;
 
 use super::{

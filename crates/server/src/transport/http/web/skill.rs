@@ -4,10 +4,10 @@ use askama::Template;
 use axum::{http::StatusCode, response::IntoResponse};
 use bytes::Bytes;
 use skillwire_catalog::{
-    Diagnostic, File, LookupError, ReadError, Skill, Snapshot, SourceStatus,
-    offer::{CapabilityKind, Distinct, capabilities},
+    Diagnostic, Distinct, File, LookupError, ReadError, Skill, Snapshot, SourceStatus,
 };
 use skillwire_protocol::{SKILL_FILE, jsonrpc::ErrorObject, text::estimated_tokens};
+use skillwire_skill::inspect::{CapabilityKind, capabilities};
 
 use super::{
     browse::{Place, trail},
@@ -155,7 +155,7 @@ impl Surroundings {
                 .render(&body),
             facts: self.facts(skill, &body),
             abilities: abilities(skill, &String::from_utf8_lossy(&authored.unwrap_or_default())),
-            diagnostics: snapshot.check_skill(skill),
+            diagnostics: skillwire_lint::check_skill(snapshot, skill),
             install: self.address.install(snapshot, skill),
             copies: distinct.copies_of(skill),
         }))

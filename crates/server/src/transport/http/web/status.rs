@@ -9,7 +9,7 @@ use std::{
 use askama::Template;
 use axum::http::StatusCode;
 use bytes::Bytes;
-use skillwire_catalog::{Diagnostic, Severity, Skill, Snapshot, SourceStatus, offer::Distinct};
+use skillwire_catalog::{Diagnostic, Distinct, Severity, Skill, Snapshot, SourceStatus};
 
 use super::{
     format, reply,

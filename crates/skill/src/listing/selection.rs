@@ -1,0 +1,29 @@
+//! Chooses skills by globs.
+
+use crate::{
+    discovery::filters::{GlobError, Globs},
+    skill::Skill,
+};
+
+/// The skills that some globs match, by the rules of [`Builder::include`](crate::Builder::include).
+#[derive(Clone, Debug, Default)]
+pub struct Selection(Globs);
+
+impl Selection {
+    /// Selects each skill whose folder or name matches one of the `globs`.
+    ///
+    /// # Errors
+    ///
+    /// If a glob is malformed.
+    pub fn new(globs: &[String]) -> Result<Self, GlobError> {
+        Globs::new(globs).map(Self)
+    }
+
+    /// Whether `skill` is selected.
+    pub fn contains(&self, skill: &Skill) -> bool {
+        let prefix = Some(skill.prefix()).filter(|prefix| !prefix.is_empty());
+        let folder = skill.folder_under_root();
+        self.0.cover(prefix, folder)
+            || self.0.cover_name(prefix, folder, [skill.name(), skill.written_name()])
+    }
+}

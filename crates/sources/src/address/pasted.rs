@@ -1,0 +1,160 @@
+//! Recognises a repository in the forms that people paste: `owner/repo`, a clone URL, or the URL of
+//! a page on GitHub or GitLab.
+
+use percent_encoding::percent_decode_str;
+
+use skillwire_skill::files::names;
+
+use super::Remote;
+
+type Parsed = Result<Remote, &'static str>;
+
+/// The repository that `text` names. `None` if it has the form of a path, or of another URL.
+pub(crate) fn parse(text: &str) -> Option<Parsed> {
+    if text.starts_with("git+") {
+        return Some(Remote::parse(text));
+    }
+    match text.split_once("://") {
+        Some(("ssh" | "file", _)) => Some(Remote::parse(text)),
+        Some((scheme @ ("http" | "https"), rest)) => web_url(scheme, rest),
+        Some(_) => None,
+        None if is_scp_like(text) => Some(Remote::parse(text)),
+        None if text.starts_with("github.com/") || text.starts_with("gitlab.com/") => {
+            web_url("https", text)
+        }
+        None => is_shorthand(text).then(|| Remote::parse(&format!("https://github.com/{text}"))),
+    }
+}
+
+/// Whether the text is `USER@HOST:PATH`. As for git, a slash before the colon makes it a path.
+fn is_scp_like(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains(['/', '\\']))
+}
+
+/// Whether the text is `owner/repo`, with an optional `#REF[:SUBDIR]`.
+fn is_shorthand(text: &str) -> bool {
+    let place = text.split_once('#').map_or(text, |(place, _)| place);
+    let Some((owner, repository)) = place.split_once('/') else { return false };
+    let is_made_of = |name: &str, marks: &str| {
+        name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+    };
+    let is_file = names::markdown_stem(repository).or(names::archive_stem(repository)).is_some();
+    owner.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && is_made_of(owner, "-_")
+        && is_made_of(repository, "-_.")
+        && !matches!(repository, "" | "." | "..")
+        && !is_file
+}
+
+/// Reads what follows `://` in an HTTP URL.
+fn web_url(scheme: &str, rest: &str) -> Option<Parsed> {
+    let (place, fragment) = rest.split_once('#').unwrap_or((rest, ""));
+    let (place, query) = place.split_once('?').unwrap_or((place, ""));
+    let (authority, path) = place.split_once('/')?;
+    let (login, host) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+    let host = host.to_ascii_lowercase();
+    let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let gitlab_page = segments.iter().position(|it| *it == "-").map(|at| segments.split_at(at));
+
+    let is_view = |word: &str| matches!(word, "tree" | "blob" | "raw" | "commit");
+    let (host, repository, page) = match (host.as_str(), &segments[..], gitlab_page) {
+        ("github.com" | "www.github.com", [_, _], _) => ("github.com", &segments[..], &[][..]),
+        ("github.com" | "www.github.com", [_, _, view, page @ ..], _) if is_view(view) => {
+            ("github.com", &segments[..2], page)
+        }
+        ("raw.githubusercontent.com", [_, _, page @ ..], _) => ("github.com", &segments[..2], page),
+        // Only GitLab has such paths, so they tell it under any host name.
+        (host, _, Some((project @ [_, _, ..], [_, view, page @ ..]))) if is_view(view) => {
+            (host, project, page)
+        }
+        // GitLab's own MCP server is under `/api`.
+        ("gitlab.com" | "www.gitlab.com", [group, _, ..], None) if *group != "api" => {
+            ("gitlab.com", &segments[..], &[][..])
+        }
+        (_, [.., last], _) if last.ends_with(".git") => {
+            return Some(Remote::parse(&format!("{scheme}://{rest}")));
+        }
+        _ => return None,
+    };
+    let url = format!("{scheme}://{login}{host}/{}", repository.join("/"));
+    Some(match page {
+        // A browser adds `#readme`, or `?tab=readme-ov-file#heading`. Any other fragment is a ref.
+        [] if query.is_empty() && fragment != "readme" => {
+            Remote::parse(&format!("{url}#{fragment}"))
+        }
+        [] => Remote::parse(&url),
+        [folder @ .., file] if names::is_skill_file(file) => page_of(&url, folder),
+        folder => page_of(&url, folder),
+    })
+}
+
+fn page_of(url: &str, segments: &[&str]) -> Parsed {
+    Remote::parse(url)?.at_page(&percent_decode_str(&segments.join("/")).decode_utf8_lossy())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn each_form_has_an_address_that_parses_back_to_it() {
+        for (text, address) in [
+            ("a/b", "git+https://github.com/a/b"),
+            ("a/b.js#v1:x", "git+https://github.com/a/b.js#v1:x"),
+            ("github.com/a/b", "git+https://github.com/a/b"),
+            ("https://www.GitHub.com/a/b/?tab=readme-ov-file#use", "git+https://github.com/a/b"),
+            ("https://s3cret@github.com/a/b.git#v1", "git+https://github.com/a/b.git#v1"),
+            ("https://github.com/a/b/tree/main/", "git+https://github.com/a/b#main"),
+            ("https://github.com/a/b/tree/HEAD/x", "git+https://github.com/a/b#HEAD:x"),
+            ("https://github.com/a/b/blob/v1/SKILL.md#L3", "git+https://github.com/a/b#v1"),
+            (
+                "https://bot:s3cret@github.com/a/b/blob/x/y/my%20tea/SKILL.md?plain=1",
+                "https://github.com/a/b/tree/x/y/my%20tea",
+            ),
+            (
+                "https://raw.githubusercontent.com/a/b/refs/heads/x/tea/SKILL.md?token=s3cret",
+                "https://github.com/a/b/tree/refs/heads/x/tea",
+            ),
+            ("https://gitlab.com/a/b/c", "git+https://gitlab.com/a/b/c"),
+            (
+                "https://example.com:8443/a/b/c/-/raw/x/tea/SKILL.md?ref_type=heads",
+                "https://example.com:8443/a/b/c/-/tree/x/tea",
+            ),
+            ("https://example.com/b.git/", "git+https://example.com/b.git/"),
+            ("git@example.com:a/b.git#v1", "git+git@example.com:a/b.git#v1"),
+            ("ssh://me:s3cret@example.com:22/b", "git+ssh://me@example.com:22/b"),
+            ("file:///srv/c#/b#", "git+file:///srv/c#/b#HEAD"),
+        ] {
+            for text in [text, address] {
+                assert_eq!(parse(text).unwrap().unwrap().address(), address, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn paths_and_other_urls_are_no_repositories() {
+        let paths = ["a", "./a", "./a/b", "../a", "/a/b", "~/a", "a/", "a/b/", "a/b/c", ".a/b"];
+        let files = ["a/b.md", "a/b.zip", "a/..", "C:\\a@b", "./a@b:c", "my skills/a"];
+        let urls = [
+            "https://example.com/a/b",
+            "https://example.com/a/b/tree/main",
+            "https://github.com.example.com/a/b",
+            "https://github.com@example.com/a/b",
+            "https://gitlab.com/api/v4/mcp",
+            "https://example.com/mcp?repository=a/b.git",
+        ];
+        for text in paths.into_iter().chain(files).chain(urls) {
+            assert!(parse(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_page_cannot_hold_an_option_or_leave_the_repository() {
+        for page in ["--upload-pack=x/a", "main/../a", "main/%2E%2E/a", "a:b/c", "main/a%0Ab"] {
+            assert!(
+                parse(&format!("https://github.com/a/b/tree/{page}")).unwrap().is_err(),
+                "{page}"
+            );
+        }
+    }
+}

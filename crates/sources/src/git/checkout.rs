@@ -1,0 +1,84 @@
+//! The checkouts of one git root: written whole, checked before use, and removed when unused.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use skillwire_store::{Access, Lock, Store, write_whole};
+
+use super::{
+    extract::extract,
+    manifest::{LeftOut, Manifest},
+    repository::Repository,
+};
+
+/// The files of one commit. They stay on disk for as long as this lives.
+#[derive(Debug)]
+pub(crate) struct Checkout {
+    pub(crate) commit: String,
+    pub(super) tree: String,
+    pub(crate) path: PathBuf,
+    /// Whether they were written just now. At a path that was known, they had been damaged.
+    pub(crate) is_new: bool,
+    manifest: Manifest,
+    checkouts: Checkouts,
+    _in_use: Lock,
+}
+
+impl Checkout {
+    /// Each submodule or file of the commit that was not written.
+    pub(crate) fn left_out(&self) -> &[LeftOut] {
+        &self.manifest.left_out
+    }
+
+    /// Writes the files again if any is damaged. Failing that it removes them all, and the next
+    /// fetch brings them back.
+    pub(crate) fn repair(&self) {
+        if self.manifest.matches(&self.path).is_ok_and(|matches| !matches)
+            && self.checkouts.open(&self.commit, &self.tree).is_err()
+        {
+            let _ = self.checkouts.store.discard(&self.path);
+        }
+    }
+}
+
+/// The `trees` folder of a store, and the repository from which it is filled.
+#[derive(Clone, Debug)]
+pub(super) struct Checkouts {
+    pub(super) store: Store,
+    pub(super) repository: Repository,
+}
+
+impl Checkouts {
+    /// The checkout of `tree`, which is written first unless it is there and intact.
+    ///
+    /// One with no manifest is from a release that kept no executable bits, and is written again.
+    pub(super) fn open(&self, commit: &str, tree: &str) -> io::Result<Checkout> {
+        // This is not the lock of a fetch, so a remote that hangs keeps nobody from the cache.
+        let (_lock, path, in_use) =
+            (self.store.lock()?, self.store.path(tree), self.store.hold(tree)?);
+        let (manifest, is_new) = match Manifest::read(&path.with_extension("json")) {
+            Some(manifest) if manifest.matches(&path)? => (manifest, false),
+            _ => (self.write(tree, &path)?, true),
+        };
+        let (commit, tree, checkouts) = (commit.into(), tree.into(), self.clone());
+        Ok(Checkout { commit, tree, path, is_new, manifest, checkouts, _in_use: in_use })
+    }
+
+    fn write(&self, tree: &str, path: &Path) -> io::Result<Manifest> {
+        let staged = self.store.draft()?;
+        let left_out = extract(&self.repository.path, tree, staged.path())?;
+        let manifest = Manifest::of(staged.path(), left_out)?;
+        write_whole(&path.with_extension("json"), Access::Cache, &serde_json::to_vec(&manifest)?)?;
+        // The old files are deleted only once the new ones are in place.
+        let _old = self.store.discard(path)?;
+        fs::rename(staged.path(), path)?;
+        Ok(manifest)
+    }
+
+    /// Removes the checkouts that nobody uses, and any that a crash left half written.
+    pub(super) fn sweep(&self) -> io::Result<()> {
+        self.store.lock().map(|_lock| self.store.sweep(0))
+    }
+}

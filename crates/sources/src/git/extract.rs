@@ -1,0 +1,233 @@
+//! Writes the files of a tree, with the bytes and executable bits that were committed.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, ErrorKind, Read, Seek, Write},
+    path::Path,
+};
+
+use gix_index::{hash, validate::path as validate};
+use skillwire_protocol::SkillUri;
+use skillwire_skill::files::names;
+
+use super::{
+    manifest::LeftOut,
+    program::{damaged, git, read_output},
+};
+
+/// A tiny repository can describe an endless tree.
+const MAX_FILES: usize = 1_000_000;
+const MAX_BYTES: u64 = 4 << 30;
+const MAX_LINE: u64 = 8 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Folder,
+    File,
+    Executable,
+    Link,
+    Submodule,
+}
+
+struct Entry {
+    path: String,
+    object: String,
+    kind: Kind,
+}
+
+impl Entry {
+    fn left_out(&self, cause: impl ToString) -> LeftOut {
+        let is_submodule = self.kind == Kind::Submodule;
+        LeftOut { path: self.path.clone(), cause: cause.to_string(), is_submodule }
+    }
+
+    /// Why it must not be written, if it must not.
+    fn refusal(&self) -> Option<&'static str> {
+        if self.kind == Kind::Submodule {
+            Some("it is a submodule")
+        } else if self.path.contains(char::REPLACEMENT_CHARACTER) {
+            Some("its name is not UTF-8")
+        } else if SkillUri::from_path(&self.path).is_err() || !names::is_writable(&self.path) {
+            Some("its name cannot be served")
+        } else if self.path.split('/').any(is_dot_git) {
+            Some("a file system could take its path for one in `.git`")
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether any file system takes the name for `.git`, as NTFS does `GIT~1`.
+fn is_dot_git(name: &str) -> bool {
+    let options = validate::component::Options { protect_windows: false, ..Default::default() };
+    validate::component(name.into(), None, options).is_err()
+}
+
+/// Writes `tree` into a new, empty folder, and returns what could not be written.
+pub(super) fn extract(repository: &Path, tree: &str, into: &Path) -> io::Result<Vec<LeftOut>> {
+    let listed = read_output(git(repository).args(["ls-tree", "-rtlz", tree]), list)?;
+    let mut entries = vec![Entry { path: String::new(), object: tree.into(), kind: Kind::Folder }];
+    let mut left_out = Vec::new();
+    for entry in listed {
+        if entry.kind == Kind::Folder {
+            entries.push(entry);
+        } else if let Some(cause) = entry.refusal() {
+            left_out.push(entry.left_out(cause));
+        } else {
+            match into.join(&entry.path).parent().map_or(Ok(()), fs::create_dir_all) {
+                Ok(()) => entries.push(entry),
+                Err(error) if is_fault_of_name(&error) => left_out.push(entry.left_out(error)),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    // Links come last and nothing is overwritten, so nothing is ever written through one.
+    entries.sort_by_key(|entry| entry.kind == Kind::Link);
+
+    let mut wanted = tempfile::tempfile_in(repository)?;
+    let ids: String = entries.iter().flat_map(|entry| [&entry.object, "\n"]).collect();
+    wanted.write_all(ids.as_bytes())?;
+    wanted.rewind()?;
+    read_output(git(repository).args(["cat-file", "--batch"]).stdin(wanted), |objects| {
+        for entry in &entries {
+            left_out.extend(write_entry(objects, entry, &into.join(&entry.path))?);
+        }
+        Ok(left_out)
+    })
+}
+
+/// Writes the next object to `path`. A folder's object is only checked against its id.
+fn write_entry(
+    objects: &mut impl BufRead,
+    entry: &Entry,
+    path: &Path,
+) -> io::Result<Option<LeftOut>> {
+    let created = match entry.kind {
+        Kind::Folder | Kind::Submodule => read_object(objects, entry, io::sink()).map(Ok)?,
+        Kind::File | Kind::Executable => match create(path, entry.kind == Kind::Executable) {
+            Ok(file) => read_object(objects, entry, file).map(Ok)?,
+            Err(error) => read_object(objects, entry, io::sink()).map(|()| Err(error))?,
+        },
+        Kind::Link => {
+            let mut target = Vec::new();
+            read_object(objects, entry, &mut target)?;
+            link(&String::from_utf8_lossy(&target), path)
+        }
+    };
+    let Err(error) = created else { return Ok(None) };
+    // Some file systems have no links, and Windows lets few users make one.
+    let is_full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+    if is_fault_of_name(&error) || (entry.kind == Kind::Link && !is_full) {
+        Ok(Some(entry.left_out(error)))
+    } else {
+        Err(error)
+    }
+}
+
+/// Copies one object of `git cat-file --batch`, which does not check it against its id.
+fn read_object(objects: &mut impl BufRead, entry: &Entry, to: impl Write) -> io::Result<()> {
+    let mut header = String::new();
+    objects.read_line(&mut header)?;
+    let [_, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
+        return Err(damaged());
+    };
+    let id = hash::ObjectId::from_hex(entry.object.as_bytes()).map_err(|_| damaged())?;
+    let mut hashing = hash::io::Write::new(to, id.kind());
+    hashing.hash.update(format!("{kind} {size}\0").as_bytes());
+    io::copy(&mut objects.take(size.parse().map_err(|_| damaged())?), &mut hashing)?;
+    objects.skip_until(b'\n')?;
+    if hashing.hash.try_finalize().is_ok_and(|actual| actual == id) {
+        Ok(())
+    } else {
+        Err(damaged())
+    }
+}
+
+/// Whether this file system cannot hold the name. Any other error may pass, and so fails the whole
+/// checkout rather than leave a gap in the cache.
+fn is_fault_of_name(error: &io::Error) -> bool {
+    use ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, IsADirectory, NotADirectory};
+    matches!(
+        error.kind(),
+        AlreadyExists | InvalidFilename | InvalidInput | IsADirectory | NotADirectory
+    )
+}
+
+/// Reads lines of `MODE TYPE OBJECT SIZE<tab>PATH`.
+fn list(lines: &mut impl BufRead) -> io::Result<Vec<Entry>> {
+    let too_large = |cause| io::Error::new(ErrorKind::FileTooLarge, cause);
+    let (mut entries, mut files, mut bytes) = (Vec::new(), 0, 0_u64);
+    while files <= MAX_FILES && entries.len() - files <= MAX_FILES && bytes <= MAX_BYTES {
+        let mut line = Vec::new();
+        if lines.take(MAX_LINE).read_until(0, &mut line)? == 0 {
+            return Ok(entries);
+        }
+        let line =
+            line.strip_suffix(&[0]).ok_or_else(|| too_large("a path in the commit is too long"))?;
+        let line = String::from_utf8_lossy(line);
+        let (facts, path) = line.split_once('\t').unwrap_or_default();
+        let [mode, _, object, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Err(damaged());
+        };
+        let size = if size == "-" { 0 } else { size.parse().map_err(|_| damaged())? };
+        let kind = match mode {
+            "040000" => Kind::Folder,
+            "100755" => Kind::Executable,
+            "120000" if size > MAX_LINE => {
+                return Err(too_large("a link in the commit is too long"));
+            }
+            "120000" => Kind::Link,
+            "160000" => Kind::Submodule,
+            _ => Kind::File,
+        };
+        files += usize::from(kind != Kind::Folder);
+        bytes = bytes.saturating_add(size);
+        entries.push(Entry { path: path.into(), object: object.into(), kind });
+    }
+    Err(too_large(
+        "the commit has over 1,000,000 files or 4 GiB; serve a folder of it with #REF:SUBDIR",
+    ))
+}
+
+#[cfg(unix)]
+fn create(path: &Path, is_executable: bool) -> io::Result<File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let mode = if is_executable { 0o777 } else { 0o666 };
+    File::options().write(true).create_new(true).mode(mode).open(path)
+}
+
+#[cfg(windows)]
+fn create(path: &Path, _is_executable: bool) -> io::Result<File> {
+    File::create_new(path)
+}
+
+#[cfg(unix)]
+fn link(target: &str, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+#[cfg(windows)]
+fn link(target: &str, path: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    let target = target.replace('/', "\\");
+    if path.with_file_name(&target).is_dir() {
+        symlink_dir(target, path)
+    } else {
+        symlink_file(target, path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_dot_git;
+
+    #[test]
+    fn every_spelling_of_dot_git_is_known() {
+        for name in [".git", ".GiT", ".git. ", "GIT~1", ".git::$INDEX_ALLOCATION", ".g\u{200c}it"] {
+            assert!(is_dot_git(name), "{name}");
+        }
+        for name in [".gitignore", ".github", "git", "a.git", "a:b"] {
+            assert!(!is_dot_git(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Where skills are looked for.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+#[cfg(feature = "git")]
+use crate::git::source::GitSource;
+use crate::{
+    address::{Remote, pasted},
+    base::settings::Settings,
+    error::Error,
+    folder::FolderSource,
+    run::Runner,
+    scan::root_folder::SharedRoots,
+};
+
+/// A place to look for skills: a folder, one archive or Markdown file, or a git repository.
+///
+/// It is only an address. Each catalog opens a [`Source`] of its own for it.
+#[derive(Clone, Debug)]
+pub struct Root {
+    address: Address,
+    pub(crate) prefix: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+enum Address {
+    Path(PathBuf),
+    Git(Box<Remote>),
+}
+
+impl Root {
+    /// The root at `path`.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { address: Address::Path(path.into()), prefix: None }
+    }
+
+    /// The repository at `git+URL[#REF[:SUBDIR]]`, fetched by the `git` program.
+    ///
+    /// The URL is https, ssh or file, and `REF` is a branch, a tag or a commit. For when the
+    /// remote is down, see [`Builder::cache_fallback`](crate::Builder::cache_fallback).
+    ///
+    /// # Errors
+    ///
+    /// If the address is malformed.
+    pub fn git(address: &str) -> Result<Self, Error> {
+        Remote::parse(address).map(Self::of_remote).map_err(Error::GitAddress)
+    }
+
+    /// The folder, file or repository that a user typed or pasted. `None` for any other URL.
+    ///
+    /// A repository is `owner/repo` on GitHub, the URL of a project, folder or `SKILL.md` on GitHub
+    /// or GitLab, a URL that ends in `.git`, an `ssh://` or `file://` URL, `USER@HOST:PATH`, or as
+    /// for [`Self::git`]. A path that exists wins. A relative path starts at `base`.
+    ///
+    /// ```
+    /// use skillwire_catalog::Root;
+    ///
+    /// let root = Root::parse("anthropics/skills", "".as_ref())?.unwrap();
+    /// assert_eq!(root.clone_address().unwrap(), "git+https://github.com/anthropics/skills");
+    /// assert!(Root::parse("https://example.com/mcp", "".as_ref())?.is_none());
+    /// # Ok::<(), skillwire_catalog::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If it has the form of a repository's address, and is malformed.
+    pub fn parse(text: &str, base: &Path) -> Result<Option<Self>, Error> {
+        let path = base.join(text);
+        let is_url =
+            text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '\\']));
+        if !is_url && path.symlink_metadata().is_ok() {
+            return Ok(Some(Self::new(path)));
+        }
+        match pasted::parse(text) {
+            Some(remote) => Ok(Some(Self::of_remote(remote.map_err(Error::GitAddress)?))),
+            None => Ok((!is_url).then(|| Self::new(path))),
+        }
+    }
+
+    fn of_remote(remote: Remote) -> Self {
+        Self { address: Address::Git(remote.into()), prefix: None }
+    }
+
+    /// Serves this commit of a git root, wherever its ref is now. Any other root is unchanged.
+    ///
+    /// It shares its cache with the unpinned root, and needs no network if the commit is there.
+    ///
+    /// # Errors
+    ///
+    /// If `commit` is not a full commit id.
+    pub fn at_commit(mut self, commit: &str) -> Result<Self, Error> {
+        if let Address::Git(remote) = &mut self.address {
+            remote.pin_to(commit).map_err(Error::GitAddress)?;
+        }
+        Ok(self)
+    }
+
+    /// Puts its skills under `skill://PREFIX/`.
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.prefix = Some(prefix.into());
+        self
+    }
+
+    /// Its path, unless it is a git root.
+    pub fn path(&self) -> Option<&Path> {
+        let Address::Path(path) = &self.address else { return None };
+        Some(path)
+    }
+
+    /// If it is a git root, its address as `git+URL#REF[:SUBDIR]`, with no credentials.
+    ///
+    /// In a URL with `/tree/BRANCH/PATH`, it takes the first segment for the branch. To open the
+    /// root again, use [`Self::clone_address`].
+    pub fn git_address(&self) -> Option<String> {
+        let Address::Git(remote) = &self.address else { return None };
+        Some(remote.short_form())
+    }
+
+    /// If it is a git root, an address with no credentials from which [`Self::parse`] gives it back.
+    ///
+    /// That is `git+URL[#REF[:SUBDIR]]`, or a URL with `/tree/BRANCH/PATH` if only the remote can
+    /// tell where the branch ends. It keeps an SSH user, and omits a [pin](Self::at_commit).
+    pub fn clone_address(&self) -> Option<String> {
+        let Address::Git(remote) = &self.address else { return None };
+        Some(remote.address())
+    }
+
+    /// If it is a git root on this machine, the path that its address names.
+    pub fn local_repository(&self) -> Option<PathBuf> {
+        let Address::Git(remote) = &self.address else { return None };
+        remote.local_path()
+    }
+
+    /// The repository's name, if it is a git root.
+    pub fn repository(&self) -> Option<&str> {
+        let Address::Git(remote) = &self.address else { return None };
+        Some(remote.name())
+    }
+
+    /// Opens its source. The roots of one catalog share `roots`, since links may lead between them.
+    pub fn open(
+        &self,
+        settings: &Arc<Settings>,
+        roots: &Arc<SharedRoots>,
+    ) -> Result<Runner, Error> {
+        let (prefix, own_settings, roots) = (self.prefix.clone(), settings.clone(), roots.clone());
+        match &self.address {
+            Address::Path(path) => {
+                let source = FolderSource::open(path, prefix.clone(), own_settings, roots);
+                let source = source.map_err(|error| Error::Open(path.clone(), error))?;
+                Runner::new(settings, prefix, |_| Box::new(source))
+            }
+            #[cfg(feature = "git")]
+            Address::Git(remote) => Runner::new(settings, prefix.clone(), |waker| {
+                Box::new(GitSource::new(Remote::clone(remote), prefix, own_settings, roots, waker))
+            }),
+            #[cfg(not(feature = "git"))]
+            Address::Git(_) => Err(Error::Unsupported("a git root needs the feature `git`")),
+        }
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Root {
+    fn from(path: P) -> Self {
+        Self::new(path.as_ref())
+    }
+}

@@ -1,0 +1,36 @@
+//! How one source is doing.
+
+use std::{error, sync::Arc, time::SystemTime};
+
+use crate::error::Error;
+
+/// The state of one source, as [`Catalog::status`](crate::Catalog::status) gives it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SourceStatus {
+    /// The source's [name](crate::Source::name).
+    pub name: String,
+    /// The prefix of its skills.
+    pub prefix: Option<String>,
+    /// Its [revision](crate::Source::revision) after its last scan.
+    pub revision: Option<String>,
+    /// The full id of the [commit](crate::Source::commit) that it serves, if it is a repository.
+    pub commit: Option<String>,
+    /// When a scan of it last succeeded.
+    pub last_success: Option<SystemTime>,
+    /// Why its last scan failed, if it did. Its last good skills are still served.
+    pub error: Option<Arc<dyn error::Error + Send + Sync>>,
+    /// Whether the catalog can [do without it](crate::Source::is_optional).
+    pub is_optional: bool,
+    /// Whether its [first fetch](crate::Changes::still_fetching) is under way.
+    pub is_fetching: bool,
+    /// Whether any scan of it has succeeded, or has announced something before it failed.
+    pub has_delivered: bool,
+    pub is_refused: bool,
+}
+
+impl SourceStatus {
+    pub fn to_error(&self) -> Option<Error> {
+        Some(Error::Fetch { name: self.name.clone(), cause: self.error.clone()? })
+    }
+}
