@@ -65,13 +65,15 @@ impl Upstreams {
             }
         }
         for text in discovery::lines(self.header) {
-            let urls = remotes.iter().filter(|it| matches!(it.address(), Address::Url(_)));
+            let is_url = |source: &Source| matches!(source.address(), Address::Url(_));
             ensure!(
-                urls.count() == 1,
+                remotes.iter().filter(|it| is_url(it)).count() == 1,
                 "--header needs exactly one root that is a server's or a site's URL, so that no other gets it; for several, use --config"
             );
             let (name, value) = sources::header(&text)?;
-            remotes = remotes.into_iter().map(|source| source.header(name, value)).collect();
+            for source in remotes.iter_mut().filter(|it| is_url(it)) {
+                *source = source.clone().header(name, value);
+            }
         }
         if let Some(file) = &self.config {
             let file = file.to_str().map_or_else(|| file.clone(), expand_home);

@@ -4,7 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{anyhow, bail};
 use skillwire_client::{
-    Builder, Dialect, Era, ErrorKind, Limits, Registry, SignIn, Source, Status, syntax::split_label,
+    Address, Builder, Dialect, Era, ErrorKind, Limits, Registry, SignIn, Source, Status,
+    syntax::split_label,
 };
 
 use crate::{answer::Answer, discovery::expand_home, signal};
@@ -82,14 +83,15 @@ impl Options {
 
     /// A registry of the sources on the command line and in `--config`.
     pub(crate) fn registry(&self, arguments: &[String]) -> anyhow::Result<Builder> {
-        Ok(self.empty_registry().sources(self.sources(arguments)?))
+        // Each source has its own deadline, so the registry need not set one.
+        let builder = Registry::builder().follow(false).patience(Duration::MAX);
+        Ok(builder.limits(self.limits()).sources(self.sources(arguments)?))
     }
 
-    pub(crate) fn empty_registry(&self) -> Builder {
+    pub(crate) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.timeout = self.timeout;
-        // Each source has its own deadline, so the registry need not set one.
-        Registry::builder().limits(limits).follow(false).patience(Duration::from_secs(86_400))
+        limits
     }
 
     pub(crate) fn sources(&self, arguments: &[String]) -> anyhow::Result<Vec<Source>> {
@@ -100,8 +102,9 @@ impl Options {
                 |source: Source, (name, value): &(&str, &str)| source.header(*name, *value);
             let place = split_label(text).1;
             let label = &text[..text.len() - place.len()];
-            let source = format!("{label}{}", expand_home(place).display()).parse()?;
-            all.push(headers.iter().fold(source, with_header));
+            let source: Source = format!("{label}{}", expand_home(place).display()).parse()?;
+            let is_url = matches!(source.address(), Address::Url(_));
+            all.push(headers.iter().filter(|_| is_url).fold(source, with_header));
         }
         match &self.config {
             Some(file) => {

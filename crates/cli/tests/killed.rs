@@ -98,8 +98,11 @@ fn a_killed_pull_leaves_each_skill_whole_and_the_next_one_finishes() {
                 editions.contains(&Some(number)) && editions.iter().any(|it| *it != Some(number));
             // Only a kill while skills are replaced puts the user's files at risk.
             interrupted += usize::from(is_midway && number > 1);
-            if let Ok(lock) = fs::read(into.join("skillwire.lock")) {
-                serde_json::from_slice::<serde_json::Value>(&lock).expect("the lock file is whole");
+            if let Ok(lock) = fs::read_to_string(into.join("skillwire.lock")) {
+                assert!(
+                    lock.matches("[skills.").count() == SKILLS && lock.ends_with("}\n"),
+                    "{lock}"
+                );
             }
         }
         assert!(pull("").status().unwrap().success());

@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use skillwire_protocol::Digest;
-
-use crate::{entry::Entry, error::Error};
+use skillwire_remote::{Entry, Error};
 
 pub(crate) type Hook = Box<dyn Fn(ApprovalRequest) -> BoxFuture<'static, bool> + Send + Sync>;
 

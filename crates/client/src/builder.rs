@@ -4,14 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 
+use skillwire_remote::{Error, Limits, Source};
+
 use crate::{
     approval::{ApprovalRequest, Approvals},
-    context::Settings,
-    error::Error,
     event::Event,
-    limits::Limits,
-    registry::Registry,
-    source::Source,
+    registry::{Registry, context::Settings},
 };
 
 /// Sets up a [`Registry`].

@@ -4,15 +4,17 @@ use std::{collections::HashMap, fmt::Write};
 
 use serde_json::Value;
 use skillwire_protocol::text::one_line;
+use skillwire_remote::{
+    Entry, Error, ErrorKind,
+    lookup::{Caller, fitting},
+};
 
 use crate::{
-    entry::Entry,
-    error::{Error, ErrorKind},
-    load::Loaded,
-    lookup::{self, Caller, fitting},
-    prompt,
-    registry::Registry,
-    tool::{LOAD, READ, SEARCH},
+    model::{
+        prompt,
+        tool::{LOAD, READ, SEARCH},
+    },
+    registry::{Registry, load::Loaded, lookup},
 };
 
 const INSTRUCTIONS_TAG: &str = "skill_instructions";

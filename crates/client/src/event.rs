@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{entry::Entry, error::Error};
+use skillwire_remote::{Entry, Error};
 
 pub(crate) type Observer = Arc<dyn Fn(&Event<'_>) + Send + Sync>;
 

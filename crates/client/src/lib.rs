@@ -31,65 +31,30 @@
 //! The features `archives` and `watch` are on by default, and `http` and `oauth` are off.
 
 mod approval;
-#[cfg(feature = "oauth")]
-mod auth;
-mod backoff;
 mod builder;
-mod cache;
-mod config;
-mod content;
-mod context;
 mod conversation;
-#[cfg_attr(not(feature = "http"), expect(dead_code))]
-mod credentials;
-mod entry;
-mod error;
 mod event;
-mod fetch;
-mod install;
-mod limits;
-mod load;
-mod lookup;
-mod mirror;
-mod origin;
-pub mod project;
-mod prompt;
-pub mod pull;
+mod model;
 mod registry;
-mod remote;
-mod session;
-#[cfg(feature = "http")]
-mod site;
-mod source;
-mod sync;
-pub mod syntax;
-mod tool;
-mod transport;
-mod version;
 
 pub use approval::{ApprovalRequest, Approvals};
-#[cfg(feature = "oauth")]
-pub use auth::SignIn;
 pub use builder::Builder;
-pub use content::Content;
 pub use conversation::{Conversation, ToolOutput};
-pub use credentials::CredentialRequest;
-pub use entry::Entry;
-pub use error::{BoxError, Error, ErrorKind};
 pub use event::{Counts, Event};
-pub use limits::Limits;
-pub use load::Loaded;
-pub use mirror::Mirror;
-pub use origin::Status;
-pub use prompt::Prompt;
-pub use registry::Registry;
-pub use session::{Session, listing::Listing};
-pub use skillwire_catalog::{PassedOver, Skill};
-pub use skillwire_protocol as protocol;
-pub use skillwire_protocol::{Dialect, Digest, SkillUri, mcp::Era, text};
-pub use source::{Address, Source};
-pub use tool::Tool;
-pub use transport::inbox::Notification;
+pub use model::{prompt::Prompt, tool::Tool};
+pub use registry::{Registry, load::Loaded, origin::Status};
+#[cfg(feature = "install")]
+pub use skillwire_install::{project, pull};
+pub use skillwire_protocol::{self as protocol, Dialect, Digest, SkillUri, mcp::Era, text};
+#[cfg(feature = "oauth")]
+pub use skillwire_remote::SignIn;
+#[cfg(feature = "local")]
+pub use skillwire_remote::{Address, Mirror};
+pub use skillwire_remote::{
+    BoxError, Content, CredentialRequest, Entry, Error, ErrorKind, Limits, Listing, Notification,
+    Session, Source, syntax,
+};
+pub use skillwire_skill::{PassedOver, Skill};
 
 /// The guide's examples have to compile. The file is a link into `docs/`, so that it is packaged.
 #[cfg(doctest)]

@@ -1,6 +1,13 @@
-//! Which network addresses a stranger's document may lead a client to.
+//! Where a network address leads: to this machine, to a private network, or to the internet.
 
 use std::net::IpAddr;
+
+/// Whether a URL's host, with no port, is this machine. An IPv6 address may have its brackets.
+pub fn is_loopback(host: &str) -> bool {
+    let bare = host.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(host);
+    host.eq_ignore_ascii_case("localhost")
+        || bare.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+}
 
 /// False for this machine, private networks, link-local addresses such as a cloud's metadata
 /// service, and whatever else is not routed on the internet.
@@ -28,6 +35,14 @@ pub fn is_public(address: IpAddr) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_this_machine_is_loopback() {
+        let ours = ["localhost", "LOCALHOST", "127.0.0.2", "[::1]", "::1", "[::ffff:127.0.0.1]"];
+        assert_eq!(ours.into_iter().find(|it| !super::is_loopback(it)), None);
+        let others = ["localhost.example.com", "127.0.0.1.example.com", "0.0.0.0", "[::]", ""];
+        assert_eq!(others.into_iter().find(|it| super::is_loopback(it)), None);
+    }
+
     #[test]
     fn only_addresses_of_the_internet_are_public() {
         let is_public = |text: &str| super::is_public(text.parse().unwrap());

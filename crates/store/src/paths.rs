@@ -14,6 +14,14 @@ pub fn cache_folder() -> PathBuf {
     named.map_or_else(|| usual().join("skillwire"), PathBuf::from)
 }
 
+/// `skillwire` in the user's folder of settings, if they have a home. It may not exist yet.
+pub fn settings_folder() -> Option<PathBuf> {
+    let system = choose_native_strategy().ok()?;
+    // On macOS, the folder of preferences is for the system's own format.
+    let folder = if cfg!(target_os = "macos") { system.data_dir() } else { system.config_dir() };
+    Some(folder.join("skillwire"))
+}
+
 /// The absolute path with no link in it. What it names need not exist yet.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     resolve_within(path, &mut 40)

@@ -204,6 +204,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_lock_ends_even_if_its_file_is_still_open_elsewhere() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let lock = Lock::at(&path).unwrap();
+        let _inherited = lock.0.try_clone().unwrap();
+        assert!(Lock::try_at(&path).unwrap().is_none());
+        drop(lock);
+        assert!(Lock::try_at(&path).unwrap().is_some());
+    }
+
+    #[test]
     fn a_sweep_leaves_what_is_held_or_was_used_lately() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::new(folder.path().into());

@@ -1,7 +1,7 @@
 //! Replaces a file whole or not at all.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Write},
     path::Path,
 };
@@ -47,7 +47,9 @@ pub fn write_whole_with(
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
     }
     let mut draft = builder.tempfile_in(path.parent().unwrap_or(path))?;
-    if let Some(old) = fs::metadata(path).ok().filter(|_| access == Access::AsBefore) {
+    if let Some(old) =
+        path.symlink_metadata().ok().filter(|it| it.is_file() && access == Access::AsBefore)
+    {
         // Only root may give a file away. Others may replace a colleague's file in a shared folder.
         #[cfg(unix)]
         {

@@ -9,7 +9,7 @@ use crate::{
     answer::Answer,
     discovery::expand_home,
     output::{self, count},
-    sources,
+    signal, sources,
 };
 
 /// Install skills on disk, verified, for hosts that read nothing else
@@ -53,53 +53,50 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
         .iter()
         .fold(Pull::new(args.into.to_str().map_or(args.into.clone(), expand_home)), Pull::skill);
     let pull = pull.locked(args.locked).force(args.force).allow_empty(args.allow_empty);
-    let prepared = args.options.sources(source)?.into_iter().map(|source| pull.prepare(source));
-    sources::with(args.options.empty_registry().sources(prepared), async |registry| {
-        let bar = ProgressBar::no_length();
-        let (mut written, mut unchanged, mut refused, mut removed) = (0, 0, 0, 0);
-        let mut could_run = true;
-        let outcome = pull.run(registry, |step| {
-            bar.set_length(step.total as u64);
-            bar.inc(1);
-            let say = |message: String| bar.suspend(|| output::line(message));
-            if !step.is_verified {
-                say(format!(
-                    "warning: {}: some files have no digest, and are unverified",
-                    step.skill
-                ));
-            }
-            step.notes.iter().for_each(|note| say(format!("note: {}: {note}", step.skill)));
-            match step.outcome {
-                Outcome::Removed => removed += 1,
-                Outcome::Written => written += 1,
-                Outcome::Unchanged => unchanged += 1,
-                Outcome::Refused(error) => {
-                    refused += 1;
-                    say(format!("error: {error}"));
-                    could_run &= sources::is_no(&error.into());
-                }
-                _ => say(format!("warning: {} is no longer listed; its folder stays", step.skill)),
-            }
-        });
-        let outcome = outcome.await;
-        bar.finish_and_clear();
-        outcome?;
-        output::text(&format!(
-            "{}: {} written, {unchanged} unchanged, {refused} refused",
-            args.into.display(),
-            count(written, "skill"),
-        ))?;
-        if removed > 0 {
-            let folders = count(removed, "nested folder");
-            output::note(format!("Removed {folders} with a second copy of an installed skill."));
+    let (sources, stop) = (args.options.sources(source)?, signal::stop()?);
+    let bar = ProgressBar::no_length();
+    let (mut written, mut unchanged, mut refused, mut removed) = (0, 0, 0, 0);
+    let mut could_run = true;
+    let outcome = pull.limits(args.options.limits()).run(sources, |step| {
+        bar.set_length(step.total as u64);
+        bar.inc(1);
+        let say = |message: String| bar.suspend(|| output::line(message));
+        if !step.is_verified {
+            say(format!("warning: {}: some files have no digest, and are unverified", step.skill));
         }
-        if written + unchanged > 0 {
-            output::note(
-                "Hosts will treat these skills as local, and no longer know where they came from.",
-            );
+        step.notes.iter().for_each(|note| say(format!("note: {}: {note}", step.skill)));
+        match step.outcome {
+            Outcome::Removed => removed += 1,
+            Outcome::Written => written += 1,
+            Outcome::Unchanged => unchanged += 1,
+            Outcome::Refused(error) => {
+                refused += 1;
+                say(format!("error: {error}"));
+                could_run &= sources::is_no(&error.into());
+            }
+            _ => say(format!("warning: {} is no longer listed; its folder stays", step.skill)),
         }
-        anyhow::ensure!(could_run, "the pull is incomplete: a source or the disk failed");
-        Ok(if refused == 0 { Answer::Yes } else { Answer::No })
-    })
-    .await
+    });
+    let outcome = tokio::select! {
+     outcome = outcome => outcome.map_err(anyhow::Error::from),
+     () = stop => Err(anyhow::anyhow!("interrupted")),
+    };
+    bar.finish_and_clear();
+    outcome?;
+    output::text(&format!(
+        "{}: {} written, {unchanged} unchanged, {refused} refused",
+        args.into.display(),
+        count(written, "skill"),
+    ))?;
+    if removed > 0 {
+        let folders = count(removed, "nested folder");
+        output::note(format!("Removed {folders} with a second copy of an installed skill."));
+    }
+    if written + unchanged > 0 {
+        output::note(
+            "Hosts will treat these skills as local, and no longer know where they came from.",
+        );
+    }
+    anyhow::ensure!(could_run, "the pull is incomplete: a source or the disk failed");
+    Ok(if refused == 0 { Answer::Yes } else { Answer::No })
 }

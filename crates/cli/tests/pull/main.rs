@@ -5,6 +5,7 @@ mod local_files;
 mod names;
 mod sources;
 mod version_1;
+mod version_2;
 
 use std::{
     fs,
@@ -12,7 +13,6 @@ use std::{
     process::{Command, Stdio},
 };
 
-use serde_json::Value;
 use tempfile::TempDir;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_skillwire");
@@ -66,8 +66,8 @@ impl Project {
         fs::remove_dir_all(self.at(path)).or_else(|_| fs::remove_file(self.at(path))).unwrap();
     }
 
-    fn lock(&self) -> Value {
-        serde_json::from_str(&self.read("out/skillwire.lock")).unwrap()
+    fn lock(&self) -> String {
+        self.read("out/skillwire.lock")
     }
 
     /// The names in a folder, less the lock file.

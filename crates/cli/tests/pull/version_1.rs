@@ -80,7 +80,10 @@ fn it_updates_to_flat_folders_with_no_copy_left() {
         [project.read("out/jam/SKILL.md"), project.read("out/hot-tea/.env")],
         [JAM, "Mine."]
     );
-    assert!(project.lock()["version"] == 2 && project.lock()["sources"]["r"] == "../r");
+    assert!(
+        project.lock().contains("[labels]\nr = \"../r\"\n")
+            && !project.lock().contains("as_served")
+    );
     project.pull("r --into out --locked", 0, "4 unchanged");
 }
 
@@ -88,7 +91,7 @@ fn it_updates_to_flat_folders_with_no_copy_left() {
 fn skills_that_are_not_updated_still_hold_in_the_new_lock_file() {
     let project = pulled_by_version_1();
     project.pull("r pie --into out", 0, "1 unchanged");
-    assert_eq!(project.lock()["version"], 2);
+    assert_eq!(project.lock().matches("as_served = true").count(), 4);
     project.pull("r --into out --locked", 0, "5 unchanged");
 }
 

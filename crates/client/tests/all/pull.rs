@@ -1,6 +1,6 @@
 //! Installing skills on disk.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use skillwire_client::{
     Digest,
     pull::{Outcome, Pull},
@@ -36,10 +36,11 @@ impl Folder {
     }
 }
 
-/// Pulls, and checks that each step's outcome holds the expected words.
+/// Pulls, and checks that the steps' outcomes hold the expected words.
 async fn expect(pull: Pull, servers: &[&Server], expected: &[&str]) {
-    let (registry, mut steps) = (builder(servers).follow(false).start().unwrap(), Vec::new());
-    let outcome = pull.run(&registry, |step| {
+    let sources = servers.iter().zip('a'..).map(|(server, label)| server.source().label(label));
+    let mut steps = Vec::new();
+    let outcome = pull.run(sources, |step| {
         steps.push(match step.outcome {
             Outcome::Refused(error) => error.to_string(),
             other => format!("{other:?}{}", if step.is_verified { "." } else { " unverified" }),
@@ -47,7 +48,9 @@ async fn expect(pull: Pull, servers: &[&Server], expected: &[&str]) {
     });
     let outcome = outcome.await;
     steps.extend(outcome.err().map(|error| format!("stopped: {error}")));
-    let fits = steps.iter().zip(expected).all(|(step, words)| step.contains(words));
+    let count = |all: &[&str], words: &str| all.iter().filter(|it| it.contains(words)).count();
+    let steps: Vec<_> = steps.iter().map(String::as_str).collect();
+    let fits = expected.iter().all(|words| count(&steps, words) >= count(expected, words));
     assert!(fits && steps.len() == expected.len(), "{steps:?} are not {expected:?}");
 }
 
@@ -55,11 +58,29 @@ async fn expect(pull: Pull, servers: &[&Server], expected: &[&str]) {
 async fn a_pull_writes_records_and_updates() {
     let (server, folder) = (tea(Extension), Folder::new());
     expect(folder.all(), &[&server], &["Written."]).await;
-    let files = json!({"SKILL.md": Digest::of(folder.read("tea/SKILL.md")), "notes.md": Digest::of("Steep.")});
-    let record =
-        json!({"origin": "a", "skill": "tea", "uri": "skill://tea/SKILL.md", "files": files});
-    let lock: Value = serde_json::from_str(&folder.read("skillwire.lock")).unwrap();
-    assert_eq!(lock, json!({"version": 2, "whole": ["a"], "skills": {"tea": record}}));
+    let [main, notes] = [folder.read("tea/SKILL.md"), "Steep.".into()].map(Digest::of);
+    let lock = format!(
+        r#"# Written by `skillwire pull`.
+version = 1
+
+[labels]
+
+[whole.a]
+all = false
+skills = [
+  "tea",
+]
+
+[skills.tea]
+source = "a"
+request = "*"
+name = "tea"
+uri = "skill://tea/SKILL.md"
+files."SKILL.md" = {{ digest = "{main}", mode = "644" }}
+files."notes.md" = {{ digest = "{notes}", mode = "644" }}
+"#
+    );
+    assert_eq!(folder.read("skillwire.lock"), lock);
     expect(folder.all(), &[&server], &["Unchanged."]).await;
 
     server.serve([skill("tea").file("deep/new.md", "New.")]);
@@ -89,7 +110,7 @@ async fn a_skill_of_the_proposal_gets_frontmatter() {
 #[tokio::test(start_paused = true)]
 async fn what_the_user_wrote_is_overwritten_only_by_force() {
     for (path, is_pulled, cause) in
-        [("tea/notes.md", true, "local edit"), ("tea/SKILL.md", false, "was not pulled")]
+        [("tea/notes.md", true, "local edit"), ("tea/SKILL.md", false, "was not installed")]
     {
         let (server, folder) = (tea(Extension), Folder::new());
         if is_pulled {

@@ -1,0 +1,171 @@
+//! The files of one skill, as they are to be on disk.
+
+use std::collections::BTreeMap;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use skillwire_protocol::SKILL_FILE;
+use skillwire_remote::{Entry, Error, ErrorKind, Files, Retries, SkillFile, locked};
+use skillwire_skill::{Limits, document::rename_skill, files::format::is_lfs_pointer};
+
+use crate::{
+    disk::{failed, line_ends, paths::Paths, record::Record, refusal, staging::Staging},
+    offer::Offer,
+};
+
+pub(crate) struct Package<'a> {
+    offer: &'a Offer,
+    pub(crate) entry: Entry,
+    pub(crate) files: BTreeMap<String, SkillFile>,
+    pub(crate) version: Option<String>,
+    pub(crate) is_verified: bool,
+    /// How the files differ from the author's.
+    notes: Vec<String>,
+}
+
+impl<'a> Package<'a> {
+    /// The author's files, as far as the source gives them. If its `SKILL.md` does not match its
+    /// entry, the entry is renewed.
+    pub(crate) async fn new(offer: &'a Offer, entry: &Entry) -> Result<Self, Error> {
+        let (mut entry, mut retries) = (offer.reader.complete(entry).await?, Retries::default());
+        if entry.uri().is_some() && entry.manifest().is_none() {
+            return Err(ErrorKind::Verification
+                .because("it is dynamic or has no manifest, so it cannot be verified"));
+        }
+        let package = loop {
+            match Self::fetch(offer, entry.clone()).await {
+                Err(error) if error.may_be_stale() && entry.has_digests() => {
+                    retries.wait(error).await?
+                }
+                outcome => break outcome?,
+            }
+            entry =
+                offer.reader.renew(&entry).await.ok().filter(Entry::has_digests).unwrap_or(entry);
+        };
+        Paths::of(package.files.keys().map(String::as_str))?;
+        Paths::of([entry.name()])?;
+        Ok(package)
+    }
+
+    async fn fetch(offer: &'a Offer, entry: Entry) -> Result<Self, Error> {
+        let Files { by_path, version, is_verified } =
+            offer.reader.files(&entry, &Limits::default()).await?;
+        let notes = entry.skill().files().iter().filter_map(|file| {
+            let cause = file.why_hosts_cannot_read()?;
+            Some(format!("{} is installed repaired, since {cause}", file.path()))
+        });
+        let notes = notes.collect();
+        let package = Self { offer, entry, files: by_path, version, is_verified, notes };
+        let main = package.files.get(SKILL_FILE).ok_or_else(|| refusal("it has no SKILL.md"))?;
+        if main.is_remote() {
+            package.read_once(main).await?;
+        }
+        Ok(package)
+    }
+
+    /// The bytes of one of its files.
+    pub(crate) async fn read(&self, path: &str) -> Result<Vec<u8>, Error> {
+        let mut retries = Retries::default();
+        loop {
+            match self.read_once(&self.files[path]).await {
+                Err(error) if error.may_be_stale() => retries.wait(error).await?,
+                outcome => return outcome.map_err(Error::into_unreadable),
+            }
+        }
+    }
+
+    async fn read_once(&self, file: &SkillFile) -> Result<Vec<u8>, Error> {
+        if !file.is_remote() {
+            return file.read(None).await;
+        }
+        let key = (String::new(), file.digest.hex());
+        let known = locked(&self.offer.fetched).get(&key);
+        let bytes = file.read(known.map(|it| it.to_vec())).await?;
+        locked(&self.offer.fetched).put(key, &bytes);
+        Ok(bytes)
+    }
+
+    /// Gives one of its files other bytes.
+    pub(crate) fn replace(&mut self, path: &str, bytes: Vec<u8>) {
+        self.files.insert(path.into(), SkillFile::new(bytes, self.files[path].executable_bit));
+    }
+
+    /// Sets the `name` in `SKILL.md`, since Agent Skills demands that it is the folder's.
+    pub(crate) async fn rename(&mut self, name: &str) -> Result<(), Error> {
+        let text = String::from_utf8(self.read(SKILL_FILE).await?).map_err(refusal)?;
+        self.replace(SKILL_FILE, rename_skill(&text, name).map_err(refusal)?.into_bytes());
+        self.notes.push(format!(
+            "its name is shared with another skill, so it is installed as `{name}`, \
+             and the `name` in its SKILL.md is changed to match"
+        ));
+        Ok(())
+    }
+
+    /// Whether the source still has the files of `record`. The package is then those very bytes.
+    pub(crate) async fn hold_to(&mut self, record: &Record) -> Result<bool, Error> {
+        if !self.files.keys().eq(record.files.keys()) {
+            return Ok(false);
+        }
+        for (path, digest) in &record.files {
+            // A folder may be a checkout in which git has converted the line ends.
+            if self.files[path].digest != *digest
+                && self.entry.is_local()
+                && let Some(bytes) = line_ends::convert_to(*digest, &self.read(path).await?)
+            {
+                self.replace(path, bytes);
+            }
+            // Windows has no modes, and neither has a server.
+            let mode =
+                self.files[path].executable_bit.filter(|_| cfg!(unix) && !record.is_as_served);
+            let has_other_mode = mode.is_some_and(|now| now != record.executable.contains(path));
+            if self.files[path].digest != *digest || has_other_mode {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Its record, less what only the bytes of its files tell, which [`Self::describe`] adds.
+    pub(crate) fn record(&self) -> Record {
+        let entry = &self.entry;
+        Record {
+            origin: entry.origin().into(),
+            skill: entry.name().into(),
+            uri: entry.uri().cloned(),
+            version: self.version.clone(),
+            path: entry.is_local().then(|| entry.skill().folder().into()),
+            files: self.files.iter().map(|(path, file)| (path.clone(), file.digest)).collect(),
+            ..Record::default()
+        }
+    }
+
+    pub(crate) fn describe(&self, path: &str, bytes: &[u8], record: &mut Record) {
+        if self.files[path].is_executable(bytes) {
+            record.executable.insert(path.into());
+        }
+        record.normalized.extend(line_ends::lf_digest_if_mixed(bytes).map(|it| (path.into(), it)));
+    }
+
+    /// Writes all the files. Gives their record, and what the user should know of them.
+    pub(crate) async fn stage(&self, staging: &Staging) -> Result<(Record, Vec<String>), Error> {
+        let mut notes = self.notes.clone();
+        let mut files: Vec<_> = self.files.keys().collect();
+        // Last, so that no host takes a folder that is half written for a skill.
+        files.sort_by_key(|path| *path == SKILL_FILE);
+        let reads: Vec<_> = files
+            .into_iter()
+            .map(|path| async move { Ok::<_, Error>((path, self.read(path).await?)) })
+            .collect();
+        let (mut files, mut record) = (stream::iter(reads).buffered(4), self.record());
+        while let Some((path, bytes)) = files.try_next().await? {
+            self.describe(path, &bytes, &mut record);
+            if is_lfs_pointer(&bytes) {
+                notes.push(format!(
+                    "{path} is a Git LFS pointer, and not the file that it stands for; install from a clone after `git lfs pull`"
+                ));
+            }
+            let written = staging.write(path, &bytes, record.executable.contains(path));
+            written.map_err(failed(path.as_ref()))?;
+        }
+        Ok((record, notes))
+    }
+}

@@ -1,0 +1,215 @@
+//! What one source has to install, and what it had to leave out.
+
+pub(crate) mod find;
+pub(crate) mod overlap;
+
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{Arc, Mutex},
+};
+
+use skillwire_remote::{Entry, Error, ErrorKind, Limits, Listing, Reader, Source, cache::Cache};
+use skillwire_skill::{
+    Draft, Gap, Presence, Severity,
+    listing::copies::{self, Listed},
+};
+
+use self::overlap::Overlap;
+use crate::disk::record::Record;
+
+/// A source, as it was listed once.
+pub(crate) struct Offer {
+    pub(crate) source: Source,
+    pub(crate) reader: Reader,
+    pub(crate) commit: Option<String>,
+    /// The files that a server has sent, so that showing a change and making it cost one fetch.
+    pub(crate) fetched: Mutex<Cache>,
+    pub(crate) skills: Vec<Offered>,
+    /// The sets of copies, as positions in `skills`. Each starts with the one to install.
+    pub(crate) copies: Vec<Vec<usize>>,
+    /// The skills that could not be listed at all.
+    pub(crate) omissions: Vec<Gap>,
+    /// Those, and each other place where a skill might be that could not be read.
+    gaps: Vec<Gap>,
+    by_key: HashMap<String, usize>,
+    by_name: HashMap<String, usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Offered {
+    pub(crate) entry: Entry,
+    /// Its own legal name.
+    pub(crate) name: String,
+    path: String,
+    /// The position in `skills` of the first of its copies. `None` if it is not listed.
+    pub(crate) first_copy: Option<usize>,
+    /// Why a file of it is missing, if one is.
+    pub(crate) omission: Option<Error>,
+    /// What is said of the files that a rule keeps private, such as likely secrets.
+    pub(crate) left_out: Vec<String>,
+    /// The places in it that could not be read, such as links that lead nowhere.
+    pub(crate) gaps: Vec<Gap>,
+}
+
+impl Offered {
+    pub(crate) fn new(entry: Entry) -> Self {
+        let (name, path) = match entry.folder() {
+            Some(folder) => (folder.name().into_owned(), folder.path().into_owned()),
+            // The proposal dialect allows any name, so it is repaired as that of a draft is.
+            None => {
+                let own = entry.name().rsplit('/').next().unwrap_or_default();
+                let legal = Draft::new(own, "A name to repair.", "").build();
+                (legal.map_or(own.into(), |skill| skill.name().into()), entry.name().into())
+            }
+        };
+        Self {
+            entry,
+            name,
+            path,
+            first_copy: None,
+            omission: None,
+            left_out: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// Whether `word` is its own name, its name in its source, its path or its URI.
+    pub(crate) fn is_called(&self, word: &str) -> bool {
+        [&self.name, self.entry.name(), &self.path, self.entry.key()].contains(&word)
+    }
+
+    pub(crate) fn listed(&self) -> Listed<'_> {
+        Listed { name: &self.name, description: self.entry.description(), path: &self.path }
+    }
+}
+
+impl Offer {
+    /// Takes what `reader` has listed of `source`, less the skills that lie in the target.
+    pub(crate) fn new(
+        source: Source,
+        reader: Reader,
+        listing: Listing,
+        limits: &Limits,
+        overlap: &mut Overlap,
+    ) -> Result<Arc<Self>, Error> {
+        let entries = overlap.admit(&source, &listing.entries)?;
+        let mut skills: Vec<_> = entries.into_iter().map(Offered::new).collect();
+        let mut copies = copies::group(&skills.iter().map(Offered::listed).collect::<Vec<_>>());
+        for set in &mut copies {
+            // The copy that the author has published comes before the others.
+            set.sort_by_key(|at| skills[*at].entry.skill().passed_over().is_some());
+            set.iter().for_each(|at| skills[*at].first_copy = Some(set[0]));
+        }
+        let index = |key: fn(&Entry) -> &str| {
+            skills.iter().enumerate().map(|(at, it)| (key(&it.entry).to_owned(), at)).collect()
+        };
+        let (by_key, by_name) = (index(Entry::key), index(Entry::name));
+        let omissions: Vec<_> = listing.dropped.iter().map(Error::to_gap).collect();
+        let mut offer = Self {
+            source,
+            commit: reader.commit(),
+            reader,
+            fetched: Cache::new(limits.cache_bytes).into(),
+            skills,
+            copies,
+            gaps: [omissions.clone(), listing.unreadable].concat(),
+            omissions,
+            by_key,
+            by_name,
+        };
+        offer.note_omissions();
+        Ok(offer.into())
+    }
+
+    pub(crate) fn label(&self) -> &str {
+        self.source.name()
+    }
+
+    /// The position of the skill with this URI, or in the proposal dialect this name.
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
+        self.by_key.get(key).copied()
+    }
+
+    /// The position of a recorded skill: by its URI, or by its name if it has moved.
+    pub(crate) fn position_of(&self, record: &Record) -> Option<usize> {
+        self.position(record.key()).or_else(|| self.by_name.get(&record.skill).copied())
+    }
+
+    /// What became of a recorded skill, which was found at `position` or not.
+    pub(crate) fn presence(&self, record: &Record, position: Option<usize>) -> Presence<'_, usize> {
+        let folder = match self.reader.snapshot() {
+            Some(_) => record.path.clone(),
+            None => Some(record.listed_path()),
+        };
+        Presence::of(position, folder.as_deref(), &self.gaps)
+    }
+
+    /// Refuses a source that lists nothing, if that would make any of these records gone.
+    pub(crate) fn check_not_empty<'a>(
+        &self,
+        records: impl Iterator<Item = &'a Record>,
+    ) -> Result<(), Error> {
+        let is_gone = |record: &&Record| matches!(self.presence(record, None), Presence::Gone);
+        match records.take_while(|_| self.skills.is_empty()).filter(is_gone).count() {
+            0 => Ok(()),
+            count => Err(ErrorKind::Declined.because(format!(
+                "it lists no skills, and had {count}, so nothing of it is changed; if they are really gone, pass --allow-empty"
+            ))),
+        }
+    }
+
+    /// The positions of the skills that the author meant to be installed, or with `all`, of every one.
+    pub(crate) fn meant(&self, all: bool) -> Vec<usize> {
+        if all {
+            return self.copies.concat();
+        }
+        let firsts = self.copies.iter().map(|set| set[0]);
+        firsts.filter(|at| self.skills[*at].entry.skill().passed_over().is_none()).collect()
+    }
+
+    /// The skill's own name if that means no other skill, and else its name in this source.
+    pub(crate) fn shortest_name<'a>(&self, skill: &'a Offered) -> &'a str {
+        let Some(first) = skill.first_copy else { return skill.entry.key() };
+        let mut namesakes = self.skills.iter().filter(|other| other.name == skill.name);
+        let is_alone = namesakes.all(|other| other.first_copy == Some(first));
+        let is_first = self.position(skill.entry.key()) == Some(first);
+        if is_alone && is_first { &skill.name } else { skill.entry.name() }
+    }
+
+    fn note_omissions(&mut self) {
+        let Some(snapshot) = self.reader.snapshot() else { return };
+        let skills = self.skills.iter().enumerate();
+        let by_location: HashMap<_, _> = skills
+            .filter_map(|(at, it)| Some((it.entry.local_skill()?.location().to_owned(), at)))
+            .collect();
+        for diagnostic in snapshot.diagnostics() {
+            self.gaps.extend(Gap::of(diagnostic));
+            // A file of a nested skill is one of the skill around it too.
+            let above = diagnostic.path().ancestors();
+            let owners: Vec<_> = above.filter_map(|path: &Path| by_location.get(path)).collect();
+            owners.iter().for_each(|at| self.skills[**at].gaps.extend(Gap::of(diagnostic)));
+            if !diagnostic.is_omission() {
+                if ["likely-secret", "link-left-out"].contains(&diagnostic.code()) {
+                    let note = format!("{}: {}", diagnostic.path().display(), diagnostic.message());
+                    owners.into_iter().for_each(|at| self.skills[*at].left_out.push(note.clone()));
+                }
+                continue;
+            }
+            if owners.is_empty() || diagnostic.severity() == Severity::Error {
+                self.omissions.extend(Gap::of(diagnostic));
+                continue;
+            }
+            for at in owners {
+                let error =
+                    ErrorKind::Verification.because(diagnostic).of("it would be incomplete");
+                self.skills[*at].omission.get_or_insert(error);
+            }
+        }
+    }
+}
+
+/// The error for a skill that a source has, and could not list.
+pub(crate) fn unreadable(gap: &Gap) -> Error {
+    ErrorKind::Verification.because(gap)
+}

@@ -1,0 +1,253 @@
+//! Decides which skills of an offer are installed, and in which folders. It fetches no skill and
+//! writes nothing.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
+    sync::Arc,
+};
+
+use semver::VersionReq;
+use skillwire_remote::{Error, ErrorKind};
+use skillwire_skill::{Gap, Presence, listing::copies};
+
+use crate::{
+    apply::Install,
+    lockfile::{EVERY_SKILL, Lockfile, Whole},
+    offer::{
+        Offer, Offered,
+        find::{find, match_records},
+        unreadable,
+    },
+};
+
+/// A skill that is to be taken from its source as that is now.
+pub(crate) struct Target {
+    pub(crate) offer: Arc<Offer>,
+    /// How the lock file spells its source.
+    pub(crate) address: String,
+    /// The word that asks for it.
+    pub(crate) request: String,
+    pub(crate) skill: Offered,
+    pub(crate) requirement: Option<VersionReq>,
+}
+
+impl Target {
+    pub(crate) fn install_into(&self, folder: &str) -> Install {
+        let (offer, skill, requirement) =
+            (self.offer.clone(), self.skill.clone(), self.requirement.clone());
+        Install { offer, skill, requirement, folder: folder.into(), held_to: None }
+    }
+}
+
+/// What the sources that have been asked come to.
+#[derive(Default)]
+pub(crate) struct Resolution {
+    /// The next lock file, less what the targets will put into it.
+    pub(crate) lock: Lockfile,
+    /// By folder.
+    pub(crate) targets: BTreeMap<String, Target>,
+    /// The folders of the skills that came with [`EVERY_SKILL`] and no longer do. They have left `lock`.
+    pub(crate) gone: BTreeSet<String>,
+    /// The folders of the skills that were asked for by name, and that their source no longer has.
+    pub(crate) missing: BTreeSet<String>,
+    pub(crate) errors: Vec<Error>,
+}
+
+/// What has to be asked of one source.
+#[derive(Default)]
+pub(crate) struct Questions {
+    /// How the lock file spells the source.
+    pub(crate) address: String,
+    /// What [`EVERY_SKILL`] takes.
+    pub(crate) scope: Whole,
+    /// The folders of the skills that it has in the lock file.
+    pub(crate) locked: Vec<String>,
+    /// Those of them that are to move to what it has now.
+    pub(crate) moving: BTreeSet<String>,
+    /// The names of further skills that are asked for.
+    pub(crate) unknown: Vec<String>,
+    /// Whether skills that the lock file lacks are to be taken.
+    pub(crate) takes_new: bool,
+    /// The commit to read, if that is not to be the newest.
+    pub(crate) commit: Option<String>,
+    /// Whether a source that lists no skills is believed.
+    pub(crate) allows_empty: bool,
+}
+
+impl Questions {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.moving.is_empty() && self.unknown.is_empty() && !self.takes_new
+    }
+}
+
+impl Resolution {
+    /// Answers the `questions` from `offer`. The skills of the lock file are installed in `into`.
+    pub(crate) async fn ask(
+        &mut self,
+        offer: &Arc<Offer>,
+        into: &Path,
+        questions: Questions,
+    ) -> Result<(), Error> {
+        let (Questions { address, scope, .. }, offers) = (&questions, std::slice::from_ref(offer));
+        if !questions.allows_empty {
+            let taken = questions.locked.iter().map(|folder| &self.lock.skills[folder]);
+            let taken = taken.filter(|skill| skill.request == EVERY_SKILL).map(|it| &it.record);
+            offer.check_not_empty(taken).map_err(|error| error.of(address))?;
+        }
+        let target = |request: &str, skill: &Offered, requirement| Target {
+            offer: offer.clone(),
+            address: address.clone(),
+            request: request.into(),
+            skill: skill.clone(),
+            requirement,
+        };
+        let records = questions.locked.iter().map(|it| (it, &self.lock.skills[it].record));
+        let listed = match_records(offer, into, records);
+        let positions: HashMap<String, usize> =
+            listed.values().flatten().map(|(folder, at)| ((*folder).into(), *at)).collect();
+        // Install one skill of each set of copies, unless `--all` was given.
+        let unit = |at: usize| offer.skills[at].first_copy.filter(|_| !scope.all).unwrap_or(at);
+        let meant = meant_by(scope, offer);
+        let meant_set: BTreeSet<_> = meant.iter().collect();
+        let (mut held, mut reported) = (BTreeSet::new(), Vec::new());
+
+        for folder in &questions.locked {
+            let (locked, position) = (&self.lock.skills[folder], positions.get(folder).copied());
+            let (request, moves) = (locked.request.clone(), questions.moving.contains(folder));
+            let is_named = request != EVERY_SKILL;
+            let skill = match offer.presence(&locked.record, position) {
+                Presence::Here(at) if is_named => {
+                    held.insert(unit(at));
+                    Some(offer.skills[at].clone())
+                }
+                Presence::Here(at) if meant_set.contains(&unit(at)) && held.insert(unit(at)) => {
+                    Some(offer.skills[unit(at)].clone())
+                }
+                // Its author no longer publishes it, or it has become a copy of another.
+                Presence::Here(_) if questions.takes_new && questions.commit.is_none() => None,
+                _ if !moves => continue,
+                Presence::Unreadable(gap) => {
+                    reported.push(gap);
+                    let stays = format!("{folder} stays as it is, since it cannot be read");
+                    self.errors.push(unreadable(gap).of(stays));
+                    continue;
+                }
+                Presence::Gone if is_named => {
+                    // A server may have a skill that it does not list.
+                    match find(offers, locked.record.key()).await {
+                        Ok((skill, _)) => Some(skill),
+                        Err(error) if error.kind() == ErrorKind::Unknown => {
+                            self.missing.insert(folder.clone());
+                            continue;
+                        }
+                        Err(error) => {
+                            self.errors.push(error.of(folder));
+                            continue;
+                        }
+                    }
+                }
+                Presence::Here(_) | Presence::Gone => None,
+            };
+            match skill {
+                Some(skill) if moves => {
+                    let target = target(&request, &skill, requirement_of(&request));
+                    self.targets.insert(folder.clone(), target);
+                }
+                Some(_) => {}
+                None => {
+                    self.lock.skills.remove(folder);
+                    self.gone.insert(folder.clone());
+                }
+            }
+        }
+
+        let mut new = Vec::new();
+        for word in &questions.unknown {
+            match find(offers, word).await {
+                Ok((skill, requirement)) => {
+                    let at = offer.position(skill.entry.key()).map(unit);
+                    let has_it = |folder: &&String| {
+                        self.lock
+                            .skills
+                            .get(*folder)
+                            .is_some_and(|it| it.record.key() == skill.entry.key())
+                    };
+                    let has_copy = |folder: &&String| {
+                        at.is_some() && positions.get(*folder).map(|it| unit(*it)) == at
+                    };
+                    let holder = questions
+                        .locked
+                        .iter()
+                        .find(has_it)
+                        .or_else(|| questions.locked.iter().find(has_copy));
+                    let target = target(word, &skill, requirement);
+                    match holder {
+                        Some(folder) => _ = self.targets.insert(folder.clone(), target),
+                        None if at.is_none_or(|at| held.insert(at)) => new.push(target),
+                        None => self.errors.push(ErrorKind::Setup.because(format!(
+                            "skillwire.toml names the skill `{word}` twice; remove one"
+                        ))),
+                    }
+                }
+                Err(error) => self.errors.push(error.of(address)),
+            }
+        }
+        if questions.takes_new {
+            let rest = meant.iter().filter(|at| !held.contains(at));
+            new.extend(rest.map(|at| target(EVERY_SKILL, &offer.skills[*at], None)));
+            let is_excluded = |gap: &Gap| scope.exclude.iter().any(|it| gap.is_called(it));
+            let others =
+                offer.omissions.iter().filter(|it| !reported.contains(it) && !is_excluded(it));
+            self.errors.extend(others.map(|gap| unreadable(gap).of(address)));
+            let whole = Whole { commit: offer.commit.clone(), ..scope.clone() };
+            self.lock.whole.insert(address.clone(), whole);
+        }
+        let installed: Vec<_> = positions.values().map(|at| &offer.skills[*at]).collect();
+        self.name(offer, new, &installed)
+    }
+
+    /// Gives each new skill a free folder. Copies come last, so that the first keeps its name.
+    fn name(
+        &mut self,
+        offer: &Offer,
+        new: Vec<Target>,
+        installed: &[&Offered],
+    ) -> Result<(), Error> {
+        let mut taken = self.lock.folders()?;
+        let planned = self.targets.keys().filter(|folder| !self.lock.skills.contains_key(*folder));
+        planned.into_iter().try_for_each(|folder| taken.add(folder))?;
+        let mut sets: BTreeSet<_> = installed.iter().map(|skill| skill.first_copy).collect();
+        let (firsts, copies): (Vec<_>, Vec<_>) = (new.into_iter())
+            .partition(|it| it.skill.first_copy.is_none() || sets.insert(it.skill.first_copy));
+        let mut installed: Vec<Offered> = installed.iter().copied().cloned().collect();
+        for group in [firsts, copies] {
+            // Installed namesakes count too, so that a newcomer's prefix tells it from them.
+            let skills = group.iter().map(|target| &target.skill).chain(&installed);
+            let skills: Vec<_> = skills.map(Offered::listed).collect();
+            let names = copies::flat_names(&skills, offer.label(), |name| taken.is_taken(name));
+            for (target, name) in group.into_iter().zip(names) {
+                installed.push(target.skill.clone());
+                match taken.add(&name) {
+                    Ok(()) => _ = self.targets.insert(name, target),
+                    Err(error) => self.errors.push(error),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The positions of the skills that [`EVERY_SKILL`] takes.
+fn meant_by(scope: &Whole, offer: &Offer) -> Vec<usize> {
+    let is_excluded =
+        |at: &usize| scope.exclude.iter().any(|word| offer.skills[*at].is_called(word));
+    let excluded = (0..offer.skills.len()).filter(is_excluded);
+    let unit = |at: usize| offer.skills[at].first_copy.filter(|_| !scope.all).unwrap_or(at);
+    let excluded: BTreeSet<_> = excluded.map(unit).collect();
+    offer.meant(scope.all).into_iter().filter(|at| !excluded.contains(at)).collect()
+}
+
+fn requirement_of(request: &str) -> Option<VersionReq> {
+    VersionReq::parse(request.rsplit_once('@')?.1).ok()
+}

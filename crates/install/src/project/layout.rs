@@ -1,0 +1,145 @@
+//! Where a project's files are, and the rule that nothing is written outside it.
+
+use std::path::{Path, PathBuf};
+
+use skillwire_remote::{Error, ErrorKind};
+
+use crate::disk::{
+    self, failed,
+    record::{JOURNAL, LOCK_FILE},
+    refusal,
+};
+
+pub(super) const MANIFEST_FILE: &str = "skillwire.toml";
+
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    /// The folder of the manifest and the lock file, with no link in it.
+    pub(super) root: PathBuf,
+    /// Where the skills go.
+    pub(super) skills: PathBuf,
+    /// Where Claude Code looks for them.
+    pub(super) claude_skills: PathBuf,
+    /// The folder of our record of what was written on this machine.
+    pub(super) state: PathBuf,
+    /// Whether these are the user's own files, which are trusted and may be links to anywhere.
+    pub(super) is_global: bool,
+}
+
+fn users_claude_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
+    chosen.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".claude")))
+}
+
+impl Layout {
+    pub(super) fn around(folder: &Path) -> Result<Self, Error> {
+        let folder = folder.canonicalize().map_err(failed(folder))?;
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        // A repository ends the search, but not one that keeps the user's dotfiles.
+        let is_top = |above: &&Path| {
+            above.join(MANIFEST_FILE).symlink_metadata().is_ok()
+                || (above.join(".git").exists() && Some(*above) != home.as_deref())
+        };
+        let root = folder.ancestors().find(is_top).unwrap_or(&folder).to_owned();
+        if skillwire_store::settings_folder()
+            .and_then(|it| it.canonicalize().ok())
+            .is_some_and(|it| it == root)
+        {
+            return Self::global();
+        }
+        Ok(Self {
+            skills: root.join(".agents").join("skills"),
+            claude_skills: root.join(".claude").join("skills"),
+            state: root.join(".agents").join(".skillwire"),
+            root,
+            is_global: false,
+        })
+    }
+
+    pub(super) fn global() -> Result<Self, Error> {
+        let (Some(home), Some(config), Some(claude)) =
+            (std::env::home_dir(), skillwire_store::settings_folder(), users_claude_folder())
+        else {
+            return Err(ErrorKind::Setup.because("there is no home folder; set HOME"));
+        };
+        let root = skillwire_store::real_path(&config).map_err(failed(&config))?;
+        Ok(Self {
+            skills: home.join(".agents").join("skills"),
+            claude_skills: claude.join("skills"),
+            state: root.join("state"),
+            root,
+            is_global: true,
+        })
+    }
+
+    pub(super) fn manifest(&self) -> PathBuf {
+        self.root.join(MANIFEST_FILE)
+    }
+
+    pub(super) fn lockfile(&self) -> PathBuf {
+        self.root.join(LOCK_FILE)
+    }
+
+    pub(super) fn state_file(&self) -> PathBuf {
+        self.state.join("installed.json")
+    }
+
+    /// Whether it would install into the folder of the user's own skills, without being theirs.
+    pub(super) fn overlaps_global(&self) -> bool {
+        let real = |layout: &Self| skillwire_store::real_path(&layout.skills).ok();
+        !self.is_global && Self::global().is_ok_and(|global| real(&global) == real(self))
+    }
+
+    /// Whether the project or the user shows signs of Claude Code.
+    pub(super) fn has_claude(&self) -> bool {
+        let of_project = [".claude", "CLAUDE.md"].map(|name| self.root.join(name));
+        of_project.into_iter().chain(users_claude_folder()).any(|path| path.exists())
+    }
+
+    /// Refuses a project in which a link would lead our own files elsewhere.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let journal = self.state.join(JOURNAL);
+        [
+            &self.skills,
+            &self.state,
+            &self.manifest(),
+            &self.lockfile(),
+            &self.state_file(),
+            &journal,
+        ]
+        .into_iter()
+        .try_for_each(|path| self.confine(path).map(drop))
+    }
+
+    /// `path` with no link in it, unless that is outside the project.
+    pub(super) fn confine(&self, path: &Path) -> Result<PathBuf, Error> {
+        let real = skillwire_store::real_path(path).map_err(failed(path))?;
+        if self.is_global || self.contains(&real) {
+            return Ok(real);
+        }
+        Err(refusal(format!(
+            "{} leads by a link to {}, which is no part of the project; remove the link",
+            path.display(),
+            real.display()
+        )))
+    }
+
+    /// Whether a path with no link in it is the project's. Git's own folder is not, since git runs
+    /// what it finds there.
+    pub(super) fn contains(&self, real: &Path) -> bool {
+        let is_ours = |rest: &Path| !rest.iter().any(|name| name.eq_ignore_ascii_case(".git"));
+        real.strip_prefix(&self.root).is_ok_and(is_ours)
+    }
+
+    /// An absolute path as the manifest has it: from the project's top, with `/` between folders.
+    pub(super) fn spell(&self, path: &Path) -> String {
+        let path = if self.is_global { path.to_owned() } else { disk::relative(path, &self.root) };
+        let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        match () {
+            () if text.is_empty() => ".".into(),
+            // Without `./`, a missing `a/b` would be taken for a repository on GitHub.
+            () if path.is_relative() && !path.starts_with("..") => format!("./{text}"),
+            () => text,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What the user asks of a project, and how they are asked in turn.
+
+use skillwire_remote::{Entry, Limits, Source};
+
+use super::hosts::Host;
+
+/// What to do to a project.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Operation {
+    /// Records a source in the manifest, and installs from it.
+    Add {
+        /// A repository, a folder, an archive or a server's URL.
+        source: Box<Source>,
+        /// The skills to take, named as for `Registry::load`. With none,
+        /// [`Frontend::choose`] is asked.
+        skills: Vec<String>,
+        /// Whether to take copies too, and what the author has not published.
+        all: bool,
+    },
+    /// Makes the disk match the lock file, after that has followed any edit to the manifest.
+    Install,
+    /// Moves these skills to the newest that their sources have, or all skills if none is named.
+    Update(Vec<String>),
+    /// Removes these skills from the manifest, the lock file and the disk.
+    Remove(Vec<String>),
+}
+
+/// How to do it.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Fail if the lock file would change.
+    pub locked: bool,
+    /// Replace and remove skills that have local edits. Each edited file is kept, as `NAME.orig`.
+    pub force: bool,
+    /// Believe a source that lists no skills, or a manifest that has no sources, and remove theirs.
+    pub allow_empty: bool,
+    /// Give each [`FileChange`](super::FileChange) its old and new bytes.
+    pub diff: bool,
+    /// Hosts to add to those that the manifest names.
+    pub hosts: Vec<Host>,
+    /// Read the manifest's folders and repositories outside the project unasked.
+    pub allow_outside: bool,
+    /// Headers for the server that is being added, or else for [`Self::server`].
+    pub headers: Vec<(String, String)>,
+    /// The URL of the server that the headers are for. It may be left out if the user has added
+    /// just one of the manifest's servers with headers before.
+    pub server: Option<String>,
+    /// As [`Source::allow_insecure_http`].
+    pub allow_insecure_http: bool,
+    /// How servers get their tokens, as by [`Source::sign_in`].
+    #[cfg(feature = "oauth")]
+    pub sign_in: Option<skillwire_remote::SignIn>,
+    /// The limits on servers.
+    pub limits: Limits,
+}
+
+/// What is being worked on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// Another run is working on the project.
+    Waiting,
+    /// The source with this address is being fetched and scanned.
+    Reading(&'a str),
+    /// A skill is being written or removed.
+    Writing {
+        /// Its name.
+        skill: &'a str,
+        /// How many skills came before it.
+        done: usize,
+        /// How many there are in all.
+        total: usize,
+    },
+}
+
+/// The user's side of an operation. Each method's default suits a run that nobody watches.
+pub trait Frontend: Send {
+    /// Is told what is being worked on.
+    fn progress(&mut self, _progress: Progress<'_>) {}
+
+    /// Picks the skills to add, as positions in `skills`. Picking all of them, as the default does,
+    /// also takes those that the source gains later.
+    fn choose(&mut self, skills: &[Entry]) -> Vec<usize> {
+        (0..skills.len()).collect()
+    }
+
+    /// Whether the manifest may have this `place` outside the project read. A yes is remembered.
+    fn allow_outside(&mut self, _place: &str) -> bool {
+        false
+    }
+}
+
+/// A [`Frontend`] that shows nothing, takes every skill and consents to nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Unattended;
+
+impl Frontend for Unattended {}

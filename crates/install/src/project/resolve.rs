@@ -1,0 +1,162 @@
+//! From the manifest and the old lock file to the next one. A source is read only if the lock file
+//! cannot answer for it.
+
+use std::collections::BTreeSet;
+
+use skillwire_remote::{Error, ErrorKind};
+
+use super::{
+    manifest::{Manifest, Wanted},
+    sources::Sources,
+};
+use crate::{
+    apply::drifted,
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole, without_ref},
+    plan::{Questions, Resolution, Target},
+};
+
+/// The skills that are to move to the newest.
+pub(super) enum Updates {
+    All,
+    /// By folder.
+    Only(BTreeSet<String>),
+}
+
+/// The word by which `wanted` asks for a locked skill, if it still does.
+fn request_for<'a>(wanted: &'a Wanted, skill: &LockedSkill, old: &Lockfile) -> Option<&'a str> {
+    let others = old.skills.values().filter(|other| other.source == skill.source);
+    let means_it_alone = |word: &&String| {
+        skill.is_called(word) && others.clone().filter(|it| it.is_called(word)).count() == 1
+    };
+    let named = wanted.names().find(|word| **word == skill.request);
+    let is_excluded = wanted.scope.exclude.iter().any(|word| skill.is_called(word));
+    let named = named.or_else(|| wanted.names().find(means_it_alone)).map(String::as_str);
+    named.or((wanted.is_whole() && !is_excluded).then_some(EVERY_SKILL))
+}
+
+impl Resolution {
+    /// Keeps what the manifest still asks for, and reads no source.
+    pub(super) fn of_lock(manifest: &Manifest, old: &Lockfile) -> Self {
+        let mut lock = Lockfile::default();
+        for (folder, skill) in &old.skills {
+            let is_same_repository =
+                |wanted: &&Wanted| without_ref(&wanted.address) == without_ref(&skill.source);
+            let exact = manifest.position(&skill.source).map(|at| &manifest.sources[at]);
+            // A skill whose ref has changed stays, at the old one, until it has been moved.
+            let mut owners =
+                exact.into_iter().chain(manifest.sources.iter().filter(is_same_repository));
+            let request = owners.find_map(|wanted| request_for(wanted, skill, old));
+            if let Some(request) = request {
+                lock.skills.insert(
+                    folder.clone(),
+                    LockedSkill { request: request.into(), ..skill.clone() },
+                );
+            }
+        }
+        for wanted in manifest.sources.iter().filter(|wanted| wanted.is_whole()) {
+            let known = old.whole.get(&wanted.address);
+            let scope = &wanted.scope;
+            let covers = |it: &&Whole| it.all == scope.all && it.exclude.is_subset(&scope.exclude);
+            if let Some(known) = known.filter(covers) {
+                let (commit, lacking) = (known.commit.clone(), &known.lacking - &scope.exclude);
+                lock.whole
+                    .insert(wanted.address.clone(), Whole { commit, lacking, ..scope.clone() });
+            }
+        }
+        Self { lock, ..Self::default() }
+    }
+
+    /// The first source that the lock file cannot answer for.
+    pub(super) fn unanswered<'a>(&self, manifest: &'a Manifest) -> Option<&'a Wanted> {
+        let none = Updates::Only(BTreeSet::new());
+        manifest.sources.iter().find(|wanted| !self.questions(manifest, wanted, &none).is_empty())
+    }
+
+    /// Reads the sources that have to be read. One that fails keeps its skills as they are.
+    pub(super) async fn complete(
+        &mut self,
+        manifest: &Manifest,
+        updates: &Updates,
+        sources: &mut Sources<'_>,
+    ) {
+        for wanted in &manifest.sources {
+            let questions = self.questions(manifest, wanted, updates);
+            if questions.is_empty() {
+                continue;
+            }
+            let questions = Questions { allows_empty: sources.options.allow_empty, ..questions };
+            let asked = match sources.open(wanted, questions.commit.as_deref()).await {
+                Ok(offer) => self.ask(&offer, &sources.layout.skills, questions).await,
+                Err(error) => Err(error),
+            };
+            self.errors.extend(asked.err());
+            for folder in std::mem::take(&mut self.missing) {
+                self.errors.push(ErrorKind::Unknown.because(format!(
+                    "{folder}: {} no longer has it, so it stays as it is; `skillwire remove {folder}` removes it",
+                    wanted.address
+                )));
+            }
+        }
+        let disputed = self.lock.skills.iter().filter(|(_, skill)| skill.is_disputed);
+        for (folder, skill) in disputed {
+            let wanted = manifest.position(&skill.source).map(|at| &manifest.sources[at]);
+            if let Some(wanted) = wanted.filter(|_| !self.targets.contains_key(folder)) {
+                match at_its_commit(skill, wanted, sources).await {
+                    Ok(target) => _ = self.targets.insert(folder.clone(), target),
+                    Err(error) => self.errors.push(error.of(folder)),
+                }
+            }
+        }
+    }
+
+    fn questions(&self, manifest: &Manifest, wanted: &Wanted, updates: &Updates) -> Questions {
+        let asks =
+            |wanted: &Wanted, skill: &LockedSkill| request_for(wanted, skill, &self.lock).is_some();
+        let is_its_own = |folder: &String, skill: &LockedSkill| {
+            let exact = manifest.position(&skill.source).map(|at| &manifest.sources[at]);
+            match exact.filter(|exact| asks(exact, skill)) {
+                Some(owner) => owner.address == wanted.address,
+                None => {
+                    without_ref(&skill.source) == without_ref(&wanted.address)
+                        && asks(wanted, skill)
+                        && !self.targets.contains_key(folder)
+                }
+            }
+        };
+        let locked: Vec<_> = self.lock.skills.iter().filter(|it| is_its_own(it.0, it.1)).collect();
+        let moves = |(folder, skill): &&(&String, &LockedSkill)| match updates {
+            Updates::All => true,
+            Updates::Only(folders) => folders.contains(*folder) || skill.source != wanted.address,
+        };
+        let is_unknown = |word: &&String| locked.iter().all(|(_, skill)| skill.request != **word);
+        let moving: BTreeSet<_> = locked.iter().filter(moves).map(|it| it.0.clone()).collect();
+        let unknown: Vec<_> = wanted.names().filter(is_unknown).cloned().collect();
+        let known =
+            self.lock.whole.get(&wanted.address).filter(|_| !matches!(updates, Updates::All));
+        Questions {
+            address: wanted.address.clone(),
+            scope: wanted.scope.clone(),
+            allows_empty: false,
+            takes_new: wanted.is_whole() && known.is_none_or(|it| !it.lacking.is_empty()),
+            // Entries that the lock file has lost come back from the commit that they were taken at.
+            commit: known
+                .and_then(|it| it.commit.clone())
+                .filter(|_| moving.is_empty() && unknown.is_empty()),
+            moving,
+            unknown,
+            locked: locked.iter().map(|(folder, _)| (*folder).clone()).collect(),
+        }
+    }
+}
+
+/// A locked skill as its commit has it.
+async fn at_its_commit(
+    locked: &LockedSkill,
+    wanted: &Wanted,
+    sources: &mut Sources<'_>,
+) -> Result<Target, Error> {
+    let offer = sources.open(wanted, locked.commit.as_deref()).await?;
+    let at = offer.position_of(&locked.record).ok_or_else(drifted)?;
+    let (address, request) = (wanted.address.clone(), locked.request.clone());
+    Ok(Target { skill: offer.skills[at].clone(), offer, address, request, requirement: None })
+}

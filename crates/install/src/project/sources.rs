@@ -1,0 +1,198 @@
+//! Opens a project's sources. A manifest may be a stranger's, so this is where it is decided what
+//! may be read, and who gets the user's headers.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+    sync::Arc,
+};
+
+use skillwire_remote::{Address, Error, ErrorKind, Reader, Source};
+use url::Url;
+
+use super::{
+    consent::{self, Consent},
+    layout::Layout,
+    manifest::Wanted,
+    operation::{Frontend, Options, Progress},
+};
+use crate::{
+    disk::{failed, refusal},
+    offer::{Offer, Offered, overlap::Overlap},
+};
+
+pub(super) struct Sources<'a> {
+    pub(super) layout: &'a Layout,
+    pub(super) options: &'a Options,
+    pub(super) frontend: &'a mut dyn Frontend,
+    pub(super) overlap: Overlap,
+    /// What the user has consented to in this run.
+    pub(super) consents: BTreeSet<Consent>,
+    /// The origin of the server that gets the headers.
+    pub(super) header_origin: Option<String>,
+    readers: &'a mut Vec<Reader>,
+    /// By address and commit. `None` is the newest.
+    opened: HashMap<(String, Option<String>), Result<Arc<Offer>, Error>>,
+}
+
+/// The scheme, host and port of a server.
+fn origin_of(source: &Source) -> Option<String> {
+    let Address::Url(url) = source.address() else { return None };
+    Some(Url::parse(&url).ok()?.origin().ascii_serialization())
+}
+
+impl<'a> Sources<'a> {
+    pub(super) fn new(
+        layout: &'a Layout,
+        options: &'a Options,
+        frontend: &'a mut dyn Frontend,
+        readers: &'a mut Vec<Reader>,
+    ) -> Result<Self, Error> {
+        layout.check()?;
+        let overlap = Overlap::new(&layout.skills)?;
+        let (consents, opened) = (BTreeSet::new(), HashMap::new());
+        Ok(Self {
+            layout,
+            options,
+            frontend,
+            overlap,
+            consents,
+            header_origin: None,
+            readers,
+            opened,
+        })
+    }
+
+    /// Takes a source that the user has typed as their consent to it.
+    pub(super) fn trust(&mut self, source: &Source) -> Result<(), Error> {
+        self.consents.extend(self.consent_needed(source)?.map(|(consent, _)| consent));
+        if !self.options.headers.is_empty() && self.options.server.is_none() {
+            let origin = origin_of(source).ok_or_else(|| {
+                ErrorKind::Setup.because("--header is for a server's URL, and this source is none")
+            })?;
+            self.header_origin = Some(origin.clone());
+            self.consents.insert(Consent::SendHeaders { origin });
+        }
+        Ok(())
+    }
+
+    /// Decides which server gets the headers. It is never one that only the manifest names.
+    pub(super) fn address_headers(&mut self, manifest: &[Wanted]) -> Result<(), Error> {
+        if self.options.headers.is_empty() || self.header_origin.is_some() {
+            return Ok(());
+        }
+        let mut origins = BTreeSet::new();
+        if let Some(url) = &self.options.server {
+            origins.extend(origin_of(&Source::url(url)));
+        } else {
+            let given = consent::read()?;
+            origins.extend(manifest.iter().filter_map(|wanted| origin_of(&wanted.source)));
+            origins
+                .retain(|origin| given.contains(&Consent::SendHeaders { origin: origin.clone() }));
+        }
+        if origins.len() != 1 {
+            return Err(ErrorKind::Setup.because(
+                "a manifest may name any server, so say which one --header is for, with --server URL",
+            ));
+        }
+        self.header_origin = origins.pop_first();
+        Ok(())
+    }
+
+    /// The source at `commit`, or else its newest state. Each is read once.
+    pub(super) async fn open(
+        &mut self,
+        wanted: &Wanted,
+        commit: Option<&str>,
+    ) -> Result<Arc<Offer>, Error> {
+        let key = |commit: Option<&str>| (wanted.address.clone(), commit.map(str::to_owned));
+        if let Some(known) = self.opened.get(&key(commit)) {
+            return known.clone();
+        }
+        let opened = self.read(wanted, commit).await.map_err(|error| error.of(&wanted.address));
+        if let Ok(found) = &opened {
+            self.opened.insert(key(found.commit.as_deref()), opened.clone());
+        }
+        self.opened.insert(key(commit), opened.clone());
+        opened
+    }
+
+    pub(super) async fn read(
+        &mut self,
+        wanted: &Wanted,
+        commit: Option<&str>,
+    ) -> Result<Arc<Offer>, Error> {
+        self.check_consent(&wanted.source)?;
+        let mut source = wanted.source.clone().as_published(true);
+        if let Some(commit) = commit.filter(|_| matches!(source.address(), Address::Git(_))) {
+            source = source.at_commit(commit);
+        }
+        if self.header_origin.is_some() && origin_of(&source) == self.header_origin {
+            let headers = self.options.headers.iter();
+            source = headers.fold(source, |source, (name, value)| source.header(name, value));
+        }
+        let source = source.allow_insecure_http(self.options.allow_insecure_http);
+        #[cfg(feature = "oauth")]
+        let source = self.options.sign_in.iter().fold(source, Source::sign_in);
+        let source = self.overlap.skip_target(source);
+
+        self.frontend.progress(Progress::Reading(&wanted.address));
+        self.scan(source).await
+    }
+
+    /// Reads a source that needs no consent, or has it.
+    pub(super) async fn scan(&mut self, source: Source) -> Result<Arc<Offer>, Error> {
+        let reader = Reader::open(&source, &self.options.limits, false).await?;
+        self.readers.push(reader.clone());
+        let listing = reader.list().await?;
+        Offer::new(source, reader, listing, &self.options.limits, &mut self.overlap)
+    }
+
+    /// The consent that reading `source` needs, if any, and the place to name when asking for it.
+    fn consent_needed(&self, source: &Source) -> Result<Option<(Consent, String)>, Error> {
+        let ([root], false) = (source.roots(), self.layout.is_global) else { return Ok(None) };
+        let Some(path) = root.path().map(Path::to_owned).or_else(|| root.local_repository()) else {
+            return Ok(None);
+        };
+        let real = skillwire_store::real_path(&path).map_err(failed(&path))?;
+        // Git follows a file that names a repository elsewhere, and a clone can bring any file but
+        // those of a `.git` folder.
+        let may_lead_outside = root.path().is_none()
+            && !real.join(".git").symlink_metadata().is_ok_and(|found| found.is_dir());
+        let [project, folder] = [&self.layout.root, &real].map(|it| it.display().to_string());
+        let consent = Consent::ReadFolder { project, folder: folder.clone() };
+        Ok((may_lead_outside || !self.layout.contains(&real)).then_some((consent, folder)))
+    }
+
+    /// A folder may hold a link to a skill anywhere else, which then needs consent of its own.
+    pub(super) fn check_skill(&mut self, offer: &Offer, skill: &Offered) -> Result<(), Error> {
+        let (Address::Path(root), Some(skill)) =
+            (offer.source.address(), skill.entry.local_skill())
+        else {
+            return Ok(());
+        };
+        let real = |path: &Path| skillwire_store::real_path(path).map_err(failed(path));
+        if real(skill.location())?.starts_with(real(&root)?) {
+            return Ok(());
+        }
+        self.check_consent(&Source::folder(skill.location()))
+    }
+
+    fn check_consent(&mut self, source: &Source) -> Result<(), Error> {
+        let Some((consent, place)) = self.consent_needed(source)? else { return Ok(()) };
+        if self.options.allow_outside
+            || self.consents.contains(&consent)
+            || consent::read()?.contains(&consent)
+        {
+            return Ok(());
+        }
+        if !self.frontend.allow_outside(&place) {
+            return Err(refusal(format!(
+                "{place} is or may lead outside the project, and is read only with your consent; \
+                 if you trust this project, pass --allow-outside"
+            )));
+        }
+        self.consents.insert(consent);
+        Ok(())
+    }
+}

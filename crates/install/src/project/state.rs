@@ -1,0 +1,128 @@
+//! What was written on this machine.
+//!
+//! The lock file changes with every `git pull`, so it cannot tell an old version from a local edit,
+//! nor which skills were dropped. This record can, and git ignores it.
+
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use skillwire_protocol::Digest;
+use skillwire_remote::Error;
+use skillwire_sources::scan::Tracked;
+
+use super::{layout::Layout, report::Condition};
+use crate::{
+    disk::{
+        self, failed,
+        installed::{self, Installed},
+        record::{Record, Written},
+        staging,
+    },
+    lockfile::{LockedSkill, Lockfile, is_folder_name},
+};
+
+pub(super) struct State {
+    /// A record with no files marks a folder in which only the user's files are left.
+    pub(super) written: Written,
+    /// For each skill of the lock file.
+    pub(super) conditions: BTreeMap<String, Condition>,
+    /// The folder of skills, with no link in its path.
+    pub(super) skills: PathBuf,
+    tracked: Tracked,
+}
+
+impl State {
+    fn tracks(&self, folder: &str, path: &str) -> Result<bool, Error> {
+        let file = self.skills.join(folder).join(path);
+        Ok(self.tracked.contains(&file).map_err(failed(&file))? && file.exists())
+    }
+
+    /// Whether git tracks a file of `record` that is in the skill's `folder`.
+    pub(super) fn tracks_any(&self, folder: &str, record: &Record) -> Result<bool, Error> {
+        record.files.keys().try_fold(false, |any, path| Ok(any || self.tracks(folder, path)?))
+    }
+}
+
+pub(super) fn read(layout: &Layout, lock: &Lockfile) -> Result<State, Error> {
+    let mut written = Written::read(&layout.state_file())?;
+    written.skills.retain(|folder, _| is_folder_name(folder));
+    written.replay_journal(&layout.skills, installed::is_intact)?;
+    written.skills.retain(|folder, _| is_folder_name(folder));
+    let skills = skillwire_store::real_path(&layout.skills).map_err(failed(&layout.skills))?;
+    let mut state =
+        State { written, conditions: BTreeMap::new(), skills, tracked: Tracked::default() };
+    for (folder, LockedSkill { record: locked, .. }) in &lock.skills {
+        let (place, mut old) = (layout.skills.join(folder), state.written.skills.remove(folder));
+        if let Some(old) = &mut old {
+            // A file that the lock file has dropped and git still tracks is now the user's.
+            let dropped = old.files.keys().filter(|path| !locked.files.contains_key(*path));
+            for path in dropped.cloned().collect::<Vec<_>>() {
+                if state.tracks(folder, &path)? {
+                    old.files.remove(&path);
+                }
+            }
+        }
+        let condition = condition(&place, locked, old.as_ref()).map_err(failed(&place))?;
+        // A project may commit its skills, and then git has written them. The record may also be lost.
+        let record = match (&condition, old) {
+            (Condition::Missing, None) => Record::default(),
+            (Condition::Current, _) | (_, None) => locked.clone(),
+            (_, Some(old)) => old,
+        };
+        if !record.files.is_empty() || place.is_dir() {
+            state.written.skills.insert(folder.clone(), record);
+        }
+        state.conditions.insert(folder.clone(), condition);
+    }
+    Ok(state)
+}
+
+fn condition(place: &Path, locked: &Record, written: Option<&Record>) -> io::Result<Condition> {
+    let installed = Installed::read(place, &Vec::from_iter(written.into_iter().chain([locked])))?;
+    if installed.files.is_empty() {
+        return Ok(Condition::Missing);
+    }
+    let edits = installed.edits(locked)?;
+    if !edits.is_empty() {
+        let edits = written.map_or(Ok(edits), |written| installed.edits(written))?;
+        return Ok(if edits.is_empty() { Condition::Outdated } else { Condition::Edited(edits) });
+    }
+    for path in &installed.files {
+        let file = place.join(path);
+        let old = written.and_then(|written| written.files.get(path));
+        let old = old.filter(|digest| locked.files.get(path) != Some(digest));
+        let is_left_over = match old {
+            Some(digest) => Digest::of(fs::read(&file)?) == *digest,
+            None => false,
+        };
+        // A file that only the user made executable stays so.
+        let was_executable = written.is_some_and(|written| written.executable.contains(path));
+        let has_wrong_mode = (was_executable || locked.executable.contains(path))
+            && disk::is_executable(&file.metadata()?) == Some(!locked.executable.contains(path));
+        if is_left_over || has_wrong_mode {
+            return Ok(Condition::Outdated);
+        }
+    }
+    Ok(Condition::Current)
+}
+
+/// Makes the record's folder.
+pub(super) fn prepare(layout: &Layout) -> Result<Option<skillwire_store::Lock>, Error> {
+    let guard = staging::lock_folder(&layout.state)?;
+    staging::replace_file(&layout.state.join(".gitignore"), "*\n").map(|()| guard)
+}
+
+/// Writes the record, or removes it if nothing is installed.
+pub(super) fn write(layout: &Layout, written: Written) -> Result<(), Error> {
+    let is_empty = written.skills.is_empty();
+    written.write()?;
+    if is_empty {
+        let _ = fs::remove_file(layout.state_file())
+            .and_then(|()| fs::remove_file(layout.state.join(".gitignore")))
+            .and_then(|()| fs::remove_dir(&layout.state));
+    }
+    Ok(())
+}

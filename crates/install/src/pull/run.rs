@@ -1,0 +1,269 @@
+//! One pull: puts its questions to the planner, and hands the answers to the installer.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use skillwire_remote::{Error, ErrorKind, lookup::split_label};
+
+use super::{
+    Outcome, Pull, Step, labels,
+    migration::{self, Nested},
+};
+use crate::{
+    apply::{BATCH, Install, Installer},
+    disk::{
+        installed::is_intact,
+        record::{LOCK_FILE, Record, Written},
+        refusal, staging,
+    },
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, document},
+    offer::{Offer, find::find, overlap::Overlap, unreadable},
+    plan::{Questions, Resolution, Target},
+};
+
+/// The label of a source that could not be read, and why.
+type Down = (String, Error);
+
+pub(super) async fn run(
+    pull: &Pull,
+    offers: &[Arc<Offer>],
+    down: &[Down],
+    overlap: &Overlap,
+    mut report: impl FnMut(Step),
+) -> Result<(), Error> {
+    let path = pull.into.join(LOCK_FILE);
+    // With nothing to hold to, not even the folder is made.
+    if pull.is_locked && !path.metadata().is_ok_and(|file| file.len() > 0) {
+        return Err(refusal("there is no lock file to hold to").of(path.display()));
+    }
+    let _guard = staging::lock_folder(&pull.into)?;
+    let mut lock = read_lock(&document::read(&path)?.unwrap_or_default())
+        .map_err(|it| it.of(path.display()))?;
+    let mut written = Written::new(&path, records(&lock));
+    if pull.is_locked {
+        labels::check_any_is_known(&lock, offers)?;
+    } else {
+        written.replay_journal(&pull.into, is_intact)?;
+        set_records(&mut lock, &written.skills);
+        labels::bind(&mut lock, offers, pull, overlap.target())?;
+        written.skills = records(&lock);
+    }
+
+    let mut installer = Installer::new(&pull.into, pull.is_forced, overlap, written);
+    installer.keeps_journal = !pull.is_locked;
+    let mut planner = Planner {
+        pull,
+        resolution: Resolution { lock, ..Resolution::default() },
+        steps: Vec::new(),
+        nested: Nested::default(),
+    };
+    planner.plan(offers, down, &mut installer).await;
+    let installs = planner.installs(&installer.written);
+    let Planner { resolution: Resolution { mut lock, .. }, steps, mut nested, .. } = planner;
+
+    let total = steps.len() + installs.len() + nested.count_copies();
+    let mut report = |step| report(Step { total, ..step });
+    steps.into_iter().for_each(&mut report);
+    let mut installs = installs.into_iter().peekable();
+    while installs.peek().is_some() {
+        let (titles, batch): (Vec<_>, Vec<_>) = installs.by_ref().take(BATCH).unzip();
+        let folders: Vec<_> = batch.iter().map(|it| it.folder.clone()).collect();
+        for ((title, folder), done) in
+            titles.into_iter().zip(folders).zip(installer.install(batch).await)
+        {
+            let is_done = done.is_ok();
+            report(match done {
+                Ok(done) => {
+                    let outcome =
+                        if done.is_written { Outcome::Written } else { Outcome::Unchanged };
+                    let notes = nested.note_on(&folder).into_iter().chain(done.notes).collect();
+                    Step { is_verified: done.is_verified, notes, ..Step::new(title, outcome) }
+                }
+                Err(error) => Step::new(title, Outcome::Refused(error)),
+            });
+            nested
+                .remove_copies(&folder, is_done, &mut installer)
+                .into_iter()
+                .for_each(&mut report);
+        }
+    }
+    if pull.is_locked {
+        return Ok(());
+    }
+    set_records(&mut lock, &installer.written.skills);
+    labels::tidy(&mut lock);
+    staging::replace_file(&path, &lock.to_toml()).map(|()| installer.written.end_journal())
+}
+
+fn read_lock(text: &str) -> Result<Lockfile, Error> {
+    const WAY_OUT: &str = "restore it, or delete it and pull again, which takes over each skill that is the same as its source";
+    let lock = match text.trim_start().chars().next() {
+        // An empty file is what a full disk leaves of a checkout or a copy.
+        None => Lockfile { labels: Some(BTreeMap::new()), ..Lockfile::default() },
+        Some('{') => migration::read_json(text, WAY_OUT)?,
+        Some(_) => Lockfile::parse(text, WAY_OUT)?,
+    };
+    let why = "it is a project's, for `skillwire install`; pull into another folder";
+    if lock.labels.is_some() { Ok(lock) } else { Err(ErrorKind::Setup.because(why)) }
+}
+
+fn records(lock: &Lockfile) -> BTreeMap<String, Record> {
+    lock.skills.iter().map(|(folder, skill)| (folder.clone(), skill.record.clone())).collect()
+}
+
+fn set_records(lock: &mut Lockfile, records: &BTreeMap<String, Record>) {
+    let skill = |(folder, record): (&String, &Record)| {
+        let request =
+            if lock.whole.contains_key(&record.origin) { EVERY_SKILL } else { &record.skill };
+        (folder.clone(), LockedSkill::of(record.clone(), request))
+    };
+    lock.skills = records.iter().map(skill).collect();
+}
+
+struct Planner<'a> {
+    pull: &'a Pull,
+    resolution: Resolution,
+    /// What is to be reported of the skills that are not installed.
+    steps: Vec<Step>,
+    nested: Nested,
+}
+
+impl Planner<'_> {
+    fn refuse(&mut self, skill: &str, error: Error) {
+        self.steps.push(Step::new(skill, Outcome::Refused(error)));
+    }
+
+    async fn plan(&mut self, offers: &[Arc<Offer>], down: &[Down], installer: &mut Installer<'_>) {
+        let mut named = self.names_by_label(offers, down).await;
+        for offer in offers {
+            let names = named.remove(offer.label()).unwrap_or_default();
+            if !self.pull.is_locked {
+                self.nested.set_aside(offer, &self.pull.into, &mut self.resolution.lock);
+            }
+            let questions = self.questions(offer.label(), names);
+            let asked = self.resolution.ask(offer, &self.pull.into, questions).await;
+            let mut errors: Vec<_> = self.resolution.errors.drain(..).chain(asked.err()).collect();
+            // The first lock files were made without the skills that could not be read.
+            let mut of_source =
+                installer.written.skills.values().filter(|it| it.origin == offer.label());
+            if self.pull.is_locked && of_source.any(|record| record.is_as_served) {
+                errors.retain(|it| {
+                    offer.omissions.iter().all(|gap| *it != unreadable(gap).of(offer.label()))
+                });
+            }
+            errors.extend(self.nested.flatten(offer, &mut self.resolution, installer));
+            errors.into_iter().for_each(|error| self.refuse(offer.label(), error));
+            self.keep_gone(offer, &mut installer.written);
+        }
+        for (label, error) in down {
+            // Most servers of a host's file have no skills, and that is no failure.
+            let had_skills = installer.written.skills.values().any(|it| it.origin == *label);
+            if self.pull.skills.is_empty() && (error.kind() != ErrorKind::NoSkills || had_skills) {
+                self.refuse(label, error.clone());
+            } else {
+                tracing::warn!("{error}");
+            }
+        }
+    }
+
+    /// The skills that the user has named, each once, by the label of the source that has it.
+    async fn names_by_label(
+        &mut self,
+        offers: &[Arc<Offer>],
+        down: &[Down],
+    ) -> BTreeMap<String, Vec<String>> {
+        let (mut names, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for name in &self.pull.skills {
+            let label = split_label(name, |_| true).0;
+            let found = match down.iter().find(|(other, _)| Some(&**other) == label) {
+                Some((_, error)) => Err(error.clone()),
+                None => find(offers, name).await,
+            };
+            match found {
+                Ok((skill, _)) => {
+                    let (label, key) = skill.entry.identity();
+                    if seen.insert((label.clone(), skill.first_copy.ok_or(key))) {
+                        names.entry(label).or_default().push(name.clone());
+                    }
+                }
+                Err(error) => self.refuse(name, error),
+            }
+        }
+        names
+    }
+
+    fn questions(&mut self, label: &str, names: Vec<String>) -> Questions {
+        let (Pull { into, is_locked, .. }, lock) = (self.pull, &mut self.resolution.lock);
+        let is_whole = self.pull.skills.is_empty();
+        let mut locked = Vec::new();
+        for (folder, skill) in lock.skills.iter_mut().filter(|(_, it)| it.source == label) {
+            // A skill that is asked for by name stays with its own copy.
+            skill.request =
+                if is_whole && !is_locked { EVERY_SKILL.into() } else { skill.record.key().into() };
+            locked.push(folder.clone());
+        }
+        Questions {
+            address: label.into(),
+            moving: locked.iter().filter(|_| is_whole).cloned().collect(),
+            unknown: names,
+            // Where only some skills were chosen, the others are no drift.
+            takes_new: is_whole && (!is_locked || lock.whole.contains_key(label)),
+            allows_empty: self.pull.allows_empty || locked.iter().all(|it| !into.join(it).exists()),
+            locked,
+            ..Questions::default()
+        }
+    }
+
+    /// A skill that its source no longer lists stays, for as long as its folder does.
+    fn keep_gone(&mut self, offer: &Arc<Offer>, written: &mut Written) {
+        let Resolution { gone, missing, lock, targets, .. } = &mut self.resolution;
+        for folder in std::mem::take(gone).into_iter().chain(std::mem::take(missing)) {
+            let record = &written.skills[&folder];
+            // It has only become a copy of another, after both were installed.
+            if let Some(at) = offer.position(record.key()) {
+                let (address, skill) = (offer.label().into(), offer.skills[at].clone());
+                let (offer, request) = (offer.clone(), EVERY_SKILL.into());
+                targets
+                    .insert(folder, Target { offer, address, request, skill, requirement: None });
+                continue;
+            }
+            let skill = format!("{}:{}", offer.label(), record.skill);
+            let drift =
+                refusal("it is in the lock file, but its source no longer lists it").of(&skill);
+            self.steps.push(Step::new(
+                skill,
+                if self.pull.is_locked { Outcome::Refused(drift) } else { Outcome::Gone },
+            ));
+            if self.pull.into.join(&folder).exists() {
+                // No later source may take its folder.
+                lock.skills.insert(folder, LockedSkill::of(record.clone(), EVERY_SKILL));
+            } else {
+                written.skills.remove(&folder);
+            }
+        }
+    }
+
+    /// What is to be installed, each with what to call it in the report.
+    fn installs(&mut self, written: &Written) -> Vec<(String, Install)> {
+        let mut installs = Vec::new();
+        for (folder, target) in std::mem::take(&mut self.resolution.targets) {
+            let is_named = self.pull.skills.contains(&target.request);
+            let title =
+                if is_named { target.request.clone() } else { target.skill.entry.qualified() };
+            let held_to = written.skills.get(&folder).filter(|_| self.pull.is_locked).cloned();
+            let omission = target
+                .skill
+                .omission
+                .clone()
+                .filter(|_| held_to.as_ref().is_none_or(|it| !it.is_as_served));
+            let is_new = self.pull.is_locked && held_to.is_none();
+            match omission.or(is_new.then(|| refusal("it is not in the lock file"))) {
+                Some(error) => self.refuse(&title, error.of(&title)),
+                None => installs.push((title, Install { held_to, ..target.install_into(&folder) })),
+            }
+        }
+        installs
+    }
+}

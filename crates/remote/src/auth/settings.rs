@@ -1,0 +1,122 @@
+//! How to sign in.
+
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::registration::Identity;
+
+type Browser = dyn Fn(String) -> BoxFuture<'static, Option<String>> + Send + Sync;
+
+/// Signs in to servers by MCP's authorization flow, and keeps their tokens. Needs the `oauth` feature.
+///
+/// By default it shares its tokens with `skillwire login`, refreshes them, and starts no sign-in.
+///
+/// ```no_run
+/// use skillwire_client::{Registry, SignIn, Source};
+///
+/// # async fn example() -> Result<(), skillwire_client::Error> {
+/// let url = "https://skills.example.com/mcp";
+/// let sign_in = SignIn::new().browser(|url| async move {
+///     eprintln!("Open {url}");
+///     None
+/// });
+/// sign_in.login(url).await?;
+/// let registry = Registry::builder().source(Source::url(url).sign_in(&sign_in)).start()?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct SignIn {
+    pub(super) folder: Option<PathBuf>,
+    pub(super) identity: Identity,
+    pub(super) issuer: Option<String>,
+    pub(super) scopes: Vec<String>,
+    pub(super) port: u16,
+    pub(super) is_machine: bool,
+    pub(super) browser: Option<Arc<Browser>>,
+}
+
+impl SignIn {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self {
+            folder: skillwire_store::settings_folder().map(|folder| folder.join("tokens")),
+            identity: Identity { name: "Skillwire".into(), registered: None, metadata_url: None },
+            issuer: None,
+            scopes: Vec::new(),
+            port: 0,
+            is_machine: false,
+            browser: None,
+        }
+    }
+
+    /// Keeps the tokens in this folder.
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Lets a person sign in, also unasked when a server refuses a request.
+    ///
+    /// `open` is to show them the URL. It gives `None`, or the address at which their browser ended,
+    /// if that runs on another machine and so cannot come back by itself.
+    pub fn browser<F>(self, open: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        Self { browser: Some(Arc::new(move |url| open(url).boxed())), ..self }
+    }
+
+    /// The name under which the client registers itself, which the person is shown.
+    pub fn client_name(mut self, name: impl Into<String>) -> Self {
+        self.identity.name = name.into();
+        self
+    }
+
+    /// A client that the provider's administrator has registered. Name the [issuer](Self::issuer)
+    /// too, or the secret goes to whichever provider the server names.
+    pub fn client(mut self, id: impl Into<String>, secret: Option<String>) -> Self {
+        self.identity.registered = Some((id.into(), secret));
+        self
+    }
+
+    /// Signs in as such a [client](Self::client) itself, with no person, as CI and gateways do.
+    pub fn client_credentials(self, id: impl Into<String>, secret: impl Into<String>) -> Self {
+        Self { is_machine: true, ..self.client(id, Some(secret.into())) }
+    }
+
+    /// The URL of a document that describes the client. It is the id, if the provider takes such.
+    pub fn client_metadata_url(mut self, url: impl Into<String>) -> Self {
+        self.identity.metadata_url = Some(url.into());
+        self
+    }
+
+    /// Signs in at this provider alone.
+    pub fn issuer(self, issuer: impl Into<String>) -> Self {
+        Self { issuer: Some(issuer.into()), ..self }
+    }
+
+    /// Asks for this scope, beside those that the server names.
+    pub fn scope(mut self, scope: impl Into<String>) -> Self {
+        self.scopes.push(scope.into());
+        self
+    }
+
+    /// The browser comes back to `http://127.0.0.1:PORT/callback`. By default it is any free port.
+    pub fn port(self, port: u16) -> Self {
+        Self { port, ..self }
+    }
+}
+
+impl Default for SignIn {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Shows no secret.
+impl fmt::Debug for SignIn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SignIn").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}

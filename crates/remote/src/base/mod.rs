@@ -1,0 +1,4 @@
+//! Small tools that every layer uses.
+
+pub(crate) mod backoff;
+pub(crate) mod sync;
