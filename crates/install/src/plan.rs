@@ -13,7 +13,7 @@ use skillwire_skill::{Gap, Presence, listing::copies};
 
 use crate::{
     apply::Install,
-    lockfile::{EVERY_SKILL, Lockfile, Whole},
+    lockfile::{EVERY_SKILL, Lockfile, WildcardSource},
     offer::{
         Offer, Offered,
         find::{find, match_records},
@@ -36,62 +36,64 @@ impl Target {
     pub(crate) fn install_into(&self, folder: &str) -> Install {
         let (offer, skill, requirement) =
             (self.offer.clone(), self.skill.clone(), self.requirement.clone());
-        Install { offer, skill, requirement, folder: folder.into(), held_to: None }
+        Install { offer, skill, requirement, folder: folder.into(), pinned: None }
     }
 }
 
-/// What the sources that have been asked come to.
+/// The outcome of planning: what to install, and the next lock file.
 #[derive(Default)]
 pub(crate) struct Resolution {
     /// The next lock file, less what the targets will put into it.
     pub(crate) lock: Lockfile,
     /// By folder.
     pub(crate) targets: BTreeMap<String, Target>,
-    /// The folders of the skills that came with [`EVERY_SKILL`] and no longer do. They have left `lock`.
+    /// The folders of the skills that came with [`EVERY_SKILL`] and no longer do.
     pub(crate) gone: BTreeSet<String>,
     /// The folders of the skills that were asked for by name, and that their source no longer has.
     pub(crate) missing: BTreeSet<String>,
     pub(crate) errors: Vec<Error>,
 }
 
-/// What has to be asked of one source.
+/// What is wanted of one source.
 #[derive(Default)]
-pub(crate) struct Questions {
+pub(crate) struct SourceQuery {
     /// How the lock file spells the source.
     pub(crate) address: String,
     /// What [`EVERY_SKILL`] takes.
-    pub(crate) scope: Whole,
+    pub(crate) scope: WildcardSource,
     /// The folders of the skills that it has in the lock file.
     pub(crate) locked: Vec<String>,
-    /// Those of them that are to move to what it has now.
-    pub(crate) moving: BTreeSet<String>,
+    /// Those of them that are to be updated.
+    pub(crate) updating: BTreeSet<String>,
     /// The names of further skills that are asked for.
     pub(crate) unknown: Vec<String>,
     /// Whether skills that the lock file lacks are to be taken.
-    pub(crate) takes_new: bool,
+    pub(crate) adds_new: bool,
     /// The commit to read, if that is not to be the newest.
     pub(crate) commit: Option<String>,
     /// Whether a source that lists no skills is believed.
     pub(crate) allows_empty: bool,
+    /// Whether a skill that is gone from its source keeps its entry, and so its folder.
+    pub(crate) keeps_gone: bool,
 }
 
-impl Questions {
+impl SourceQuery {
     pub(crate) fn is_empty(&self) -> bool {
-        self.moving.is_empty() && self.unknown.is_empty() && !self.takes_new
+        self.updating.is_empty() && self.unknown.is_empty() && !self.adds_new
     }
 }
 
 impl Resolution {
-    /// Answers the `questions` from `offer`. The skills of the lock file are installed in `into`.
-    pub(crate) async fn ask(
+    /// Answers the `query` from `offer`. The skills of the lock file are installed in `into`.
+    pub(crate) async fn resolve(
         &mut self,
         offer: &Arc<Offer>,
         into: &Path,
-        questions: Questions,
+        query: SourceQuery,
     ) -> Result<(), Error> {
-        let (Questions { address, scope, .. }, offers) = (&questions, std::slice::from_ref(offer));
-        if !questions.allows_empty {
-            let taken = questions.locked.iter().map(|folder| &self.lock.skills[folder]);
+        let (SourceQuery { address, scope, .. }, offers) = (&query, std::slice::from_ref(offer));
+        if !query.allows_empty {
+            let taken = query.locked.iter().map(|folder| &self.lock.skills[folder]);
             let taken = taken.filter(|skill| skill.request == EVERY_SKILL).map(|it| &it.record);
             offer.check_not_empty(taken).map_err(|error| error.of(address))?;
         }
@@ -102,30 +104,33 @@ impl Resolution {
             skill: skill.clone(),
             requirement,
         };
-        let records = questions.locked.iter().map(|it| (it, &self.lock.skills[it].record));
+        let records = query.locked.iter().map(|it| (it, &self.lock.skills[it].record));
         let listed = match_records(offer, into, records);
         let positions: HashMap<String, usize> =
             listed.values().flatten().map(|(folder, at)| ((*folder).into(), *at)).collect();
         // Install one skill of each set of copies, unless `--all` was given.
-        let unit = |at: usize| offer.skills[at].first_copy.filter(|_| !scope.all).unwrap_or(at);
-        let meant = meant_by(scope, offer);
-        let meant_set: BTreeSet<_> = meant.iter().collect();
+        let canonical =
+            |at: usize| offer.skills[at].first_copy.filter(|_| !scope.all).unwrap_or(at);
+        let published = taken_by(scope, offer);
+        let published_set: BTreeSet<_> = published.iter().collect();
         let (mut held, mut reported) = (BTreeSet::new(), Vec::new());
 
-        for folder in &questions.locked {
+        for folder in &query.locked {
             let (locked, position) = (&self.lock.skills[folder], positions.get(folder).copied());
-            let (request, moves) = (locked.request.clone(), questions.moving.contains(folder));
+            let (request, moves) = (locked.request.clone(), query.updating.contains(folder));
             let is_named = request != EVERY_SKILL;
             let skill = match offer.presence(&locked.record, position) {
                 Presence::Here(at) if is_named => {
-                    held.insert(unit(at));
+                    held.insert(canonical(at));
                     Some(offer.skills[at].clone())
                 }
-                Presence::Here(at) if meant_set.contains(&unit(at)) && held.insert(unit(at)) => {
-                    Some(offer.skills[unit(at)].clone())
+                Presence::Here(at)
+                    if published_set.contains(&canonical(at)) && held.insert(canonical(at)) =>
+                {
+                    Some(offer.skills[canonical(at)].clone())
                 }
                 // Its author no longer publishes it, or it has become a copy of another.
-                Presence::Here(_) if questions.takes_new && questions.commit.is_none() => None,
+                Presence::Here(_) if query.adds_new && query.commit.is_none() => None,
                 _ if !moves => continue,
                 Presence::Unreadable(gap) => {
                     reported.push(gap);
@@ -156,17 +161,19 @@ impl Resolution {
                 }
                 Some(_) => {}
                 None => {
-                    self.lock.skills.remove(folder);
+                    if !query.keeps_gone {
+                        self.lock.skills.remove(folder);
+                    }
                     self.gone.insert(folder.clone());
                 }
             }
         }
 
         let mut new = Vec::new();
-        for word in &questions.unknown {
+        for word in &query.unknown {
             match find(offers, word).await {
                 Ok((skill, requirement)) => {
-                    let at = offer.position(skill.entry.key()).map(unit);
+                    let at = offer.position(skill.entry.key()).map(canonical);
                     let has_it = |folder: &&String| {
                         self.lock
                             .skills
@@ -174,13 +181,13 @@ impl Resolution {
                             .is_some_and(|it| it.record.key() == skill.entry.key())
                     };
                     let has_copy = |folder: &&String| {
-                        at.is_some() && positions.get(*folder).map(|it| unit(*it)) == at
+                        at.is_some() && positions.get(*folder).map(|it| canonical(*it)) == at
                     };
-                    let holder = questions
+                    let holder = query
                         .locked
                         .iter()
                         .find(has_it)
-                        .or_else(|| questions.locked.iter().find(has_copy));
+                        .or_else(|| query.locked.iter().find(has_copy));
                     let target = target(word, &skill, requirement);
                     match holder {
                         Some(folder) => _ = self.targets.insert(folder.clone(), target),
@@ -193,14 +200,14 @@ impl Resolution {
                 Err(error) => self.errors.push(error.of(address)),
             }
         }
-        if questions.takes_new {
-            let rest = meant.iter().filter(|at| !held.contains(at));
+        if query.adds_new {
+            let rest = published.iter().filter(|at| !held.contains(at));
             new.extend(rest.map(|at| target(EVERY_SKILL, &offer.skills[*at], None)));
             let is_excluded = |gap: &Gap| scope.exclude.iter().any(|it| gap.is_called(it));
             let others =
                 offer.omissions.iter().filter(|it| !reported.contains(it) && !is_excluded(it));
             self.errors.extend(others.map(|gap| unreadable(gap).of(address)));
-            let whole = Whole { commit: offer.commit.clone(), ..scope.clone() };
+            let whole = WildcardSource { commit: offer.commit.clone(), ..scope.clone() };
             self.lock.whole.insert(address.clone(), whole);
         }
         let installed: Vec<_> = positions.values().map(|at| &offer.skills[*at]).collect();
@@ -239,13 +246,13 @@ impl Resolution {
 }
 
 /// The positions of the skills that [`EVERY_SKILL`] takes.
-fn meant_by(scope: &Whole, offer: &Offer) -> Vec<usize> {
+fn taken_by(scope: &WildcardSource, offer: &Offer) -> Vec<usize> {
     let is_excluded =
         |at: &usize| scope.exclude.iter().any(|word| offer.skills[*at].is_called(word));
     let excluded = (0..offer.skills.len()).filter(is_excluded);
-    let unit = |at: usize| offer.skills[at].first_copy.filter(|_| !scope.all).unwrap_or(at);
-    let excluded: BTreeSet<_> = excluded.map(unit).collect();
-    offer.meant(scope.all).into_iter().filter(|at| !excluded.contains(at)).collect()
+    let canonical = |at: usize| offer.skills[at].first_copy.filter(|_| !scope.all).unwrap_or(at);
+    let excluded: BTreeSet<_> = excluded.map(canonical).collect();
+    offer.published(scope.all).into_iter().filter(|at| !excluded.contains(at)).collect()
 }
 
 fn requirement_of(request: &str) -> Option<VersionReq> {

@@ -21,7 +21,6 @@
 //! # Ok::<(), skillwire_protocol::UriError>(())
 //! ```
 
-#[doc(hidden)]
 pub mod address;
 pub mod auth;
 mod digest;

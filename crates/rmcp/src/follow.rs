@@ -11,7 +11,7 @@ use rmcp::{
     model::{ResourceUpdatedNotificationParam, SubscriptionFilter},
     service::SubscriptionSink,
 };
-use skillwire_server::{Changes, Limits};
+use skillwire_server::{ChangeFeed, Limits};
 use tokio::task::JoinSet;
 
 use crate::skills::SCHEME;
@@ -41,7 +41,7 @@ pub(crate) fn union(
 /// Feeds a modern subscription. A send fails only once that is over, and then this is dropped.
 pub(crate) async fn feed(
     sink: SubscriptionSink,
-    mut changes: Changes,
+    mut changes: ChangeFeed,
     limits: &Limits,
 ) -> Infallible {
     let wanted = our_part(sink.accepted(), limits);
@@ -71,7 +71,7 @@ struct Session {
 
 impl Sessions {
     /// Starts to notify a client that has finished `initialize`.
-    pub(crate) fn start(&self, peer: &Peer<RoleServer>, mut changes: Changes) {
+    pub(crate) fn start(&self, peer: &Peer<RoleServer>, mut changes: ChangeFeed) {
         self.with_session(peer, |session| {
             let (peer, uris) = (peer.clone(), session.uris.clone());
             session.task.abort_all();

@@ -251,7 +251,7 @@ impl<H: ServerHandler> WithSkills<H> {
         requested.supported_by(&self.handler.get_info().capabilities).intersection(&accepted)
     }
 
-    fn changes(&self, extensions: &Extensions) -> skillwire_server::Changes {
+    fn changes(&self, extensions: &Extensions) -> skillwire_server::ChangeFeed {
         self.skills.changes((self.identify)(extensions))
     }
 }

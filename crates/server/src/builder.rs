@@ -2,8 +2,8 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use jsonrpsee::Methods;
-use skillwire_catalog::{self as catalog, Catalog, CopyStore, Draft, Root, Skill};
+use skillwire_catalog as catalog;
+use skillwire_catalog::{Catalog, CopyStore, Draft, Root, Skill};
 use skillwire_protocol::{
     Dialect,
     extension::is_legal_name,
@@ -16,26 +16,27 @@ use tokio::sync::{Semaphore, broadcast};
 
 #[cfg(feature = "http")]
 use crate::{
-    access::AccessFile,
-    authenticator::{Authenticator, DynAuthenticator},
+    access::{
+        AccessFile,
+        authenticator::{Authenticator, DynAuthenticator},
+    },
     metrics::Metrics,
 };
 use crate::{
     caller::Caller,
-    context::Settings,
     error::BuildError,
-    event::Event,
     limits::Limits,
     load::{Load, LoadHook},
-    methods,
-    notices::Notices,
+    methods::{
+        self,
+        context::{Handler, Settings, Table},
+        notices::Notices,
+    },
     provider::{PrefixedProvider, Provider},
     rpc::reply::ResultTrailers,
     server::{Server, Shared},
-    skillz::Skillz,
-    table,
-    tools::{compact::Compact, custom::Tool, toolset::Toolset},
-    view::{Library, Rule},
+    tools::{compact::Compact, custom::Tool, skillz::Skillz, toolset::Toolset},
+    view::{Library, Rule, event::Event},
 };
 
 /// How skills are offered as tools, for hosts that know neither dialect.
@@ -67,11 +68,11 @@ pub struct Builder {
     rules: Vec<Box<dyn Rule>>,
     events: broadcast::Sender<Event>,
     load_hooks: Vec<LoadHook>,
-    methods: Vec<Methods>,
+    methods: Vec<(&'static str, Result<Handler, BuildError>)>,
     pins: Vec<String>,
     local_paths: Option<bool>,
     #[cfg(feature = "http")]
-    authenticator: Option<Box<dyn DynAuthenticator>>,
+    authenticator: Option<Arc<dyn DynAuthenticator>>,
     #[cfg(feature = "http")]
     access: Option<AccessFile>,
 }
@@ -90,7 +91,7 @@ impl Server {
                 index_budget: None,
                 pinned: Selection::default(),
                 has_prompts: true,
-                own_prompts: Methods::new(),
+                own_prompts: Table::default(),
                 has_own_prompts: false,
                 notices: Notices::default(),
                 cache_scope: CacheScope::Public,
@@ -220,8 +221,11 @@ impl Builder {
     ///
     /// If it has `prompts/list` and `prompts/get`, its prompts come before those of the skills, and
     /// keep their names.
-    pub fn methods(mut self, module: impl Into<Methods>) -> Self {
-        self.methods.push(module.into());
+    #[cfg(feature = "jsonrpsee")]
+    pub fn methods(mut self, module: impl Into<jsonrpsee::Methods>) -> Self {
+        let module = module.into();
+        self.methods
+            .extend(module.method_names().map(|it| (it, methods::jsonrpsee::handler(&module, it))));
         self
     }
 
@@ -245,7 +249,7 @@ impl Builder {
     /// Decides who each HTTP request comes from, in place of any authenticator before it.
     #[cfg(feature = "http")]
     pub fn authenticator(mut self, authenticator: impl Authenticator) -> Self {
-        self.authenticator = Some(Box::new(authenticator));
+        self.authenticator = Some(Arc::new(authenticator));
         self.settings.cache_scope = CacheScope::Private;
         self
     }
@@ -300,9 +304,13 @@ impl Builder {
         let mut table = methods::table(&self.settings);
         self.settings.pinned = Selection::new(&self.pins).map_err(catalog::Error::from)?;
         let shared = if self.settings.has_prompts { &methods::SHARED_METHODS[..] } else { &[] };
-        for module in self.methods {
-            self.settings.has_own_prompts |= module.method(ListPrompts::NAME).is_some();
-            table::merge(&mut table, &module, shared, &mut self.settings.own_prompts)?;
+        for (name, handler) in self.methods {
+            self.settings.has_own_prompts |= name == ListPrompts::NAME;
+            let table =
+                if shared.contains(&name) { &mut self.settings.own_prompts } else { &mut table };
+            if table.insert(name, handler?).is_some() {
+                return Err(BuildError::DuplicateMethod(name));
+            }
         }
         let has_rules = !self.rules.is_empty();
         let catalog = match (self.existing_catalog, self.new_catalog) {
@@ -320,7 +328,7 @@ impl Builder {
         self.access.iter().for_each(|access| access.warn_of_unmatched_denials(catalog.clone()));
         #[cfg(feature = "http")]
         let metrics = {
-            let metrics = Arc::new(Metrics::new(table.method_names(), self.limits.metric_skills));
+            let metrics = Arc::new(Metrics::new(table.keys().copied(), self.limits.metric_skills));
             let counter = metrics.clone();
             self.load_hooks.insert(0, Box::new(move |load| counter.load(load.skill())));
             metrics
@@ -339,8 +347,6 @@ impl Builder {
             catalog,
             prefixes,
             local_paths: self.local_paths,
-            #[cfg(feature = "search")]
-            warmer: Arc::default(),
             table,
             trailers: ResultTrailers::new(&settings.info),
             settings: Arc::new(settings),

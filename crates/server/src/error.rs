@@ -2,8 +2,6 @@
 
 use std::{io, path::PathBuf, sync::Arc};
 
-use jsonrpsee::core::RegisterMethodError;
-
 /// Any error of a [`Tool`](crate::Tool) or a [`Provider`](crate::Provider). `?` makes one, and so
 /// does `"text".into()`.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -38,9 +36,9 @@ pub enum BuildError {
     /// Two providers have this prefix.
     #[error("the prefix {0:?} is taken by another provider")]
     DuplicatePrefix(String),
-    /// A method's name is taken.
-    #[error(transparent)]
-    DuplicateMethod(#[from] RegisterMethodError),
+    /// This method's name is taken.
+    #[error("the method `{0}` is already registered")]
+    DuplicateMethod(&'static str),
     /// This method is one of jsonrpsee's subscriptions.
     #[error("`{0}` is a subscription, which MCP cannot carry")]
     Subscription(&'static str),

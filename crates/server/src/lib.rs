@@ -25,57 +25,36 @@
 
 #[cfg(feature = "http")]
 mod access;
-#[cfg(feature = "http")]
-mod authenticator;
-mod blocking;
-mod budget;
 mod builder;
-mod cache;
 mod caller;
-mod changes;
-mod client;
-mod context;
 mod embed;
 mod error;
-mod event;
+#[cfg(feature = "http")]
+mod gate;
 mod host;
-mod index;
-mod instructions;
 mod limits;
-mod listen;
-mod listing;
 mod load;
-mod local;
 mod methods;
 #[cfg(feature = "http")]
 mod metrics;
-#[cfg(feature = "page")]
-mod misses;
-mod notices;
-mod page;
 mod provider;
-#[cfg(feature = "http")]
-mod publish;
-mod read;
+mod results;
 mod rpc;
 mod server;
-mod skillz;
-mod table;
 mod tools;
 mod transport;
-mod uri;
 mod view;
-#[cfg(feature = "search")]
-mod warm;
+#[cfg(feature = "page")]
+mod web;
 
 #[cfg(feature = "http")]
 pub use access::review::{AccessReview, ReviewedEntry};
 pub use builder::{Builder, SkillTools};
 pub use caller::Caller;
-pub use changes::{Changed, Changes};
 pub use error::{AccessError, BoxError, BuildError};
 pub use host::Host;
 /// The version of jsonrpsee that [`Builder::methods`] takes.
+#[cfg(feature = "jsonrpsee")]
 pub use jsonrpsee;
 pub use limits::Limits;
 pub use load::Load;
@@ -90,3 +69,4 @@ pub use tools::custom::Tool;
 pub use transport::call::CallError;
 #[cfg(feature = "http")]
 pub use transport::http;
+pub use view::changes::{ChangeFeed, Changed};

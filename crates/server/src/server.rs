@@ -1,9 +1,9 @@
 //! The server, and the one way of a request through it.
 
-use std::sync::Arc;
+use std::{panic::AssertUnwindSafe, sync::Arc};
 
-use jsonrpsee::Methods;
-use skillwire_catalog::{Catalog, CopyStore};
+use futures_util::FutureExt;
+use skillwire_catalog::{Catalog, CopyStore, Skill};
 use skillwire_protocol::{
     jsonrpc::ErrorObject,
     mcp::Era,
@@ -13,20 +13,22 @@ use tokio::sync::Semaphore;
 
 use crate::{
     caller::Caller,
-    changes::Changes,
-    client::ClientProfile,
-    context::{Context, Settings},
     host::Host,
-    index::Index,
     limits::Limits,
-    listen::Listener,
-    methods,
+    methods::{
+        self,
+        context::{Context, Settings, Table},
+        index::Index,
+        listen::Listener,
+    },
     rpc::{
+        blocking::panicked,
+        client::ClientProfile,
         reply::{EncodedMessage, ResultTrailers},
         request::Request,
     },
-    table,
-    view::Library,
+    tools::{skillz::Skillz, toolset::Toolset},
+    view::{Library, changes::ChangeFeed},
 };
 
 /// An MCP server. Cheap to clone, and one can serve any number of connections.
@@ -45,14 +47,12 @@ pub(crate) struct Shared {
     pub(crate) copies: Arc<CopyStore>,
     /// Whether byte streams may send local paths. `None` is stdio alone.
     pub(crate) local_paths: Option<bool>,
-    #[cfg(feature = "search")]
-    pub(crate) warmer: Arc<crate::warm::Warmer>,
-    pub(crate) table: Methods,
+    pub(crate) table: Table,
     pub(crate) trailers: ResultTrailers,
     /// Bytes that the URIs of subscriptions may still take up.
     pub(crate) subscription_uri_budget: Arc<Semaphore>,
     #[cfg(feature = "http")]
-    pub(crate) authenticator: Option<Box<dyn crate::authenticator::DynAuthenticator>>,
+    pub(crate) authenticator: Option<Arc<dyn crate::access::authenticator::DynAuthenticator>>,
     #[cfg(feature = "http")]
     pub(crate) access: Option<crate::access::AccessFile>,
     #[cfg(feature = "http")]
@@ -80,8 +80,8 @@ impl Server {
 
     /// Starts to follow what `caller` can see. The transports do this for their own clients; it is
     /// for a server that stands inside another, and answers by [`Self::call`].
-    pub fn changes(&self, caller: Caller) -> Changes {
-        Changes::new(self.0.library.view(caller))
+    pub fn changes(&self, caller: Caller) -> ChangeFeed {
+        ChangeFeed::new(self.0.library.view(caller))
     }
 
     /// What the model of `host` is told of the skills before it calls any tool, once they are scanned.
@@ -121,7 +121,7 @@ impl Server {
         let started = std::time::Instant::now();
         let result = if request.method == Listen::NAME && era == Era::Modern {
             // Its answer is a stream, which the table cannot carry.
-            match request.params() {
+            match request.params.parse() {
                 Ok(params) => {
                     let budget = &self.0.subscription_uri_budget;
                     let listener = Listener::modern(context, request.id.clone(), params, budget);
@@ -129,10 +129,12 @@ impl Server {
                 }
                 Err(error) => Err(error),
             }
-        } else if let Some(callback) = self.0.table.method(&request.method)
+        } else if let Some(handler) = self.0.table.get(&*request.method)
             && methods::exists_in(&request.method, era)
         {
-            table::call(callback, request.params, context).await
+            // A panic fails this request alone.
+            let answer = AssertUnwindSafe(async { handler(context, request.params).await });
+            answer.catch_unwind().await.unwrap_or_else(|_| Err(panicked()))
         } else {
             Err(ErrorObject::method_not_found(&request.method))
         };
@@ -154,11 +156,11 @@ impl Server {
     }
 
     #[cfg(feature = "search")]
-    fn prepare_search(&self, request: &Request, Context { client, settings, .. }: &Context) {
-        self.0.warmer.note_request();
+    fn prepare_search(&self, request: &Request, Context { client, settings, view }: &Context) {
+        view.note_request();
         let uses_tools = client.dialect.is_none() || request.method.starts_with("tools/");
         if uses_tools && settings.toolset.as_ref().is_some_and(|it| !it.has_tool_per_skill()) {
-            self.0.warmer.start(&self.0.catalog);
+            view.prepare_search();
         }
     }
 
@@ -178,6 +180,14 @@ impl Server {
                 EncodedMessage::error(Some(&id), error)
             }
         }
+    }
+
+    /// Each skill that [`SkillTools::PerSkill`](crate::SkillTools::PerSkill) would offer, with the
+    /// name of its tool. It is for the server's owner, so no access rule applies.
+    pub async fn skill_tool_names(&self) -> Vec<(Skill, String)> {
+        let snapshot = self.catalog().snapshot().await;
+        let mut slugs = Skillz::new(&self.0.settings.tools, &self.0.prefixes).tool_names(&snapshot);
+        snapshot.skills().filter_map(|it| Some((it.clone(), slugs.remove(it.path())?))).collect()
     }
 }
 

@@ -1,11 +1,7 @@
 //! The files of a well-known site, each made when it is asked for.
 
-use std::{
-    io,
-    sync::{Mutex, PoisonError},
-};
+use std::io;
 
-use foldhash::HashMap;
 use serde::Serialize;
 use skillwire_protocol::{
     Digest, SKILL_FILE,
@@ -46,8 +42,15 @@ enum Content {
 }
 
 /// The digests of artifacts, so that an index need not make each archive again.
-#[derive(Debug, Default)]
-pub struct DigestCache(Mutex<HashMap<Digest, Digest>>);
+#[derive(Debug)]
+pub struct DigestCache(quick_cache::sync::Cache<Digest, Digest>);
+
+impl Default for DigestCache {
+    fn default() -> Self {
+        // Some 30 MiB of them at most. Old versions pile up only as skills are edited.
+        Self(quick_cache::sync::Cache::new(250_000))
+    }
+}
 
 /// The skills whose files are no longer as they were scanned.
 #[derive(Debug, thiserror::Error)]
@@ -258,22 +261,10 @@ impl SiteFile {
     }
 
     fn digest(&self, digests: &DigestCache) -> io::Result<Digest> {
-        /// Some 30 MiB of them. Old versions pile up only as skills are edited.
-        const MAX_DIGESTS: usize = 250_000;
         let version = self.version();
         if matches!(&self.0, Content::File(package, _) if !package.is_renamed()) {
             return Ok(version);
         }
-        let known = || digests.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(digest) = known().get(&version) {
-            return Ok(*digest);
-        }
-        let digest = Digest::of(self.read(digests)?);
-        let mut known = known();
-        if known.len() >= MAX_DIGESTS {
-            known.clear();
-        }
-        known.insert(version, digest);
-        Ok(digest)
+        digests.0.get_or_insert_with(&version, || self.read(digests).map(Digest::of))
     }
 }

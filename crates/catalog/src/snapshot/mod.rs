@@ -72,7 +72,7 @@ pub(crate) struct Derived {
     /// The few skills whose path is not their folder, by their source and their folder.
     pub(crate) apart_from_folder: OnceLock<HashMap<(usize, String), Skill>>,
     pub(crate) in_folder_order: OnceLock<Vec<Skill>>,
-    by_prefix: Mutex<HashMap<String, Snapshot>>,
+    by_prefix: OnceLock<quick_cache::sync::Cache<String, Snapshot>>,
     #[cfg(feature = "search")]
     search_scope: OnceLock<Scope>,
 }
@@ -205,19 +205,17 @@ impl Snapshot {
     pub fn under(&self, prefix: &str) -> Self {
         /// Any client may make up prefixes.
         const MOST_KEPT: usize = 64;
-        let mut known = self.derived.by_prefix.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = self.derived.by_prefix.get_or_init(|| quick_cache::sync::Cache::new(MOST_KEPT));
         if let Some(narrowed) = known.get(prefix) {
-            return narrowed.clone();
-        }
-        if known.len() >= MOST_KEPT {
-            known.clear();
+            return narrowed;
         }
         let start = prefix.to_owned();
         let narrowed = self.filtered(move |skill| {
             let rests = [skill.path(), skill.folder()].map(|place| place.strip_prefix(&start));
             rests.into_iter().flatten().any(|rest| rest.is_empty() || rest.starts_with('/'))
         });
-        known.entry(prefix.into()).or_insert(narrowed).clone()
+        known.insert(prefix.into(), narrowed.clone());
+        narrowed
     }
 
     fn filtered(&self, is_visible: impl Fn(&Skill) -> bool + Send + Sync + 'static) -> Self {

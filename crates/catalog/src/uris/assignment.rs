@@ -7,7 +7,7 @@
 
 use std::{
     cell::Cell,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
 use foldhash::{HashMap, HashSet};
@@ -81,11 +81,13 @@ impl Assignment {
 }
 
 /// Remembers what became of an [`Assignment`] for the latest few sets of visible skills.
-pub(crate) struct Reassignments<T>(Mutex<HashMap<Vec<bool>, Arc<T>>>);
+pub(crate) struct Reassignments<T>(
+    std::sync::OnceLock<quick_cache::sync::Cache<Vec<bool>, Arc<T>>>,
+);
 
 impl<T> Default for Reassignments<T> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self(Default::default())
     }
 }
 
@@ -107,9 +109,9 @@ impl<T> Reassignments<T> {
         if !choice.contains(&false) {
             return None;
         }
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = self.0.get_or_init(|| quick_cache::sync::Cache::new(REMEMBERED));
         if let Some(outcome) = known.get(&choice) {
-            return Some(outcome.clone());
+            return Some(outcome);
         }
         // A skill that moves may meet a new rival, and then the choice does not decide the outcome.
         let chosen: HashMap<_, _> =
@@ -123,9 +125,6 @@ impl<T> Reassignments<T> {
         });
         let outcome = Arc::new(make(assignment, placed));
         if !met_another.get() {
-            if known.len() >= REMEMBERED {
-                known.clear();
-            }
             known.insert(choice, outcome.clone());
         }
         Some(outcome)

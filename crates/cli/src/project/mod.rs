@@ -11,7 +11,7 @@ use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillwire_client::{
     SignIn,
-    project::{Host, Operation, Options, Project},
+    project::{KnownHost, Operation, Options, Project},
 };
 
 use self::terminal::Terminal;
@@ -45,7 +45,7 @@ pub(crate) struct Common {
 pub(crate) struct Reading {
     /// Install for this host, and remember it. Repeatable [default: those that the project or you have]
     #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = host())]
-    host: Vec<Host>,
+    host: Vec<KnownHost>,
     /// Remove the skills of a source that lists none, or all skills if the manifest has no source
     #[arg(long, help_heading = "Sources")]
     allow_empty: bool,
@@ -66,9 +66,9 @@ pub(crate) struct Reading {
     timeout: Duration,
 }
 
-fn host() -> impl TypedValueParser<Value = Host> {
-    PossibleValuesParser::new(Host::ALL.iter().map(|host| host.name()))
-        .try_map(|it| it.parse::<Host>())
+fn host() -> impl TypedValueParser<Value = KnownHost> {
+    PossibleValuesParser::new(KnownHost::ALL.iter().map(|host| host.name()))
+        .try_map(|it| it.parse::<KnownHost>())
 }
 
 impl Reading {

@@ -13,6 +13,8 @@ mod process;
 mod pull;
 mod script;
 mod session;
+#[cfg(feature = "oauth")]
+mod sign_in;
 mod sources;
 mod tools;
 mod unruly;

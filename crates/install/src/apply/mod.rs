@@ -40,8 +40,8 @@ pub(crate) struct Install {
     pub(crate) skill: Offered,
     pub(crate) requirement: Option<VersionReq>,
     pub(crate) folder: String,
-    /// The files that it must have, if no others will do.
-    pub(crate) held_to: Option<Record>,
+    /// The exact files that it must have, if it is pinned.
+    pub(crate) pinned: Option<Record>,
 }
 
 impl Install {
@@ -53,11 +53,11 @@ impl Install {
         if self.folder.rsplit('/').next() != Some(&self.skill.name) {
             package.rename(&self.folder).await?;
         }
-        if let Some(record) = &self.held_to {
+        if let Some(record) = &self.pinned {
             if record.is_as_served {
                 as_served::restore(&mut package, record, place).await?;
             }
-            if !package.hold_to(record).await? {
+            if !package.pin_to(record).await? {
                 return Err(drifted());
             }
         }
@@ -67,7 +67,7 @@ impl Install {
 
 /// What became of an [`Install`].
 pub(crate) struct Done {
-    /// False if its folder was already so.
+    /// False if its folder was already up to date.
     pub(crate) is_written: bool,
     pub(crate) is_verified: bool,
     pub(crate) notes: Vec<String>,
@@ -76,7 +76,7 @@ pub(crate) struct Done {
 pub(crate) struct Installer<'a> {
     pub(crate) into: &'a Path,
     pub(crate) is_forced: bool,
-    /// False if no record is to change, so that there is nothing to note ahead.
+    /// False under `pull --locked`, where no record changes.
     pub(crate) keeps_journal: bool,
     overlap: &'a Overlap,
     /// What is on disk, kept up to date as skills are installed.
@@ -196,7 +196,7 @@ impl<'a> Installer<'a> {
     ) -> Result<Vec<String>, Error> {
         let (folder, place) = (&install.folder, self.checked_path(&install.folder)?);
         let old = self.written.skills.get(folder);
-        // Only now, since the user may have made an edit while the files were fetched.
+        // This comes last, since the user may have made an edit while the files were fetched.
         let notes = self.keep_users_files(&place, staging, old, new)?;
         let replaced = staging.swap(folder).map_err(failed(&place))?;
         // The skill is in place whether or not this last look succeeds.

@@ -100,8 +100,8 @@ impl<'a> Package<'a> {
         Ok(())
     }
 
-    /// Whether the source still has the files of `record`. The package is then those very bytes.
-    pub(crate) async fn hold_to(&mut self, record: &Record) -> Result<bool, Error> {
+    /// Checks that the source still has the files of `record`, and restores their line ends.
+    pub(crate) async fn pin_to(&mut self, record: &Record) -> Result<bool, Error> {
         if !self.files.keys().eq(record.files.keys()) {
             return Ok(false);
         }
@@ -124,7 +124,7 @@ impl<'a> Package<'a> {
         Ok(true)
     }
 
-    /// Its record, less what only the bytes of its files tell, which [`Self::describe`] adds.
+    /// Its record without modes and line ends, which [`Self::describe`] adds from the bytes.
     pub(crate) fn record(&self) -> Record {
         let entry = &self.entry;
         Record {

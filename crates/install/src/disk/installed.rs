@@ -18,7 +18,7 @@ pub(crate) struct Installed {
     folder: PathBuf,
     /// The known paths at which there is a plain file.
     pub(crate) files: BTreeSet<String>,
-    /// Whatever else is there. A folder stands for all that is in it.
+    /// Everything else that is there. For a whole added folder, only the folder is listed.
     pub(crate) added: Vec<PathBuf>,
 }
 

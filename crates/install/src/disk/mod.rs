@@ -44,7 +44,7 @@ pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     }
 }
 
-/// The way from the folder `from` to `path`, both absolute. `path` itself if they share no root.
+/// `path` relative to the folder `from`, both absolute. `path` itself if they share no root.
 pub(crate) fn relative(path: &Path, from: &Path) -> PathBuf {
     let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
     if shared == 0 {
@@ -100,7 +100,7 @@ pub(crate) fn is_executable(metadata: &Metadata) -> Option<bool> {
     return (metadata, None).1;
 }
 
-/// Gives `to` all that is at `from` and that it lacks. Files are hard links where that is possible,
+/// Copies to `to` all that is at `from` and not yet there. Files are hard links where that is possible,
 /// so they keep their owner, mode and times, and a program that has one open writes to both.
 pub(crate) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
     let Some(found) = metadata(from)? else { return Ok(()) };

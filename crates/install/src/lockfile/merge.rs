@@ -28,7 +28,7 @@ impl Lockfile {
     }
 
     /// Decides each skill that both sides of a merge have changed, and gives a note for each. Ours
-    /// stands, unless the manifest has only their source. `is_wanted` tells that of an address.
+    /// stands, unless the manifest has only their source. `is_wanted` says whether it has an address.
     pub(crate) fn settle_conflicts(&mut self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let mut notes = Vec::new();
         for (folder, mut other) in self.conflicts.iter_mut().flat_map(std::mem::take) {

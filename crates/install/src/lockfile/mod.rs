@@ -29,7 +29,7 @@ pub(crate) struct Lockfile {
     pub(crate) labels: Option<BTreeMap<String, String>>,
     /// The sources of which every skill was taken, by address.
     #[serde(default)]
-    pub(crate) whole: BTreeMap<String, Whole>,
+    pub(crate) whole: BTreeMap<String, WildcardSource>,
     /// By folder.
     #[serde(default)]
     pub(crate) skills: BTreeMap<String, LockedSkill>,
@@ -42,7 +42,7 @@ pub(crate) struct Lockfile {
 /// entry is noticed without reading the source again.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Whole {
+pub(crate) struct WildcardSource {
     pub(crate) all: bool,
     pub(crate) exclude: BTreeSet<String>,
     pub(crate) commit: Option<String>,
@@ -228,7 +228,7 @@ impl Lockfile {
         Ok(())
     }
 
-    /// The folders that are spoken for.
+    /// The folder names that are in use.
     pub(crate) fn folders(&self) -> Result<Paths, Error> {
         Paths::of(self.skills.keys().map(String::as_str))
     }

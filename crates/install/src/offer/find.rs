@@ -30,9 +30,9 @@ pub(crate) async fn find(
         Some((&offer.skills[at], offer.skills[at].first_copy == Some(at)))
     };
     let is_first = |entry: &Entry| offered(entry).is_some_and(|(_, is_first)| is_first);
-    let is_meant = |entry: &Entry| entry.skill().passed_over().is_none();
+    let is_published = |entry: &Entry| entry.skill().passed_over().is_none();
     let prefer_originals = |found: &mut Vec<&Entry>| {
-        for is_better in [&is_first as &dyn Fn(&Entry) -> bool, &is_meant] {
+        for is_better in [&is_first as &dyn Fn(&Entry) -> bool, &is_published] {
             if found.iter().any(|it| is_better(it)) {
                 found.retain(|it| is_better(it));
             }

@@ -160,7 +160,7 @@ impl Offer {
     }
 
     /// The positions of the skills that the author meant to be installed, or with `all`, of every one.
-    pub(crate) fn meant(&self, all: bool) -> Vec<usize> {
+    pub(crate) fn published(&self, all: bool) -> Vec<usize> {
         if all {
             return self.copies.concat();
         }

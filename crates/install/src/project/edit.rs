@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     disk::{failed, refusal},
-    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole, without_ref},
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, WildcardSource, without_ref},
     offer::{
         Offer, Offered,
         find::{find, match_records},
@@ -44,7 +44,7 @@ pub(super) async fn add(
         _ => address_of(&source, sources.layout)?,
     };
     sources.trust(&source)?;
-    let scope = Whole { all, ..Whole::default() };
+    let scope = WildcardSource { all, ..WildcardSource::default() };
     let typed = Wanted { address: address.clone(), source, skills: names, scope };
     let offer = &sources.open(&typed, None).await?;
     let note = check_query(&typed, offer, manifest, sources).await?;
@@ -57,18 +57,18 @@ pub(super) async fn add(
     }
     let mut is_whole = typed.is_whole();
     if chosen.is_empty() || is_whole {
-        let meant = offer.meant(all);
-        passed_over = count_passed_over(offer, &meant);
-        if meant.is_empty() {
+        let published = offer.published(all);
+        passed_over = count_passed_over(offer, &published);
+        if published.is_empty() {
             return Err(nothing_to_add(offer).of(&address));
         }
-        let entries: Vec<_> = meant.iter().map(|at| offer.skills[*at].entry.clone()).collect();
+        let entries: Vec<_> = published.iter().map(|at| offer.skills[*at].entry.clone()).collect();
         let asks = !is_whole && !all && entries.len() > 1;
         let picked = asks.then(|| sources.frontend.choose(&entries));
         match picked.filter(|picked| picked.len() < entries.len()) {
             Some(picked) if picked.is_empty() => return Err(refusal("no skill was chosen")),
             Some(picked) => {
-                let picked = picked.into_iter().filter_map(|at| meant.get(at));
+                let picked = picked.into_iter().filter_map(|at| published.get(at));
                 chosen.extend(picked.map(|at| (offer.skills[*at].clone(), String::new())));
             }
             None => is_whole = true,
@@ -76,7 +76,7 @@ pub(super) async fn add(
     }
 
     let (at, moved) = place_source(manifest, lock, &typed, is_whole, &chosen);
-    // For this run the typed source stands, since it may have credentials.
+    // This run uses the source as it was typed, since that may have credentials.
     manifest.sources[at].source = typed.source;
     let before = manifest.sources[at].skills.clone();
     if is_whole {
@@ -173,10 +173,10 @@ fn place_source(
     (known.unwrap_or_else(|| manifest.add_source(&typed.address, typed.source.clone())), moved)
 }
 
-fn count_passed_over(offer: &Offer, meant: &[usize]) -> Vec<(String, usize)> {
-    let meant: BTreeSet<_> = meant.iter().collect();
+fn count_passed_over(offer: &Offer, published: &[usize]) -> Vec<(String, usize)> {
+    let published: BTreeSet<_> = published.iter().collect();
     let mut counts = BTreeMap::<_, usize>::new();
-    for (at, skill) in offer.skills.iter().enumerate().filter(|(at, _)| !meant.contains(at)) {
+    for (at, skill) in offer.skills.iter().enumerate().filter(|(at, _)| !published.contains(at)) {
         let reason = skill.entry.skill().passed_over().filter(|_| skill.first_copy == Some(at));
         *counts.entry(reason.map_or("copy".into(), |reason| reason.to_string())).or_default() += 1;
     }

@@ -9,7 +9,7 @@ use skillwire_remote::{Error, ErrorKind};
 /// All but Claude Code read `.agents/skills`, in a project and in the user's home.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Host {
+pub enum KnownHost {
     /// Claude Code, which reads `.claude/skills`.
     Claude,
     /// Codex.
@@ -24,7 +24,7 @@ pub enum Host {
     Opencode,
 }
 
-impl Host {
+impl KnownHost {
     /// Every host.
     pub const ALL: &[Self] =
         &[Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Copilot, Self::Opencode];
@@ -42,13 +42,13 @@ impl Host {
     }
 }
 
-impl fmt::Display for Host {
+impl fmt::Display for KnownHost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl FromStr for Host {
+impl FromStr for KnownHost {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {

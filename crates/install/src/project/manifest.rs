@@ -7,11 +7,11 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, TableLike, Value
 
 use skillwire_remote::{Address, Error, ErrorKind, Source};
 
-use super::{hosts::Host, layout::Layout};
+use super::{hosts::KnownHost, layout::Layout};
 use crate::{
     disk::refusal,
     lockfile::{
-        EVERY_SKILL, Whole, conflict,
+        EVERY_SKILL, WildcardSource, conflict,
         document::{self, VERSION},
     },
 };
@@ -22,7 +22,7 @@ pub(super) struct Manifest {
     has_crlf: bool,
     pub(super) is_edited: bool,
     /// `None` if it leaves them to be detected.
-    pub(super) hosts: Option<Vec<Host>>,
+    pub(super) hosts: Option<Vec<KnownHost>>,
     /// In the order of the document's tables.
     pub(super) sources: Vec<Wanted>,
 }
@@ -35,7 +35,7 @@ pub(super) struct Wanted {
     pub(super) source: Source,
     pub(super) skills: Vec<String>,
     /// What [`EVERY_SKILL`] takes, if `skills` has it.
-    pub(super) scope: Whole,
+    pub(super) scope: WildcardSource,
 }
 
 #[derive(Deserialize)]
@@ -152,7 +152,11 @@ impl Manifest {
                 return Err(ErrorKind::Setup.because(twice));
             }
             let skills = skills.unwrap_or_else(|| vec![EVERY_SKILL.into()]);
-            let scope = Whole { all, exclude: exclude.into_iter().collect(), ..Whole::default() };
+            let scope = WildcardSource {
+                all,
+                exclude: exclude.into_iter().collect(),
+                ..WildcardSource::default()
+            };
             sources.push(Wanted { address, source, skills, scope });
         }
         let mut document: DocumentMut =
@@ -179,7 +183,7 @@ impl Manifest {
         self.sources.iter().position(|wanted| wanted.address == address)
     }
 
-    pub(super) fn add_host(&mut self, host: Host) {
+    pub(super) fn add_host(&mut self, host: KnownHost) {
         let hosts = self.hosts.get_or_insert_default();
         if !hosts.contains(&host) {
             hosts.push(host);
@@ -193,7 +197,7 @@ impl Manifest {
         let fields = [("from", Value::from(address)), ("skills", Array::new().into())];
         self.tables().push(Table::from_iter(fields));
         let (address, skills) = (address.into(), Vec::new());
-        self.sources.push(Wanted { address, source, skills, scope: Whole::default() });
+        self.sources.push(Wanted { address, source, skills, scope: WildcardSource::default() });
         self.sources.len() - 1
     }
 

@@ -46,7 +46,7 @@ pub use skillwire_skill::inspect::CapabilityKind;
 
 pub use self::{
     capabilities::Capability,
-    hosts::Host,
+    hosts::KnownHost,
     manifest::CheckSettings,
     operation::{Frontend, Operation, Options, Progress, Unattended},
     plan::Plan,

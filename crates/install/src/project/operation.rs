@@ -2,7 +2,7 @@
 
 use skillwire_remote::{Entry, Limits, Source};
 
-use super::hosts::Host;
+use super::hosts::KnownHost;
 
 /// What to do to a project.
 #[derive(Clone, Debug)]
@@ -34,12 +34,12 @@ pub struct Options {
     pub locked: bool,
     /// Replace and remove skills that have local edits. Each edited file is kept, as `NAME.orig`.
     pub force: bool,
-    /// Believe a source that lists no skills, or a manifest that has no sources, and remove theirs.
+    /// Remove the skills of a source that lists none, or all skills if the manifest has no source.
     pub allow_empty: bool,
     /// Give each [`FileChange`](super::FileChange) its old and new bytes.
     pub diff: bool,
     /// Hosts to add to those that the manifest names.
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<KnownHost>,
     /// Read the manifest's folders and repositories outside the project unasked.
     pub allow_outside: bool,
     /// Headers for the server that is being added, or else for [`Self::server`].

@@ -7,7 +7,7 @@ use skillwire_remote::{Address, Error, ErrorKind};
 use super::{
     consent::Consent,
     edit::{self, Added},
-    hosts::Host,
+    hosts::KnownHost,
     layout::{Layout, MANIFEST_FILE},
     links::Links,
     manifest::{Manifest, Wanted},
@@ -211,10 +211,10 @@ fn choose_hosts(
     // Naming a first host must not take the skills from one that was detected before.
     let has_links = matches!(&links, Ok(Some(links)) if lock.skills.keys().any(|it| links.has(it)));
     if manifest.hosts.is_none() && !options.hosts.is_empty() && has_links {
-        manifest.add_host(Host::Claude);
+        manifest.add_host(KnownHost::Claude);
     }
     options.hosts.iter().for_each(|host| manifest.add_host(*host));
-    let named = manifest.hosts.as_ref().map(|hosts| hosts.contains(&Host::Claude));
+    let named = manifest.hosts.as_ref().map(|hosts| hosts.contains(&KnownHost::Claude));
     if named.unwrap_or_else(|| layout.has_claude()) {
         Ok((links?, true))
     } else {
@@ -228,7 +228,7 @@ fn check_locked(
     old_lock: Option<&str>,
 ) -> Result<(), Error> {
     let old_lock = old_lock.ok_or_else(|| refusal(HAS_CONFLICT_MARKS))?;
-    let cause = match resolution.unanswered(manifest) {
+    let cause = match resolution.first_unlocked(manifest) {
         Some(wanted) => format!("it lacks what {MANIFEST_FILE} asks of {}", wanted.address),
         None if resolution.lock.to_toml() != old_lock => {
             format!("{MANIFEST_FILE} no longer asks for all that it has")

@@ -59,7 +59,7 @@ impl Planner<'_> {
         let (layout, options) = (self.sources.layout, self.sources.options);
         let place = layout.skills.join(folder);
         let record = self.written(folder).cloned().unwrap_or_default();
-        // Had a colleague meant a committed skill to go, git would have deleted it.
+        // Keep a committed skill: if a colleague had removed it, git would have deleted its files.
         let is_asked = dropped.named.is_some() || dropped.gone.contains(folder);
         if !is_asked && self.state.tracks_any(folder, &record)? {
             self.report.notes.push(format!(

@@ -1,5 +1,5 @@
-//! From the manifest and the old lock file to the next one. A source is read only if the lock file
-//! cannot answer for it.
+//! Works out the next lock file from the manifest and the old one. A source is read only if the
+//! lock file lacks something that the manifest asks of it.
 
 use std::collections::BTreeSet;
 
@@ -11,18 +11,18 @@ use super::{
 };
 use crate::{
     apply::drifted,
-    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole, without_ref},
-    plan::{Questions, Resolution, Target},
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, WildcardSource, without_ref},
+    plan::{Resolution, SourceQuery, Target},
 };
 
-/// The skills that are to move to the newest.
+/// The skills that are to be updated.
 pub(super) enum Updates {
     All,
     /// By folder.
     Only(BTreeSet<String>),
 }
 
-/// The word by which `wanted` asks for a locked skill, if it still does.
+/// The entry of the source's `skills` list that selects a locked skill, if any still does.
 fn request_for<'a>(wanted: &'a Wanted, skill: &LockedSkill, old: &Lockfile) -> Option<&'a str> {
     let others = old.skills.values().filter(|other| other.source == skill.source);
     let means_it_alone = |word: &&String| {
@@ -56,20 +56,23 @@ impl Resolution {
         for wanted in manifest.sources.iter().filter(|wanted| wanted.is_whole()) {
             let known = old.whole.get(&wanted.address);
             let scope = &wanted.scope;
-            let covers = |it: &&Whole| it.all == scope.all && it.exclude.is_subset(&scope.exclude);
+            let covers =
+                |it: &&WildcardSource| it.all == scope.all && it.exclude.is_subset(&scope.exclude);
             if let Some(known) = known.filter(covers) {
                 let (commit, lacking) = (known.commit.clone(), &known.lacking - &scope.exclude);
-                lock.whole
-                    .insert(wanted.address.clone(), Whole { commit, lacking, ..scope.clone() });
+                lock.whole.insert(
+                    wanted.address.clone(),
+                    WildcardSource { commit, lacking, ..scope.clone() },
+                );
             }
         }
         Self { lock, ..Self::default() }
     }
 
-    /// The first source that the lock file cannot answer for.
-    pub(super) fn unanswered<'a>(&self, manifest: &'a Manifest) -> Option<&'a Wanted> {
+    /// The first source of which the lock file lacks something.
+    pub(super) fn first_unlocked<'a>(&self, manifest: &'a Manifest) -> Option<&'a Wanted> {
         let none = Updates::Only(BTreeSet::new());
-        manifest.sources.iter().find(|wanted| !self.questions(manifest, wanted, &none).is_empty())
+        manifest.sources.iter().find(|wanted| !self.query(manifest, wanted, &none).is_empty())
     }
 
     /// Reads the sources that have to be read. One that fails keeps its skills as they are.
@@ -80,13 +83,13 @@ impl Resolution {
         sources: &mut Sources<'_>,
     ) {
         for wanted in &manifest.sources {
-            let questions = self.questions(manifest, wanted, updates);
-            if questions.is_empty() {
+            let query = self.query(manifest, wanted, updates);
+            if query.is_empty() {
                 continue;
             }
-            let questions = Questions { allows_empty: sources.options.allow_empty, ..questions };
-            let asked = match sources.open(wanted, questions.commit.as_deref()).await {
-                Ok(offer) => self.ask(&offer, &sources.layout.skills, questions).await,
+            let query = SourceQuery { allows_empty: sources.options.allow_empty, ..query };
+            let asked = match sources.open(wanted, query.commit.as_deref()).await {
+                Ok(offer) => self.resolve(&offer, &sources.layout.skills, query).await,
                 Err(error) => Err(error),
             };
             self.errors.extend(asked.err());
@@ -109,7 +112,7 @@ impl Resolution {
         }
     }
 
-    fn questions(&self, manifest: &Manifest, wanted: &Wanted, updates: &Updates) -> Questions {
+    fn query(&self, manifest: &Manifest, wanted: &Wanted, updates: &Updates) -> SourceQuery {
         let asks =
             |wanted: &Wanted, skill: &LockedSkill| request_for(wanted, skill, &self.lock).is_some();
         let is_its_own = |folder: &String, skill: &LockedSkill| {
@@ -129,20 +132,21 @@ impl Resolution {
             Updates::Only(folders) => folders.contains(*folder) || skill.source != wanted.address,
         };
         let is_unknown = |word: &&String| locked.iter().all(|(_, skill)| skill.request != **word);
-        let moving: BTreeSet<_> = locked.iter().filter(moves).map(|it| it.0.clone()).collect();
+        let updating: BTreeSet<_> = locked.iter().filter(moves).map(|it| it.0.clone()).collect();
         let unknown: Vec<_> = wanted.names().filter(is_unknown).cloned().collect();
         let known =
             self.lock.whole.get(&wanted.address).filter(|_| !matches!(updates, Updates::All));
-        Questions {
+        SourceQuery {
             address: wanted.address.clone(),
             scope: wanted.scope.clone(),
             allows_empty: false,
-            takes_new: wanted.is_whole() && known.is_none_or(|it| !it.lacking.is_empty()),
+            keeps_gone: false,
+            adds_new: wanted.is_whole() && known.is_none_or(|it| !it.lacking.is_empty()),
             // Entries that the lock file has lost come back from the commit that they were taken at.
             commit: known
                 .and_then(|it| it.commit.clone())
-                .filter(|_| moving.is_empty() && unknown.is_empty()),
-            moving,
+                .filter(|_| updating.is_empty() && unknown.is_empty()),
+            updating,
             unknown,
             locked: locked.iter().map(|(folder, _)| (*folder).clone()).collect(),
         }

@@ -129,7 +129,7 @@ impl Planner<'_> {
             }
         }
         // What is installed is what was shown, even if the source changes meanwhile.
-        install.held_to = Some(preview.record.clone());
+        install.pinned = Some(preview.record.clone());
         self.add_step(install, &locked, preview, Some(locked.clone().into()))?;
         self.report
             .notes
@@ -178,7 +178,7 @@ impl Planner<'_> {
             skill,
             requirement: None,
             folder: folder.into(),
-            held_to: Some(locked.record.clone()),
+            pinned: Some(locked.record.clone()),
         };
         let preview = self.preview(&install).await?;
         self.add_step(install, &locked, preview, None)

@@ -1,4 +1,4 @@
-//! Keeps each label in the lock file to one source.
+//! Makes sure that a label in the lock file always means the same source.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -90,14 +90,14 @@ pub(super) fn tidy(lock: &mut Lockfile) {
 /// The source that the offer's label is recorded for, if that is another one.
 fn other_source(lock: &Lockfile, offer: &Offer, spellings: &[String]) -> Option<String> {
     match lock.labels.as_ref()?.get(offer.label()) {
-        // A command may differ by a word that means nothing, and then no skill would change.
+        // If no installed skill would change, it does not matter that the identity differs.
         Some(recorded)
             if spellings.contains(recorded) || is_all_unchanged(lock, offer.label(), offer) =>
         {
             None
         }
         Some(recorded) => Some(recorded.clone()),
-        // With no identity on record, the skills themselves are all the evidence.
+        // With no identity on record, it is another source if it has none of the skills.
         None => {
             let names: BTreeSet<_> = offer.skills.iter().map(|skill| &*skill.name).collect();
             let is_foreign = |record: &Record| {

@@ -18,7 +18,7 @@ use crate::{
         refusal,
         uninstall::{check_unedited, uninstall},
     },
-    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, Whole},
+    lockfile::{EVERY_SKILL, LockedSkill, Lockfile, WildcardSource},
     offer::{Offer, find::match_records},
     plan::Resolution,
 };
@@ -52,7 +52,7 @@ pub(super) fn read_json(text: &str, way_out: &str) -> Result<Lockfile, Error> {
     };
     let lock = Lockfile {
         labels: Some(sources),
-        whole: whole.into_iter().map(|label| (label, Whole::default())).collect(),
+        whole: whole.into_iter().map(|label| (label, WildcardSource::default())).collect(),
         skills: skills.into_iter().map(skill).collect(),
         conflicts: None,
     };

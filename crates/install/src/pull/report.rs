@@ -8,7 +8,7 @@ use skillwire_remote::Error;
 pub enum Outcome {
     /// Its folder was written.
     Written,
-    /// Its folder was already so.
+    /// Its folder was already up to date.
     Unchanged,
     /// It was pulled before, and its source no longer lists it. Its folder stays.
     Gone,

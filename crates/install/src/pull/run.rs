@@ -1,4 +1,4 @@
-//! One pull: puts its questions to the planner, and hands the answers to the installer.
+//! One pull: plans each source as a project does, installs the result, and writes the lock file.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,7 +20,7 @@ use crate::{
     },
     lockfile::{EVERY_SKILL, LockedSkill, Lockfile, document},
     offer::{Offer, find::find, overlap::Overlap, unreadable},
-    plan::{Questions, Resolution, Target},
+    plan::{Resolution, SourceQuery, Target},
 };
 
 /// The label of a source that could not be read, and why.
@@ -34,7 +34,7 @@ pub(super) async fn run(
     mut report: impl FnMut(Step),
 ) -> Result<(), Error> {
     let path = pull.into.join(LOCK_FILE);
-    // With nothing to hold to, not even the folder is made.
+    // `--locked` with no lock file fails before the folder is created.
     if pull.is_locked && !path.metadata().is_ok_and(|file| file.len() > 0) {
         return Err(refusal("there is no lock file to hold to").of(path.display()));
     }
@@ -142,8 +142,8 @@ impl Planner<'_> {
             if !self.pull.is_locked {
                 self.nested.set_aside(offer, &self.pull.into, &mut self.resolution.lock);
             }
-            let questions = self.questions(offer.label(), names);
-            let asked = self.resolution.ask(offer, &self.pull.into, questions).await;
+            let query = self.query(offer.label(), names);
+            let asked = self.resolution.resolve(offer, &self.pull.into, query).await;
             let mut errors: Vec<_> = self.resolution.errors.drain(..).chain(asked.err()).collect();
             // The first lock files were made without the skills that could not be read.
             let mut of_source =
@@ -194,31 +194,32 @@ impl Planner<'_> {
         names
     }
 
-    fn questions(&mut self, label: &str, names: Vec<String>) -> Questions {
+    fn query(&mut self, label: &str, names: Vec<String>) -> SourceQuery {
         let (Pull { into, is_locked, .. }, lock) = (self.pull, &mut self.resolution.lock);
         let is_whole = self.pull.skills.is_empty();
         let mut locked = Vec::new();
         for (folder, skill) in lock.skills.iter_mut().filter(|(_, it)| it.source == label) {
-            // A skill that is asked for by name stays with its own copy.
+            // A request by name keeps the very copy that is installed, where `*` takes the first.
             skill.request =
                 if is_whole && !is_locked { EVERY_SKILL.into() } else { skill.record.key().into() };
             locked.push(folder.clone());
         }
-        Questions {
+        SourceQuery {
             address: label.into(),
-            moving: locked.iter().filter(|_| is_whole).cloned().collect(),
+            updating: locked.iter().filter(|_| is_whole).cloned().collect(),
             unknown: names,
-            // Where only some skills were chosen, the others are no drift.
-            takes_new: is_whole && (!is_locked || lock.whole.contains_key(label)),
+            // If only some skills were pulled, `--locked` ignores the rest.
+            adds_new: is_whole && (!is_locked || lock.whole.contains_key(label)),
             allows_empty: self.pull.allows_empty || locked.iter().all(|it| !into.join(it).exists()),
             locked,
-            ..Questions::default()
+            keeps_gone: true,
+            ..SourceQuery::default()
         }
     }
 
     /// A skill that its source no longer lists stays, for as long as its folder does.
     fn keep_gone(&mut self, offer: &Arc<Offer>, written: &mut Written) {
-        let Resolution { gone, missing, lock, targets, .. } = &mut self.resolution;
+        let Resolution { gone, missing, targets, .. } = &mut self.resolution;
         for folder in std::mem::take(gone).into_iter().chain(std::mem::take(missing)) {
             let record = &written.skills[&folder];
             // It has only become a copy of another, after both were installed.
@@ -236,10 +237,7 @@ impl Planner<'_> {
                 skill,
                 if self.pull.is_locked { Outcome::Refused(drift) } else { Outcome::Gone },
             ));
-            if self.pull.into.join(&folder).exists() {
-                // No later source may take its folder.
-                lock.skills.insert(folder, LockedSkill::of(record.clone(), EVERY_SKILL));
-            } else {
+            if !self.pull.into.join(&folder).exists() {
                 written.skills.remove(&folder);
             }
         }
@@ -252,16 +250,16 @@ impl Planner<'_> {
             let is_named = self.pull.skills.contains(&target.request);
             let title =
                 if is_named { target.request.clone() } else { target.skill.entry.qualified() };
-            let held_to = written.skills.get(&folder).filter(|_| self.pull.is_locked).cloned();
+            let pinned = written.skills.get(&folder).filter(|_| self.pull.is_locked).cloned();
             let omission = target
                 .skill
                 .omission
                 .clone()
-                .filter(|_| held_to.as_ref().is_none_or(|it| !it.is_as_served));
-            let is_new = self.pull.is_locked && held_to.is_none();
+                .filter(|_| pinned.as_ref().is_none_or(|it| !it.is_as_served));
+            let is_new = self.pull.is_locked && pinned.is_none();
             match omission.or(is_new.then(|| refusal("it is not in the lock file"))) {
                 Some(error) => self.refuse(&title, error.of(&title)),
-                None => installs.push((title, Install { held_to, ..target.install_into(&folder) })),
+                None => installs.push((title, Install { pinned, ..target.install_into(&folder) })),
             }
         }
         installs

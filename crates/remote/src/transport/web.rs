@@ -4,8 +4,8 @@
 //! on a public address, so that nobody can make us read from the user's own network.
 
 use std::{
-    collections::HashMap,
     net::SocketAddr,
+    num::NonZeroUsize,
     sync::{
         Mutex,
         atomic::{AtomicUsize, Ordering},
@@ -13,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+use lru::LruCache;
 use reqwest::{
     Client, Method, Response, Url,
     header::{HeaderMap, LOCATION},
@@ -34,11 +35,11 @@ const MAX_REDIRECTS: usize = 5;
 /// A download goes on while this many bytes come within each timeout.
 const LEAST_PER_TIMEOUT: usize = 4 << 20;
 /// An index may name any number of origins, and each client keeps connections open.
-const MAX_CLIENTS: usize = 16;
+const MAX_CLIENTS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 
 pub(crate) struct Web {
     own: Endpoint,
-    others: Mutex<HashMap<url::Origin, Client>>,
+    others: Mutex<LruCache<url::Origin, Client>>,
     timeout: Duration,
 }
 
@@ -54,7 +55,11 @@ pub(crate) struct Document {
 
 impl Web {
     pub(crate) fn new(address: &HttpAddress, timeout: Duration) -> Result<Self, Error> {
-        Ok(Self { own: Endpoint::new(address, timeout)?, others: Mutex::default(), timeout })
+        Ok(Self {
+            own: Endpoint::new(address, timeout)?,
+            others: LruCache::new(MAX_CLIENTS).into(),
+            timeout,
+        })
     }
 
     /// The URL that the user gave.
@@ -133,11 +138,7 @@ impl Web {
         }
         let client = client_for(url).redirect(redirect::Policy::none());
         let client = client.resolve_to_addrs(host, &addresses).build().map_err(unreachable)?;
-        let mut clients = locked(&self.others);
-        if clients.len() >= MAX_CLIENTS {
-            clients.clear();
-        }
-        clients.insert(url.origin(), client.clone());
+        locked(&self.others).put(url.origin(), client.clone());
         Ok(client)
     }
 }

@@ -1,7 +1,5 @@
 //! The `[oidc]` table of an access file: whose tokens are taken, and how they are read.
 
-use std::net::IpAddr;
-
 use axum::http::Uri;
 use serde::Deserialize;
 
@@ -36,8 +34,7 @@ fn subject() -> String {
 /// Whether nobody on the network can read or change what goes to this URL.
 pub(crate) fn is_secure(url: &str) -> bool {
     let Ok(uri) = url.parse::<Uri>() else { return false };
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+    let is_local = uri.host().is_some_and(skillwire_protocol::address::is_loopback);
     let is_plain =
         !url.contains('\\') && uri.authority().is_some_and(|it| !it.as_str().contains('@'));
     is_plain && (uri.scheme_str() == Some("https") || uri.scheme_str() == Some("http") && is_local)

@@ -1,5 +1,6 @@
 //! An access file: who the callers are, and which skills each may see.
 
+pub(crate) mod authenticator;
 mod file;
 mod grant;
 mod groups;
@@ -12,9 +13,8 @@ mod rules;
 mod unmatched;
 
 use std::{
-    collections::HashMap,
     path::Path,
-    sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard},
+    sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard},
     time::SystemTime,
 };
 
@@ -24,16 +24,15 @@ use skillwire_protocol::Digest;
 use tokio::sync::broadcast;
 
 use self::{
+    authenticator::{Authenticator, Denied, bearer_token},
     issuer::Issuer,
     person::Person,
     rules::{Matched, Rules},
 };
 use crate::{
-    authenticator::{Authenticator, Denied, bearer_token},
     caller::Caller,
     error::BuildError,
-    event::Event,
-    view::{Rule, SnapshotKind},
+    view::{Rule, SnapshotKind, event::Event},
 };
 
 /// People may be in any combination of groups, and each has a view of its own.
@@ -49,7 +48,7 @@ struct InForce {
     #[cfg(feature = "oidc")]
     verifier: Option<oidc::Verifier>,
     /// What each set of entries lets see of the latest snapshot. Keeping it keeps its fingerprint.
-    views: Mutex<HashMap<Matched, Snapshot>>,
+    views: OnceLock<quick_cache::sync::Cache<Matched, Snapshot>>,
 }
 
 /// What a caller came in with. Their entries are looked up by it each time, so that a stream that
@@ -67,7 +66,7 @@ impl InForce {
         if self.rules.issuer != rules.issuer {
             self.verifier = rules.issuer.clone().map(oidc::Verifier::new);
         }
-        (self.rules, self.views) = (rules, Mutex::default());
+        (self.rules, self.views) = (rules, OnceLock::new());
     }
 
     /// The entries that hold for the caller now.
@@ -155,12 +154,15 @@ impl Rule for AccessFile {
         if kind == SnapshotKind::ThisRequest {
             return restrict(&entries);
         }
-        let mut views = in_force.views.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_stale = views.values().next().is_some_and(|view| !view.is_same_scan(&snapshot));
-        if is_stale || views.len() > MAX_VIEWS {
-            views.clear();
+        let views = in_force.views.get_or_init(|| quick_cache::sync::Cache::new(MAX_VIEWS));
+        match views.get(&entries) {
+            Some(view) if view.is_same_scan(&snapshot) => return view,
+            // An old view would keep its whole snapshot in memory.
+            _ => views.retain(|_, view| view.is_same_scan(&snapshot)),
         }
-        views.entry(entries).or_insert_with_key(restrict).clone()
+        let view = restrict(&entries);
+        views.insert(entries, view.clone());
+        view
     }
 }
 

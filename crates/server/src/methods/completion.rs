@@ -6,11 +6,8 @@ use skillwire_protocol::{
     resource::{Argument, CompleteParams, CompleteResult, Completion, Template, TemplatesResult},
 };
 
-use crate::{
-    context::{Context, HandlerResult},
-    page,
-    rpc::{encode::encode, reply::EncodedResult},
-};
+use super::context::{Context, HandlerResult};
+use crate::rpc::{encode::encode, pagination, reply::EncodedResult};
 
 const SKILL: &str = "skill://{skill_name}/SKILL.md";
 const FILE: &str = "skill://{skill_name}/{+path}";
@@ -18,7 +15,7 @@ const FILE: &str = "skill://{skill_name}/{+path}";
 const MAX_VALUES: usize = 100;
 
 pub(super) async fn templates(context: Context, params: PageParams) -> HandlerResult {
-    page::last_key(params.cursor.as_deref())?;
+    pagination::last_key(params.cursor.as_deref())?;
     let template = |uri: &str, name: &str, description: &str, mime_type: Option<&str>| Template {
         uri_template: uri.into(),
         name: name.into(),

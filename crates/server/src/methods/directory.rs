@@ -7,15 +7,17 @@ use skillwire_protocol::{
     resource::{DirectoryParams, Resource},
 };
 
+use super::context::{Context, HandlerResult};
 use crate::{
-    context::{Context, HandlerResult},
-    page::{self, Page},
-    read::describe_file,
-    uri::{not_served, path_of},
+    results::read::describe_file,
+    rpc::{
+        pagination::{self, Page},
+        uri::{not_served, path_of},
+    },
 };
 
 pub(super) async fn read(context: Context, params: DirectoryParams) -> HandlerResult {
-    let last = page::last_key(params.cursor.as_deref())?;
+    let last = pagination::last_key(params.cursor.as_deref())?;
     let missing = || not_served("directory", &params.uri);
     let path = path_of(&params.uri).ok_or_else(missing)?;
     let folder = SkillUri::from_path(&path).map_err(|_| missing())?;

@@ -7,12 +7,10 @@ use skillwire_protocol::{
     well_known::{ArtifactEntry, ArtifactKind, INDEX_URI, Index, SCHEMA_0_2},
 };
 
+use super::context::{Context, HandlerResult};
 use crate::{
-    blocking,
-    budget::Reservation,
-    cache::Key,
-    context::{Context, HandlerResult},
-    rpc::encode::encode,
+    rpc::{blocking, encode::encode},
+    view::{budget::Reservation, cache::Key},
 };
 
 /// About how many bytes an entry takes.

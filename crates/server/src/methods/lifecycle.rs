@@ -10,14 +10,14 @@ use skillwire_protocol::{
     proposal,
 };
 
-use crate::{
-    client::{agreed_version, supported_versions},
+use super::{
     context::{Context, HandlerResult},
     index::Index,
-    rpc::{
-        encode::encode,
-        reply::{EncodedResult, Freshness},
-    },
+};
+use crate::rpc::{
+    client::{agreed_version, supported_versions},
+    encode::encode,
+    reply::{EncodedResult, Freshness},
 };
 
 pub(super) async fn initialize(mut context: Context, params: InitializeParams) -> HandlerResult {

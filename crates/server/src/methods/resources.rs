@@ -12,15 +12,21 @@ use skillwire_protocol::{
     well_known::INDEX_URI,
 };
 
-use super::index_resource;
-use crate::{
+use super::{
     context::{Context, HandlerResult},
+    index_resource,
+};
+use crate::{
     limits::describe_size,
-    listing::Listing,
-    page::Page,
-    read::{SkillFile, describe_file, read_resource},
-    rpc::reply::EncodedResult,
-    uri::{not_served, path_of},
+    results::{
+        listing::Listing,
+        read::{SkillFile, describe_file, read_resource},
+    },
+    rpc::{
+        pagination::Page,
+        reply::EncodedResult,
+        uri::{not_served, path_of},
+    },
     view::View,
 };
 

@@ -10,18 +10,19 @@ use skillwire_protocol::{
     merged,
 };
 
+use super::context::{Context, HandlerResult};
 use crate::{
-    cache::Key,
-    context::{Context, HandlerResult},
-    listing::Listing,
-    page::Page,
-    read::{SkillFile, read, record_refusal},
+    results::{
+        listing::Listing,
+        read::{SkillFile, read, record_refusal},
+    },
     rpc::{
         encode::encode,
+        pagination::Page,
         reply::{EncodedResult, Freshness},
+        uri::{not_served, path_of},
     },
-    uri::{not_served, path_of},
-    view::View,
+    view::{View, cache::Key},
 };
 
 pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult {

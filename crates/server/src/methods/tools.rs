@@ -9,20 +9,22 @@ use skillwire_protocol::{
     tool::{CallParams, ListResult, Tool},
 };
 
-use crate::{
+use super::{
     context::{Context, HandlerResult},
     index::Index,
-    listing::Listing,
-    page::{self, Page},
+};
+use crate::{
+    results::listing::Listing,
     rpc::{
         encode::encode,
+        pagination::{self, Page},
         reply::{EncodedResult, Freshness},
     },
     tools::{compact::LOAD_SKILL, toolset::Call, wire::failure},
 };
 
 pub(super) async fn list(context: Context, params: PageParams) -> HandlerResult {
-    let is_first_page = page::last_key(params.cursor.as_deref())?.is_empty();
+    let is_first_page = pagination::last_key(params.cursor.as_deref())?.is_empty();
     let settings = context.settings.clone();
     let mut tools: Vec<_> = settings.tools.iter().map(|tool| tool.definition.clone()).collect();
     tools.extend(settings.toolset.iter().flat_map(|toolset| toolset.definitions()));

@@ -12,10 +12,8 @@ use skillwire_protocol::{
     method::{Initialize, Method},
 };
 
-use crate::{
-    limits::Limits,
-    rpc::{reply::EncodedMessage, request::Incoming},
-};
+use super::{reply::EncodedMessage, request::Incoming};
+use crate::limits::Limits;
 
 /// The only version of MCP that has batches. The next one removed them.
 pub(crate) const BATCH_VERSION: &str = "2025-03-26";

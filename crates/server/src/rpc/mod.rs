@@ -2,6 +2,10 @@
 //! knows of skills.
 
 pub(crate) mod batch;
+pub(crate) mod blocking;
+pub(crate) mod client;
 pub(crate) mod encode;
+pub(crate) mod pagination;
 pub(crate) mod reply;
 pub(crate) mod request;
+pub(crate) mod uri;

@@ -8,7 +8,7 @@ use skillwire_protocol::{
     mcp::{CacheScope, Era},
 };
 
-use crate::rpc::encode::encode;
+use super::encode::encode;
 
 /// How long a client may keep a result.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,9 +5,12 @@ use serde_json::value::RawValue;
 use skillwire_protocol::{
     jsonrpc::{self, ErrorObject, Id, MalformedKind, Message, Notification},
     lifecycle::RequestMeta,
+    merged::GetParams,
+    resource::UriParams,
 };
 
-use crate::{limits::describe_size, rpc::reply::EncodedMessage};
+use super::reply::EncodedMessage;
+use crate::limits::describe_size;
 
 /// A message from a client.
 pub(crate) enum Incoming {
@@ -21,9 +24,49 @@ pub(crate) enum Incoming {
 pub(crate) struct Request {
     pub(crate) id: Id,
     pub(crate) method: String,
-    /// A JSON object.
-    pub(crate) params: Option<Box<RawValue>>,
+    pub(crate) params: Params,
     pub(crate) meta: RequestMeta,
+}
+
+/// A request's parameters. Those that say what it is about were read together with `_meta`.
+#[derive(Default)]
+pub(crate) struct Params {
+    /// All of them, as a JSON object.
+    pub(crate) json: Option<Box<RawValue>>,
+    name: Field,
+    uri: Field,
+}
+
+/// `Some(None)` is a parameter that is no string.
+type Field = Option<Option<String>>;
+
+impl Params {
+    pub(crate) fn new(json: Box<RawValue>) -> Self {
+        Self { json: Some(json), ..Self::default() }
+    }
+
+    pub(crate) fn parse<P: DeserializeOwned>(&self) -> Result<P, ErrorObject> {
+        parse_params(self.json.as_deref().map(RawValue::get))
+    }
+
+    /// The parameter `uri` or `name`, if it is a string.
+    #[cfg(feature = "http")]
+    pub(crate) fn named(&self, key: &str) -> Option<&str> {
+        if key == "uri" { &self.uri } else { &self.name }.as_ref()?.as_deref()
+    }
+
+    /// As [`Self::parse`], which reads them again only to word an error.
+    pub(crate) fn into_uri(mut self) -> Result<UriParams, ErrorObject> {
+        self.uri.take().flatten().map_or_else(|| self.parse(), |uri| Ok(UriParams { uri }))
+    }
+
+    /// The same for `skills/get`.
+    pub(crate) fn into_name_or_uri(self) -> Result<GetParams, ErrorObject> {
+        if self.name == Some(None) || self.uri == Some(None) {
+            return self.parse();
+        }
+        Ok(GetParams { name: self.name.flatten(), uri: self.uri.flatten() })
+    }
 }
 
 impl Incoming {
@@ -41,33 +84,32 @@ impl Incoming {
 
 impl Request {
     fn new(request: jsonrpc::Request) -> Result<Self, EncodedMessage> {
-        // `WithMeta` would copy all the other parameters into a tree.
         #[derive(Deserialize)]
-        struct OnlyMeta {
+        struct Head<'a> {
             #[serde(rename = "_meta")]
             meta: Option<RequestMeta>,
+            #[serde(borrow)]
+            name: Option<&'a RawValue>,
+            #[serde(borrow)]
+            uri: Option<&'a RawValue>,
         }
-        let jsonrpc::Request { id, method, params } = request;
-        match parse_params(params.as_deref().map(RawValue::get)) {
-            Ok(OnlyMeta { meta }) => {
-                Ok(Self { id, method, params, meta: meta.unwrap_or_default() })
-            }
-            Err(error) => Err(EncodedMessage::error(Some(&id), error)),
-        }
-    }
-
-    pub(crate) fn params<P: DeserializeOwned>(&self) -> Result<P, ErrorObject> {
-        parse_params(self.params.as_deref().map(RawValue::get))
+        let jsonrpc::Request { id, method, params: json } = request;
+        let Head { meta, name, uri } = parse_params(json.as_deref().map(RawValue::get))
+            .map_err(|error| EncodedMessage::error(Some(&id), error))?;
+        let [name, uri] = [name, uri].map(|it| Some(serde_json::from_str(it?.get()).ok()));
+        Ok(Self { id, method, params: Params { json, name, uri }, meta: meta.unwrap_or_default() })
     }
 
     /// About how many bytes it holds.
     pub(crate) fn size(&self) -> usize {
-        self.method.len() + self.params.as_ref().map_or(0, |params| params.get().len())
+        self.method.len() + self.params.json.as_ref().map_or(0, |params| params.get().len())
     }
 }
 
 /// Reads parameters. Absent ones are an empty object.
-pub(crate) fn parse_params<P: DeserializeOwned>(params: Option<&str>) -> Result<P, ErrorObject> {
+pub(crate) fn parse_params<'a, P: Deserialize<'a>>(
+    params: Option<&'a str>,
+) -> Result<P, ErrorObject> {
     let text = params.unwrap_or("{}");
     serde_json::from_str(text).map_err(|error| {
         // Read again, more slowly, to name the field.

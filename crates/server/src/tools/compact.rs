@@ -6,19 +6,20 @@ use serde_json::{json, value::RawValue};
 use skillwire_catalog::{Distinct, Skill};
 use skillwire_protocol::{SKILL_FILE, SkillUri, jsonrpc::ErrorObject, tool::Tool};
 
+use super::{
+    paging::PageNumber,
+    skill_file,
+    toolset::{Call, ToolResult, Toolset},
+    wire::{parse_arguments, read_only, short_description, structured},
+};
 use crate::{
-    cache::Key,
-    instructions::{FileAccess, fill, footer},
-    listing::Listing,
-    page::Page,
-    read::{SkillFile, read},
-    tools::{
-        paging::PageNumber,
-        skill_file,
-        toolset::{Call, ToolResult, Toolset},
-        wire::{parse_arguments, read_only, short_description, structured},
+    results::{
+        instructions::{FileAccess, fill, footer},
+        listing::Listing,
+        read::{SkillFile, read},
     },
-    view::View,
+    rpc::pagination::Page,
+    view::{View, cache::Key},
 };
 
 /// A page goes into a model's context: about 5,000 tokens.
@@ -121,7 +122,7 @@ async fn list_skills(view: &View, arguments: &str) -> ToolResult {
 #[cfg(feature = "search")]
 async fn search(view: &View, query: String, cursor: Option<&str>) -> ToolResult {
     const HITS: usize = 10;
-    let served = match crate::page::last_key(cursor)?.as_str() {
+    let served = match crate::rpc::pagination::last_key(cursor)?.as_str() {
         "" => 0,
         rank => rank.parse().map_err(|_| {
             ErrorObject::invalid_params("the cursor belongs to a listing with no query")
@@ -130,7 +131,7 @@ async fn search(view: &View, query: String, cursor: Option<&str>) -> ToolResult 
     let snapshot = view.skills_and_sample().await?.for_model();
     #[cfg(feature = "page")]
     let view = view.clone();
-    crate::blocking::run(move || {
+    crate::rpc::blocking::run(move || {
         let skills = Distinct::new(snapshot.clone());
         let mut hits = snapshot.search(&query).filter(|hit| skills.is_first(hit)).peekable();
         if hits.peek().is_none() {

@@ -9,10 +9,10 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use skillwire_protocol::{jsonrpc::ErrorObject, tool};
 
+use super::wire::{failure, parse_arguments, structured, text};
 use crate::{
     caller::Caller,
     error::{BoxError, BuildError},
-    tools::wire::{failure, parse_arguments, structured, text},
 };
 
 type Run =

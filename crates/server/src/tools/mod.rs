@@ -4,5 +4,6 @@ pub(crate) mod compact;
 pub(crate) mod custom;
 mod paging;
 mod skill_file;
+pub(crate) mod skillz;
 pub(crate) mod toolset;
 pub(crate) mod wire;

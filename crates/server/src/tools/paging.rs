@@ -3,10 +3,8 @@
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{
-    host::PageSize,
-    tools::wire::{Lenient, failure, text},
-};
+use super::wire::{Lenient, failure, text};
+use crate::host::PageSize;
 
 /// The `page` argument of a tool, from 1.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,19 +5,20 @@ use serde::Deserialize;
 use skillwire_catalog::{ReadError, Skill};
 use skillwire_protocol::{SKILL_FILE, jsonrpc::ErrorObject, resource::Contents, tool::Content};
 
+use super::{
+    paging::PageNumber,
+    toolset::{Call, ToolResult},
+    wire::{Lenient, block, parse_arguments, text},
+};
 use crate::{
-    cache::Key,
     host::PageSize,
-    instructions::FOLDER_PLACEHOLDERS,
-    local::LocalFolders,
-    read::{SkillFile, read},
-    tools::{
-        paging::PageNumber,
-        toolset::{Call, ToolResult},
-        wire::{Lenient, block, parse_arguments, text},
+    results::{
+        instructions::FOLDER_PLACEHOLDERS,
+        local::LocalFolders,
+        read::{SkillFile, read},
     },
-    uri::path_of,
-    view::View,
+    rpc::uri::path_of,
+    view::{View, cache::Key},
 };
 
 pub(super) const NAME: &str = "read_skill_file";

@@ -7,7 +7,11 @@ use futures_util::future::BoxFuture;
 use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::{jsonrpc::ErrorObject, resource::Resource, tool::Tool};
 
-use crate::{client::ClientProfile, local::LocalFolders, uri::path_of, view::View};
+use crate::{
+    results::local::LocalFolders,
+    rpc::{client::ClientProfile, uri::path_of},
+    view::View,
+};
 
 /// The encoded result of a call or a read.
 pub(crate) type ToolResult = Result<Bytes, ErrorObject>;

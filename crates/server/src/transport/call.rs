@@ -5,8 +5,7 @@ use skillwire_protocol::jsonrpc::{self, ErrorObject, Message};
 
 use crate::{
     caller::Caller,
-    client::ClientProfile,
-    rpc::{encode::encode, reply::EncodedMessage, request::Incoming},
+    rpc::{client::ClientProfile, encode::encode, reply::EncodedMessage, request::Incoming},
     server::Server,
 };
 

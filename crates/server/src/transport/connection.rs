@@ -22,10 +22,10 @@ use tokio::{
 
 use crate::{
     caller::Caller,
-    client::{ClientProfile, agreed_version, initialize_params},
-    listen::Listener,
+    methods::listen::Listener,
     rpc::{
         batch::{BATCH_VERSION, Batch, Payload, json_array},
+        client::{ClientProfile, agreed_version, initialize_params},
         reply::EncodedMessage,
         request::{Incoming, Request, parse_params},
     },

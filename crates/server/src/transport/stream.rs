@@ -11,12 +11,12 @@ use tokio::{
     sync::mpsc,
 };
 
+use super::connection::{Connection, Outgoing, Permits};
 use crate::{
     caller::Caller,
     limits::Limits,
     rpc::{batch::Payload, reply::EncodedMessage, request::too_large},
     server::Server,
-    transport::connection::{Connection, Outgoing, Permits},
 };
 
 const BUFFER: usize = 64 << 10;

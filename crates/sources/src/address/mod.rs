@@ -219,10 +219,7 @@ fn is_loopback(place: &str) -> bool {
         Some(rest) => rest.split(']').next(),
         None => authority.split(':').next(),
     };
-    host.is_some_and(|it| {
-        it.eq_ignore_ascii_case("localhost")
-            || it.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-    })
+    host.is_some_and(skillwire_protocol::address::is_loopback)
 }
 
 fn split_secrets(url: &str) -> Result<(String, Vec<String>), &'static str> {

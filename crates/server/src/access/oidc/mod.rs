@@ -5,7 +5,6 @@ pub(crate) mod discovery;
 mod token;
 
 use std::{
-    collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, SystemTime},
 };
@@ -18,8 +17,7 @@ use skillwire_protocol::Digest;
 use tokio::time::Instant;
 
 use self::{discovery::Published, token::Rejected};
-use super::{issuer::Issuer, person::Person};
-use crate::authenticator::Denied;
+use super::{authenticator::Denied, issuer::Issuer, person::Person};
 
 /// A key that the provider has withdrawn stops working after this long.
 const KEYS_MAX_AGE: Duration = Duration::from_secs(300);
@@ -36,9 +34,7 @@ pub(crate) struct Verifier {
 
 #[derive(Default)]
 struct State {
-    published: Option<Arc<Published>>,
-    /// The tokens that those keys have verified. A signature costs more than the rest of a request.
-    verified: HashMap<Digest, Arc<Person>>,
+    keys: Option<Arc<Keys>>,
     /// The fetch that is under way. All who need keys wait for the same one.
     fetch: Option<Fetch>,
     /// When to fetch again in any case. `None` at the start.
@@ -46,6 +42,12 @@ struct State {
     /// Until when an unknown key causes no fetch.
     paused_until: Option<Instant>,
     has_failed: bool,
+}
+
+struct Keys {
+    published: Published,
+    /// The tokens that these keys have verified. A signature costs more than the rest of a request.
+    verified: quick_cache::sync::Cache<Digest, Arc<Person>>,
 }
 
 type Fetch = Shared<BoxFuture<'static, ()>>;
@@ -72,7 +74,7 @@ impl Verifier {
             if state.due.is_none_or(|due| due <= Instant::now()) {
                 self.start_fetch(&mut state);
             }
-            state.verified.get(&digest).cloned()
+            state.keys.as_ref().and_then(|keys| keys.verified.get(&digest))
         };
         let person = match known {
             Some(person) => person,
@@ -91,11 +93,11 @@ impl Verifier {
     /// What the provider says of itself, unless it has never been reached.
     #[cfg(feature = "page")]
     pub(crate) async fn metadata(&self) -> Option<skillwire_protocol::auth::IssuerMetadata> {
-        let is_known = self.state().published.is_some();
+        let is_known = self.state().keys.is_some();
         if !is_known && let Some(fetch) = self.fetch_for_unknown_key() {
             fetch.await;
         }
-        Some(self.state().published.as_ref()?.metadata.clone())
+        Some(self.state().keys.as_ref()?.published.metadata.clone())
     }
 
     async fn verify(&self, token: &str, digest: Digest) -> Result<Arc<Person>, Denied> {
@@ -117,17 +119,10 @@ impl Verifier {
     }
 
     fn verify_with_known_keys(&self, token: &str, digest: Digest) -> Result<Arc<Person>, Rejected> {
-        let published = self.state().published.clone();
-        let keys = published.as_ref().map_or(&[][..], |published| &published.keys);
+        let known = self.state().keys.clone();
+        let keys = known.as_ref().map_or(&[][..], |known| &known.published.keys);
         let person = Arc::new(token::verify(token, keys, &self.issuer)?);
-        let mut state = self.state();
-        if state.verified.len() >= MAX_REMEMBERED {
-            state.verified.clear();
-        }
-        // The keys may have been replaced in the meantime.
-        if state.published.as_ref().map(Arc::as_ptr) == published.as_ref().map(Arc::as_ptr) {
-            state.verified.insert(digest, person.clone());
-        }
+        known.inspect(|known| known.verified.insert(digest, person.clone()));
         Ok(person)
     }
 
@@ -154,7 +149,8 @@ impl Verifier {
             (state.fetch, state.due) = (None, Some(Instant::now() + pause));
             match fetched {
                 Ok(published) => {
-                    (state.published, state.verified) = (Some(published.into()), HashMap::new())
+                    let verified = quick_cache::sync::Cache::new(MAX_REMEMBERED);
+                    state.keys = Some(Keys { published, verified }.into());
                 }
                 Err(_) if had_failed => {}
                 Err(error) => {

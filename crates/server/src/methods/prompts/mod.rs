@@ -21,21 +21,23 @@ use skillwire_protocol::{
 
 pub(crate) use self::own::SHARED_METHODS;
 use self::text::PromptText;
+use super::context::{Context, HandlerResult};
 use crate::{
-    blocking,
-    budget::Reservation,
-    context::{Context, HandlerResult},
     host::Host,
-    instructions::FileAccess,
-    local::LocalFolders,
-    page::{self, Page},
-    read::{SkillFile, read},
+    results::{
+        instructions::FileAccess,
+        local::LocalFolders,
+        read::{SkillFile, read},
+    },
     rpc::{
+        blocking,
         encode::encode,
+        pagination::{self, Page},
         reply::{EncodedResult, Freshness},
         request::parse_params,
     },
     tools::wire::{parse_arguments, short_description},
+    view::budget::Reservation,
 };
 
 /// The one argument of a skill's prompt.
@@ -43,7 +45,7 @@ pub(super) const ARGUMENT: &str = "arguments";
 
 pub(super) async fn list(context: Context, params: Box<RawValue>) -> HandlerResult {
     let PageParams { cursor, .. } = parse_params(Some(params.get()))?;
-    let last_key = page::last_key(cursor.as_deref());
+    let last_key = pagination::last_key(cursor.as_deref());
     let mut page = Page::new("prompts");
     // The author's pages come first, under the author's cursors, and ours start on the last of them.
     let is_in_ours = last_key.as_ref().is_ok_and(|key| !key.is_empty());

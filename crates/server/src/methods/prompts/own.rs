@@ -11,9 +11,8 @@ use skillwire_protocol::{
 };
 
 use crate::{
-    context::{Context, HandlerResult},
-    rpc::reply::EncodedResult,
-    table,
+    methods::context::{Context, HandlerResult},
+    rpc::{reply::EncodedResult, request::Params},
 };
 
 /// The methods that the author may register although the server has them too.
@@ -25,8 +24,7 @@ pub(super) async fn call(
     method: &str,
     params: Box<RawValue>,
 ) -> Option<HandlerResult> {
-    let callback = context.settings.own_prompts.method(method)?;
-    Some(table::call(callback, Some(params), context.clone()).await)
+    Some(context.settings.own_prompts.get(method)?(context.clone(), Params::new(params)).await)
 }
 
 pub(super) fn parse(page: &EncodedResult) -> Result<ListResult, ErrorObject> {

@@ -5,7 +5,7 @@ use skillwire_catalog::{ReadError, Skill};
 use super::opencode;
 use crate::{
     host::Host,
-    instructions::{ARGUMENTS, FileAccess, fill, footer},
+    results::instructions::{ARGUMENTS, FileAccess, fill, footer},
 };
 
 pub(super) struct PromptText<'a> {

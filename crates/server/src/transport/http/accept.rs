@@ -52,7 +52,7 @@ pub(super) async fn run(
     let is_full = watch::Sender::new(false);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new())
-        .header_read_timeout(endpoint.timeout)
+        .header_read_timeout(endpoint.gate.timeout)
         .max_buf_size(endpoint.server.limits().http_header_bytes);
     let accept = async {
         loop {
@@ -72,7 +72,7 @@ pub(super) async fn run(
             };
             let _ = socket.set_nodelay(true);
             let mut socket = TimeoutStream::new(socket);
-            socket.set_write_timeout(Some(endpoint.timeout));
+            socket.set_write_timeout(Some(endpoint.gate.timeout));
             let services = services.clone();
             let was_used = Arc::new(AtomicBool::new(false));
             let is_used = was_used.clone();

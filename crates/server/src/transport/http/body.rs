@@ -9,8 +9,8 @@ use axum::{
 use futures_util::StreamExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::response::Refusal;
 use crate::{
+    gate::response::Refusal,
     limits::Limits,
     rpc::{batch::Payload, request::too_large},
 };

@@ -3,31 +3,28 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
-    time::{Duration, SystemTime},
+    time::SystemTime,
 };
 
-use axum::http::request::Parts;
 use tokio::sync::{Semaphore, mpsc, watch};
 
-use super::{
-    body::BodyReader, guard::Guard, protected, public::PublicUrl, response::Refusal, routes::Scope,
-    streams::Streams,
-};
+use super::{body::BodyReader, streams::Streams};
 use crate::{
-    access::issuer::Issuer, authenticator::Denied, caller::Caller, publish::Publisher,
-    rpc::batch::Payload, server::Server, transport::connection::Permits,
+    caller::Caller,
+    gate::{Gate, guard::Guard},
+    rpc::batch::Payload,
+    server::Server,
+    transport::connection::Permits,
 };
 
 pub(super) struct Endpoint {
     pub(super) server: Server,
     pub(super) guard: Guard,
-    pub(super) public_url: PublicUrl,
+    pub(super) gate: Gate,
     #[cfg(feature = "page")]
-    pub(super) page: super::routes::PageSettings,
-    pub(super) timeout: Duration,
+    pub(super) page: crate::web::Settings,
     pub(super) bodies: BodyReader,
     pub(super) streams: Streams,
-    pub(super) publisher: Publisher,
     /// Set when the server drains, to end the streams.
     pub(super) is_closing: watch::Sender<bool>,
     /// The open sessions of the old SSE transport, by their ids.
@@ -43,29 +40,6 @@ pub(super) struct SseSession {
 }
 
 impl Endpoint {
-    pub(super) fn issuer(&self) -> Option<Issuer> {
-        self.server.0.access.as_ref()?.issuer()
-    }
-
-    /// Who the request is from. A refusal is not logged.
-    pub(super) async fn identify(&self, request: &Parts) -> Result<Caller, Denied> {
-        let mut caller = match &self.server.0.authenticator {
-            Some(authenticator) => authenticator.caller(request).await?,
-            None => Caller::default(),
-        };
-        caller.scope = request.extensions.get().map(|Scope(prefix)| prefix.clone());
-        Ok(caller)
-    }
-
-    pub(super) async fn authenticate(&self, request: &Parts) -> Result<Caller, Refusal> {
-        self.identify(request).await.map_err(|denied| self.refuse(denied, request))
-    }
-
-    pub(super) fn refuse(&self, denied: Denied, request: &Parts) -> Refusal {
-        denied.log();
-        protected::refusal(denied, &self.public_url, self.issuer().as_ref(), request)
-    }
-
     /// Completes when a stream of `caller` has to end.
     pub(super) async fn ending(&self, caller: &Caller) {
         let Some(expiry) = caller.expires else { return self.closing().await };

@@ -1,21 +1,22 @@
 //! MCP's own headers: the copies that the modern era demands, and the session id of the legacy one.
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use serde::Deserialize;
 use skillwire_protocol::{
     Dialect,
     jsonrpc::{ErrorObject, code},
     lifecycle::InitializeParams,
     mcp::{LEGACY_VERSIONS, MODERN_VERSION, header, meta},
     method::{Initialize, Method},
-    resource::UriParams,
 };
 
-use super::response::Refusal;
 use crate::{
-    client::{self, ClientProfile, agreed_version, host_of},
+    gate::response::Refusal,
     host::Host,
-    rpc::{batch::BATCH_VERSION, request::Request},
+    rpc::{
+        batch::BATCH_VERSION,
+        client::{self, ClientProfile, agreed_version, host_of},
+        request::Request,
+    },
 };
 
 const PROTOCOL_VERSION: HeaderName = HeaderName::from_static(header::PROTOCOL_VERSION);
@@ -54,24 +55,12 @@ pub(super) fn check(headers: &HeaderMap, request: &Request) -> Result<(), ErrorO
         return mismatch(header::METHOD, "method");
     }
     if let Some(key) = header::named_parameter(&request.method)
-        && let Some(value) = named_parameter(request, key)
-        && text(headers, NAME).and_then(header::decode).as_deref() != Some(&value)
+        && let Some(value) = request.params.named(key)
+        && text(headers, NAME).and_then(header::decode).as_deref() != Some(value)
     {
         return mismatch(header::NAME, key);
     }
     Ok(())
-}
-
-/// The value of the parameter `uri` or `name`. If it is malformed, the handler refuses it.
-fn named_parameter(request: &Request, key: &str) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Name {
-        name: String,
-    }
-    match key {
-        "uri" => request.params().ok().map(|UriParams { uri }| uri),
-        _ => request.params().ok().map(|Name { name }| name),
-    }
 }
 
 /// Whether the client uses the version that has batches. That version has no header for itself, so

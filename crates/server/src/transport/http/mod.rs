@@ -13,21 +13,15 @@
 
 mod accept;
 mod body;
-mod download;
 mod endpoint;
-mod guard;
+mod events;
 mod headers;
 mod operations;
-mod protected;
-mod public;
-mod response;
 mod routes;
 mod service;
 mod sse;
 mod streamable;
 mod streams;
-#[cfg(feature = "page")]
-mod web;
 
 use std::{sync::Arc, time::Duration};
 
@@ -39,12 +33,17 @@ use tokio::{
 };
 
 use self::{
-    body::BodyReader, endpoint::Endpoint, guard::Guard, public::PublicUrl, routes::Routes,
-    service::McpService, streams::Streams,
+    body::BodyReader, endpoint::Endpoint, routes::Routes, service::McpService, streams::Streams,
 };
-pub use crate::authenticator::{Authenticator, Denied, bearer_token};
+pub use crate::access::authenticator::{Authenticator, Denied, bearer_token};
 use crate::{
-    access::AccessFile, error::BuildError, limits::DEFAULT_CONNECTIONS, publish::Publisher,
+    access::AccessFile,
+    error::BuildError,
+    gate::{
+        guard::{self, Guard},
+        public::PublicUrl,
+    },
+    limits::DEFAULT_CONNECTIONS,
     server::Server,
 };
 
@@ -251,17 +250,15 @@ impl Http {
         #[cfg(feature = "page")]
         let is_private = listens_on_loopback && public_url.configured(None).is_none();
         let endpoint = Endpoint {
-            public_url,
+            gate: crate::gate::Gate::new(&server, public_url, timeout),
             #[cfg(feature = "page")]
-            page: routes::PageSettings { is_sse, has_well_known, is_private },
+            page: crate::web::Settings { is_sse, has_well_known, is_private },
             guard,
-            timeout,
             bodies: BodyReader::new(server.limits(), timeout),
             streams: Streams::within(max_connections.unwrap_or(usize::MAX)),
             is_closing: watch::Sender::new(false),
             sse_sessions: Default::default(),
             sse_requests: Arc::new(Semaphore::new(server.limits().sse_open_requests)),
-            publisher: Publisher::new(server.limits()),
             server,
         };
         let service = McpService { endpoint: endpoint.into(), cors, routes: own_routes };

@@ -15,8 +15,8 @@ use axum::{
 use futures_util::FutureExt;
 use skillwire_protocol::mcp::CacheScope;
 
-use super::{endpoint::Endpoint, response::HttpResult};
-use crate::metrics::Totals;
+use super::endpoint::Endpoint;
+use crate::{gate::response::HttpResult, metrics::Totals};
 
 pub(super) const PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
@@ -41,10 +41,10 @@ async fn ready(State(endpoint): State<Arc<Endpoint>>) -> (StatusCode, &'static s
 async fn metrics(State(endpoint): State<Arc<Endpoint>>, request: Request) -> HttpResult {
     let ((request, _), server) = (request.into_parts(), &endpoint.server);
     endpoint.guard.check(&request.headers, &request.uri)?;
-    let visible = match endpoint.identify(&request).await {
-        Ok(caller) => server.0.library.view(caller).current_skills(),
+    let visible = match endpoint.gate.view(&request).await {
+        Ok(view) => view.current_skills(),
         Err(denied) if request.headers.contains_key(AUTHORIZATION) => {
-            return Err(endpoint.refuse(denied, &request));
+            return Err(endpoint.gate.refuse(denied, &request));
         }
         Err(_) => None,
     };

@@ -1,13 +1,13 @@
 //! From a request's path to the handler that answers it.
 
-use std::sync::Arc;
-
 use axum::http::Request;
 use percent_encoding::percent_decode_str;
 use skillwire_protocol::{
     auth::RESOURCE_METADATA_PATH,
     well_known::{FOLDER_0_1, FOLDER_0_2},
 };
+
+use crate::gate::public::Scope;
 
 /// The path to which a client of the SSE transport posts.
 pub(super) const SSE_MESSAGES: &str = "/messages/";
@@ -29,19 +29,6 @@ pub(super) struct Route {
     /// What the handler is asked for, such as `.well-known/skills/index.json`. Still encoded.
     pub(super) rest: String,
     pub(super) scope: Option<Scope>,
-}
-
-/// The `PREFIX` of `/in/PREFIX/…`, decoded. It reaches the caller as an extension of the request.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Scope(pub(super) Arc<str>);
-
-/// What the web page needs to know of the server around it.
-#[cfg(feature = "page")]
-pub(super) struct PageSettings {
-    pub(super) is_sse: bool,
-    pub(super) has_well_known: bool,
-    /// Whether it listens on loopback, and has no public URL.
-    pub(super) is_private: bool,
 }
 
 pub(super) struct Routes {

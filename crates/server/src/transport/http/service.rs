@@ -20,12 +20,11 @@ use tower::{Layer, ServiceExt, service_fn};
 use tower_http::cors::CorsLayer;
 
 use super::{
-    download,
     endpoint::Endpoint,
-    protected,
     routes::{Handler, Route, Routes},
     sse, streamable,
 };
+use crate::gate::{download, protected};
 
 pub(super) struct McpService {
     pub(super) endpoint: Arc<Endpoint>,
@@ -50,14 +49,18 @@ impl McpService {
                 Handler::SseStream => Box::pin(sse::open(endpoint, request)).await,
                 Handler::SseMessages => Box::pin(sse::receive(endpoint, request)).await,
                 Handler::ResourceMetadata => protected::metadata(
-                    &endpoint.public_url,
-                    endpoint.issuer(),
+                    &endpoint.gate.public_url,
+                    endpoint.gate.issuer(),
                     &request.into_parts().0,
                 ),
                 #[cfg(feature = "page")]
-                Handler::Page => Box::pin(super::web::handle(endpoint, request, rest)).await,
+                Handler::Page => {
+                    Box::pin(crate::web::handle(&endpoint.gate, &endpoint.page, request, rest))
+                        .await
+                }
                 Handler::WellKnown => {
-                    Box::pin(download::well_known(endpoint, &request.into_parts().0, rest)).await
+                    Box::pin(download::well_known(&endpoint.gate, &request.into_parts().0, rest))
+                        .await
                 }
             };
             Ok::<_, Infallible>(response.into_response())
@@ -84,7 +87,7 @@ impl McpService {
             let below = |folder| format!("{}/{folder}/{{*file}}", self.routes.mcp_path());
             paths.extend([FOLDER_0_1, FOLDER_0_2].map(below));
         }
-        if self.endpoint.issuer().is_some() {
+        if self.endpoint.gate.issuer().is_some() {
             paths.push(format!("{RESOURCE_METADATA_PATH}{}", self.routes.mcp_path()));
         }
         #[cfg(feature = "page")]

@@ -16,10 +16,12 @@ use tokio::sync::mpsc;
 use super::{
     endpoint::{Endpoint, SseSession},
     headers,
-    response::{self, HttpResult, Refusal},
     routes::SSE_MESSAGES,
 };
-use crate::transport::connection::Connection;
+use crate::{
+    gate::response::{HttpResult, Refusal},
+    transport::connection::Connection,
+};
 
 fn sessions(endpoint: &Endpoint) -> MutexGuard<'_, HashMap<String, SseSession>> {
     endpoint.sse_sessions.lock().unwrap_or_else(PoisonError::into_inner)
@@ -31,7 +33,7 @@ pub(super) async fn open(endpoint: &Arc<Endpoint>, request: Request) -> HttpResu
     if !matches!(parts.method, Method::GET | Method::HEAD) {
         return Ok((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET,HEAD")]).into_response());
     }
-    let caller = endpoint.authenticate(&parts).await?;
+    let caller = endpoint.gate.authenticate(&parts).await?;
     let permit = endpoint.streams.open(&caller, None)?;
     let (mut connection, mut replies) =
         Connection::new(endpoint.server.clone(), caller.clone(), None);
@@ -56,7 +58,10 @@ pub(super) async fn open(endpoint: &Arc<Endpoint>, request: Request) -> HttpResu
         sessions(&endpoint).remove(&id);
         drop(permit);
     });
-    Ok(response::events(opening.into(), stream::poll_fn(move |context| replies.poll_recv(context))))
+    Ok(super::events::events(
+        opening.into(),
+        stream::poll_fn(move |context| replies.poll_recv(context)),
+    ))
 }
 
 /// Takes one message for a session. Its reply goes down the session's stream.
@@ -65,7 +70,7 @@ pub(super) async fn receive(endpoint: &Endpoint, request: Request) -> HttpResult
     if parts.method != Method::POST {
         return Ok((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response());
     }
-    let caller = endpoint.authenticate(&parts).await?;
+    let caller = endpoint.gate.authenticate(&parts).await?;
     let unknown = || Refusal::new(StatusCode::NOT_FOUND, "there is no such session");
     let id = parts.uri.query().and_then(|query| query.strip_prefix("session_id="));
     let session = id.and_then(|id| sessions(endpoint).get(id).cloned());

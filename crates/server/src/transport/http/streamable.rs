@@ -14,19 +14,14 @@ use skillwire_protocol::{
     mcp::{Era, header},
 };
 
-use super::{
-    body::BodyPermit,
-    endpoint::Endpoint,
-    headers,
-    response::{self, HttpResult, Refusal},
-    streams::StreamPermit,
-};
+use super::{body::BodyPermit, endpoint::Endpoint, headers, streams::StreamPermit};
 use crate::{
     caller::Caller,
-    client::{ClientProfile, initialize_params},
-    listen::Listener,
+    gate::response::{self, HttpResult, Refusal},
+    methods::listen::Listener,
     rpc::{
         batch::{Batch, Payload, json_array},
+        client::{ClientProfile, initialize_params},
         reply::EncodedMessage,
         request::{Incoming, Request},
     },
@@ -38,7 +33,7 @@ pub(super) async fn handle(
     request: axum::extract::Request,
 ) -> HttpResult {
     let (parts, body) = request.into_parts();
-    let caller = endpoint.authenticate(&parts).await?;
+    let caller = endpoint.gate.authenticate(&parts).await?;
     if parts.method == Method::POST {
         let (payload, permit) = endpoint.bodies.message(&parts, body).await?;
         return match payload {
@@ -139,5 +134,5 @@ fn notifications(
         endpoint.ending(&caller).await;
     });
     // A comment, so that the client sees the stream open at once.
-    response::events(":\n\n".into(), messages.map(Into::into))
+    super::events::events(":\n\n".into(), messages.map(Into::into))
 }

@@ -11,8 +11,7 @@ use axum::http::{
 };
 use skillwire_protocol::jsonrpc::{ErrorObject, Id};
 
-use super::response::Refusal;
-use crate::{caller::Caller, rpc::reply::EncodedMessage};
+use crate::{caller::Caller, gate::response::Refusal, rpc::reply::EncodedMessage};
 
 /// Counts the open streams, in all and for each caller.
 pub(super) struct Streams(Arc<Mutex<Counts>>);

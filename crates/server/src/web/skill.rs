@@ -1,0 +1,216 @@
+//! A skill's page: its instructions, and what one needs to know in order to trust it.
+
+use askama::Template;
+use axum::{http::StatusCode, response::IntoResponse};
+use bytes::Bytes;
+use skillwire_catalog::{
+    Diagnostic, Distinct, File, LookupError, ReadError, Skill, Snapshot, SourceStatus,
+};
+use skillwire_protocol::{SKILL_FILE, jsonrpc::ErrorObject, text::estimated_tokens};
+use skillwire_skill::inspect::{CapabilityKind, capabilities};
+
+use super::{
+    browse::{Place, trail},
+    connect::{Address, Snippet},
+    file, format,
+    highlight::Highlighter,
+    markdown::Document,
+    reply,
+    visit::{Frame, Visit},
+};
+use crate::{
+    gate::response::HttpResult,
+    results::read::{SkillFile, read},
+    rpc::blocking,
+    view::View,
+};
+
+#[derive(Template)]
+#[template(path = "skill.html")]
+struct SkillPage<'a> {
+    frame: &'a Frame,
+    skill: &'a Skill,
+    trail: Vec<Place>,
+    instructions: String,
+    facts: Vec<(&'static str, String)>,
+    abilities: Vec<Ability<'a>>,
+    diagnostics: Vec<(&'a str, Diagnostic)>,
+    install: Vec<Snippet>,
+    copies: Vec<&'a Skill>,
+}
+
+/// One kind of thing that a skill can do.
+struct Ability<'a> {
+    title: &'static str,
+    /// Each with its file, if it is one.
+    details: Vec<(String, Option<&'a File>)>,
+}
+
+#[derive(Template)]
+#[template(path = "unknown.html")]
+struct Unknown<'a> {
+    frame: &'a Frame,
+    path: &'a str,
+    near: Vec<&'a Skill>,
+}
+
+/// What the page needs beside the skill. It goes to another thread.
+#[derive(Clone)]
+struct Surroundings {
+    frame: Frame,
+    view: View,
+    address: Address,
+    sources: Vec<SourceStatus>,
+}
+
+/// The page of the skill or the file at `path`.
+pub(super) async fn page(visit: &Visit<'_>, view: &View, path: &str) -> HttpResult {
+    let around = Surroundings {
+        frame: visit.frame.clone(),
+        view: view.clone(),
+        address: Address::of(visit),
+        sources: view.sources(),
+    };
+    let locate = || async {
+        let snapshot = view.skills_at(path).await?;
+        let (skill, inside) = match snapshot.get(path) {
+            Some(skill) => (skill, SKILL_FILE),
+            None => snapshot
+                .file(path)
+                .map(|(skill, file)| (skill, file.path()))
+                .ok_or_else(|| ErrorObject::invalid_params("no such skill"))?,
+        };
+        // A person who looks at a skill has not loaded it.
+        Ok(SkillFile::new(snapshot.clone(), skill.clone(), inside)?.unloaded())
+    };
+    let (wanted, is_source) = (path.to_owned(), visit.parameter("view") == "source");
+    let render = move |found: &SkillFile| {
+        if let Some(caller) = around.view.caller().name() {
+            tracing::info!(target: "skillwire::load", skill = found.skill.path(), file = found.file().path(), caller, "viewed");
+        }
+        if found.skill.path() == wanted {
+            around.render(&found.snapshot, &found.skill)
+        } else {
+            file::render(&around.frame, &around.view, found, is_source)
+        }
+    };
+    match read(view, locate, |_| None, render).await {
+        Ok(page) => Ok(reply::html(StatusCode::OK, page)),
+        Err(error) if error.code == skillwire_protocol::jsonrpc::code::INVALID_PARAMS => {
+            unknown(visit, view, path).await
+        }
+        Err(error) => Err(reply::failed(error)),
+    }
+}
+
+/// Goes on to the skill if `path` is its name or a folder in it, and otherwise says what is near.
+async fn unknown(visit: &Visit<'_>, view: &View, path: &str) -> HttpResult {
+    let (snapshot, frame, path) = (view.skills().await, visit.frame.clone(), path.to_owned());
+    let page = blocking::run(move || {
+        let holder = snapshot.enclosing(&path).next();
+        let near = match (holder, snapshot.find_first(&path)) {
+            (Some((skill, rest)), _) if skill.has_folder(rest) => {
+                return reply::redirect(&frame.skill_url(skill));
+            }
+            (Some((skill, _)), _) => vec![skill],
+            (_, Ok(skill)) => return reply::redirect(&frame.skill_url(skill)),
+            (
+                _,
+                Err(
+                    LookupError::Unknown { near: names, .. }
+                    | LookupError::Ambiguous { candidates: names, .. },
+                ),
+            ) => names.iter().take(20).flat_map(|name| snapshot.find_first(name)).collect(),
+            _ => Vec::new(),
+        };
+        reply::html(
+            StatusCode::NOT_FOUND,
+            reply::render(&Unknown { frame: &frame, path: &path, near }),
+        )
+    });
+    page.await.map_err(reply::failed)
+}
+
+/// What an open page asks for again and again. It changes when the page should be loaded anew.
+pub(super) async fn version(view: &View, path: &str) -> HttpResult {
+    let snapshot = view.skills_at(path).await.map_err(reply::failed)?;
+    let skill = match path {
+        "" => snapshot.skills().next(),
+        _ => snapshot.get(path).or_else(|| Some(snapshot.file(path)?.0)),
+    };
+    Ok(skill.map(|skill| skill.fingerprint().hex()).unwrap_or_default().into_response())
+}
+
+impl Surroundings {
+    fn render(&self, snapshot: &Snapshot, skill: &Skill) -> Result<Bytes, ReadError> {
+        let (frame, body) = (&self.frame, skill.instructions()?);
+        let authored = skill.file(SKILL_FILE).map(|main| main.as_authored().read()).transpose()?;
+        let highlighter = Highlighter::new(self.view.cache());
+        let distinct = Distinct::new(snapshot.clone());
+        Ok(reply::render(&SkillPage {
+            frame,
+            skill,
+            trail: trail(frame, "", skill.folder().rsplit_once('/').map_or("", |(above, _)| above)),
+            instructions: Document { frame, snapshot, skill, path: SKILL_FILE, highlighter }
+                .render(&body),
+            facts: self.facts(skill, &body),
+            abilities: abilities(skill, &String::from_utf8_lossy(&authored.unwrap_or_default())),
+            diagnostics: skillwire_lint::check_skill(snapshot, skill),
+            install: self.address.install(snapshot, skill),
+            copies: distinct.copies_of(skill),
+        }))
+    }
+
+    fn facts(&self, skill: &Skill, body: &str) -> Vec<(&'static str, String)> {
+        let (is_admin, fields) = (self.frame.is_admin, skill.frontmatter());
+        let field = |key: &str| {
+            Some(fields.get(key).or_else(|| fields.get("metadata")?.get(key))?.as_str()?.to_owned())
+        };
+        let source = self.sources.get(skill.source_number());
+        let address = source.and_then(|source| format::source_address(source, false));
+        let label = || format::source_label(&self.sources, skill.source_number(), false);
+        let (loaded, listed) = (estimated_tokens(body), estimated_tokens(skill.description()));
+        let caller = match (skill.is_model_invocable(), skill.is_user_invocable()) {
+            (true, true) => None,
+            (true, false) => Some("The model alone"),
+            (false, true) => Some("People alone, by a command"),
+            (false, false) => Some("Nobody"),
+        };
+        let facts = [
+            ("Source", Some(address.map_or_else(label, Into::into))),
+            ("Commit", source.and_then(|source| source.commit.clone())),
+            ("On the server", is_admin.then(|| skill.location().display().to_string())),
+            ("Version", skill.version().map(Into::into)),
+            ("Author", field("author")),
+            ("Licence", Some(field("license").unwrap_or("Not stated".into()))),
+            ("Needs", field("compatibility")),
+            ("Called by", caller.map(Into::into)),
+            (
+                "Size",
+                Some(format!(
+                    "About {} tokens when loaded, and {listed} in a list",
+                    format::number(loaded)
+                )),
+            ),
+        ];
+        facts
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value.filter(|it| !it.is_empty())?)))
+            .collect()
+    }
+}
+
+fn abilities<'a>(skill: &'a Skill, text: &str) -> Vec<Ability<'a>> {
+    let found = capabilities(skill.files().iter().map(|it| (it.path(), it.is_executable())), text);
+    let kinds = [
+        (CapabilityKind::Hook, "Hooks, which a host runs by itself"),
+        (CapabilityKind::Command, "Commands, which a host may run on loading"),
+        (CapabilityKind::AllowedTools, "Tools used without asking (allowed-tools)"),
+        (CapabilityKind::Script, "Scripts"),
+    ];
+    let all = kinds.into_iter().map(|(wanted, title)| {
+        let details = found.iter().filter(|(kind, _)| *kind == wanted);
+        Ability { title, details: details.map(|(_, it)| (it.clone(), skill.file(it))).collect() }
+    });
+    all.filter(|ability| !ability.details.is_empty()).collect()
+}
