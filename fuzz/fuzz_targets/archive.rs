@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 fn check(bytes: &[u8]) {
     let mut limits = Limits::default();
     (limits.files, limits.skill_bytes) = (20, 1 << 20);
-    let Ok(draft) = Draft::from_archive("tea", bytes, &limits) else { return };
+    let Ok(draft) = skillwire_sources::scan::unpack_archive("tea", bytes, &limits) else { return };
     assert!(draft.files().all(|file| skillwire_fuzz::stays_inside(file.path())));
     assert!(
         draft.files().filter_map(|it| it.read().ok()).map(|it| it.len()).sum::<usize>() <= 1 << 20

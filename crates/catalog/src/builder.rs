@@ -100,7 +100,7 @@ impl Builder {
         self
     }
 
-    /// Adds several, such as those of [`embed!`](crate::embed).
+    /// Adds several, such as those of `embed!`.
     pub fn skills(self, drafts: impl IntoIterator<Item = Draft>) -> Self {
         drafts.into_iter().fold(self, Self::skill)
     }
@@ -217,7 +217,7 @@ impl Builder {
     }
 
     /// Serves a git root's last commit from the cache while its remote is down. On by default for
-    /// [`Self::open`]. [`Self::scan`] and [`Self::check`] never do: they report on the present.
+    /// [`Self::open`]. [`Self::scan`] and `skillwire check` never do: they report on the present.
     pub fn cache_fallback(mut self, on: bool) -> Self {
         self.settings.falls_back_to_cache = on;
         self

@@ -13,7 +13,7 @@ use std::{
 
 use tokio::sync::watch;
 
-use skillwire_skill::{Severity, Skill};
+use skillwire_skill::{Severity, Skill, skill::Placement};
 use skillwire_sources::{
     Error, Reason, SourceStatus,
     base::settings::Settings,

@@ -12,7 +12,11 @@ use std::{
 };
 
 use skillwire_protocol::Digest;
-use skillwire_skill::{File, Skill, files::names::is_writable, skill::Kind};
+use skillwire_skill::{
+    File, Skill,
+    files::names::is_writable,
+    skill::{Kind, Placement},
+};
 use skillwire_store::{Lock, Store, create_private_folder};
 
 use crate::snapshot::Snapshot;

@@ -197,7 +197,10 @@ impl Conversation {
         let handles: HashMap<_, _> = offered.map(|(it, handle)| (it.identity(), handle)).collect();
         let line = |hit: Entry| {
             let handle = handles.get(&hit.identity())?;
-            Some(prompt::line(&hit, handle, &self.registry.0.context.settings).to_string())
+            Some(
+                prompt::line(&hit, handle, self.registry.0.context.settings.shows_origin)
+                    .to_string(),
+            )
         };
         let lines: String =
             self.registry.search(query).await.into_iter().filter_map(line).take(HITS).collect();

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use skillwire_catalog::{Distinct, Snapshot};
-use skillwire_skill::{File, Skill, search::missing_words};
+use skillwire_skill::{File, Skill, search::missing_words, skill::Placement};
 
 /// One request, and how search answered it.
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use skillwire_skill::{
         self, Document,
         report::{Edit, NameHint},
     },
-    skill::Kind,
+    skill::{Kind, Placement},
 };
 use skillwire_sources::Error;
 use skillwire_store::{Access, write_whole};

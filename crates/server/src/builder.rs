@@ -25,6 +25,7 @@ use crate::{
 use crate::{
     caller::Caller,
     error::BuildError,
+    event::Event,
     limits::Limits,
     load::{Load, LoadHook},
     methods::{
@@ -36,7 +37,7 @@ use crate::{
     rpc::reply::ResultTrailers,
     server::{Server, Shared},
     tools::{compact::Compact, custom::Tool, skillz::Skillz, toolset::Toolset},
-    view::{Library, Rule, event::Event},
+    view::{Library, Rule},
 };
 
 /// How skills are offered as tools, for hosts that know neither dialect.

@@ -29,6 +29,7 @@ mod builder;
 mod caller;
 mod embed;
 mod error;
+mod event;
 #[cfg(feature = "http")]
 mod gate;
 mod host;

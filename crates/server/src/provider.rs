@@ -11,7 +11,7 @@ use skillwire_catalog::{Draft, Skill};
 use skillwire_protocol::jsonrpc::ErrorObject;
 use tokio::sync::broadcast;
 
-use crate::{caller::Caller, error::BoxError, view::event::Event};
+use crate::{caller::Caller, error::BoxError, event::Event};
 
 /// A source of skills that is asked anew for each request, such as a database.
 ///

@@ -24,7 +24,7 @@ use crate::{
     document::{self, invocation::DISABLE_MODEL_INVOCATION, report::NameHint},
     files::{Blob, File, ReadError, Storage, format::Format, names},
     limits::Limits,
-    skill::{Kind, Skill},
+    skill::{Kind, Placement, Skill},
 };
 
 /// A skill that is made in code. It goes through the same checks and repairs as one on disk.

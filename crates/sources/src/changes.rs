@@ -18,11 +18,11 @@ use crate::base::{author_intent::Listing, settings::Settings, waker::Waker};
 pub enum Reason {
     /// This is its first scan.
     Start,
-    /// Its [`Waker`](crate::Waker) asked, or its last scan failed.
+    /// Its `Waker` asked, or its last scan failed.
     Wake,
-    /// [`Catalog::reload`](crate::Catalog::reload) was called.
+    /// `Catalog::reload` was called.
     Reload,
-    /// [`Catalog::refresh`](crate::Catalog::refresh) was called for this skill of the source.
+    /// `Catalog::refresh` was called for this skill of the source.
     Refresh(Skill),
 }
 
@@ -53,17 +53,17 @@ impl Changes {
         &self.settings.screen.limits
     }
 
-    /// The catalog's [cache](crate::Builder::cache) folder, which may not exist yet.
+    /// The catalog's cache folder, which may not exist yet.
     pub fn cache_folder(&self) -> PathBuf {
         self.settings.cache_folder()
     }
 
-    /// Whether a cached copy [may stand in](crate::Builder::cache_fallback) for a remote that is down.
+    /// Whether a cached copy may stand in for a remote that is down.
     pub fn allows_cache_fallback(&self) -> bool {
         self.settings.falls_back_to_cache
     }
 
-    /// The catalog's id as a [gateway](crate::Builder::upstream). A skill whose provenance has it
+    /// The catalog's id as a gateway. A skill whose provenance has it
     /// came from this catalog, and must not be put again.
     pub fn gateway_id(&self) -> Option<&str> {
         self.settings.provenance.as_ref()?.via.last().map(String::as_str)
@@ -82,7 +82,7 @@ impl Changes {
         self.is_fetching = true;
     }
 
-    /// Says that the source has [refused](crate::Fault::Refused) our credentials. The scan is then
+    /// Says that the source has refused our credentials. The scan is then
     /// to fail, and unlike after any other failure, the source's skills are no longer served.
     pub fn refused(&mut self) {
         self.is_refused = true;

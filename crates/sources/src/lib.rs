@@ -5,6 +5,7 @@
 //! The modules are for the catalog and the installer.
 
 #![allow(missing_docs, reason = "the modules are public only for the crates beside this one")]
+#![cfg_attr(not(feature = "git"), allow(dead_code, reason = "it serves repositories"))]
 
 mod address;
 pub mod base;

@@ -18,7 +18,7 @@ use crate::{
 
 /// A place to look for skills: a folder, one archive or Markdown file, or a git repository.
 ///
-/// It is only an address. Each catalog opens a [`Source`] of its own for it.
+/// It is only an address. Each catalog opens a `Source` of its own for it.
 #[derive(Clone, Debug)]
 pub struct Root {
     address: Address,
@@ -40,7 +40,7 @@ impl Root {
     /// The repository at `git+URL[#REF[:SUBDIR]]`, fetched by the `git` program.
     ///
     /// The URL is https, ssh or file, and `REF` is a branch, a tag or a commit. For when the
-    /// remote is down, see [`Builder::cache_fallback`](crate::Builder::cache_fallback).
+    /// remote is down, see `Builder::cache_fallback`.
     ///
     /// # Errors
     ///

@@ -7,11 +7,11 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A place that skills come from, such as a folder, a git repository or a database.
 ///
-/// Add one with [`Builder::source`](crate::Builder::source), which also needs `Clone` and `Sync`.
+/// Add one with `Builder::source`, which also needs `Clone` and `Sync`.
 /// Each source is scanned under a lock of its own, on a thread that belongs to no async runtime, so
 /// it may block.
 pub trait Source: Send + 'static {
-    /// What logs, diagnostics and [`Catalog::status`](crate::Catalog::status) call it. It must hold
+    /// What logs, diagnostics and `Catalog::status` call it. It must hold
     /// no credentials.
     fn name(&self) -> String;
 
@@ -28,7 +28,7 @@ pub trait Source: Send + 'static {
         let _ = waker;
     }
 
-    /// Whether the catalog is [ready](crate::Catalog::ready) even if this source has only failed.
+    /// Whether the catalog is ready even if this source has only failed.
     fn is_optional(&self) -> bool {
         false
     }

@@ -8,7 +8,7 @@ use skillwire_skill::{
     diagnostic::code,
     discovery::{DiscoveredSkill, Discovery, filters::join},
     files::names,
-    skill::{Kind, Origin},
+    skill::{Kind, Origin, Placement},
 };
 use skillwire_sources::base::settings::Settings;
 

@@ -11,7 +11,7 @@ use skillwire_skill::{
 
 use super::{Copies, Snapshot, flat_names::FlatNames};
 
-/// The skills of a snapshot, with only the first of each set of [copies](crate::copies).
+/// The skills of a snapshot, with only the first of each set of copies.
 #[derive(Debug)]
 pub struct Distinct {
     snapshot: Snapshot,

@@ -8,7 +8,7 @@ use std::{
 use skillwire_protocol::Digest;
 use skillwire_skill::Skill;
 
-/// The first of each set of copies, by its [flat name](crate::copies::flat_names). Cheap to clone.
+/// The first of each set of copies, by its flat name. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct FlatNames(Arc<(BTreeMap<String, Skill>, OnceLock<Digest>)>);
 

@@ -15,7 +15,7 @@ use std::{
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest as _, Sha256};
 use skillwire_protocol::{Digest, SKILL_FILE, SkillUri};
-use skillwire_skill::{Diagnostic, File, Gap, LookupError, Severity, Skill};
+use skillwire_skill::{Diagnostic, File, Gap, LookupError, Severity, Skill, skill::Placement};
 use skillwire_sources::run::Runner;
 use unicode_normalization::UnicodeNormalization;
 

@@ -11,6 +11,7 @@ use skillwire_skill::{
     Diagnostic,
     discovery::{DiscoveredSkill, Discovery, filters::join},
     files::names,
+    skill::Placement,
 };
 
 use crate::uris::{assignment::Assignment, place::first_sightings};

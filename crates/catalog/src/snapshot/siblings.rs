@@ -1,6 +1,6 @@
 //! Which skills lie beside a skill.
 
-use skillwire_skill::{Skill, discovery::filters::join};
+use skillwire_skill::{Skill, discovery::filters::join, skill::Placement};
 
 use super::{Snapshot, distinct::sets_of_copies};
 

@@ -12,7 +12,10 @@ use std::{
 
 use foldhash::{HashMap, HashSet};
 
-use skillwire_skill::{Diagnostic, Skill, skill::Kind};
+use skillwire_skill::{
+    Diagnostic, Skill,
+    skill::{Kind, Placement},
+};
 
 use super::{
     place::{self, Displaced},

@@ -8,7 +8,12 @@ use std::{path::Path, sync::Arc};
 
 use foldhash::{HashMap, HashSet};
 
-use skillwire_skill::{Diagnostic, Skill, diagnostic::code, discovery::filters::join, skill::Kind};
+use skillwire_skill::{
+    Diagnostic, Skill,
+    diagnostic::code,
+    discovery::filters::join,
+    skill::{Kind, Placement},
+};
 
 /// A skill that a rival has moved or pushed out, or that has such a skill nested in it. These are
 /// placed again at each change, and a nested skill's path follows from that of the one around it.

@@ -11,7 +11,7 @@ use std::{
 
 use imbl::OrdMap;
 
-use skillwire_skill::Skill;
+use skillwire_skill::{Skill, skill::Placement};
 
 /// Skills with distinct paths. Cloning takes constant time.
 #[derive(Clone, Default)]

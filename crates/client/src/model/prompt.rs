@@ -4,7 +4,6 @@ use skillwire_remote::Entry;
 use skillwire_skill::listing::index::{Index, IndexLine};
 
 use super::tool::{self, LOAD, SEARCH, Tool};
-use crate::registry::context::Settings;
 
 /// The index for a system prompt, and the tools that go with it.
 ///
@@ -16,25 +15,26 @@ pub struct Prompt {
     tools: Vec<Tool>,
 }
 
-pub(crate) fn line(entry: &Entry, handle: &str, settings: &Settings) -> IndexLine {
-    IndexLine::new(handle, entry.description(), settings.shows_origin.then_some(entry.origin()))
+pub(crate) fn line(entry: &Entry, handle: &str, shows_origin: bool) -> IndexLine {
+    IndexLine::new(handle, entry.description(), shows_origin.then_some(entry.origin()))
 }
 
 impl Prompt {
     pub(crate) fn new(
         offered: Vec<(Entry, String)>,
         origins: &[&str],
-        settings: &Settings,
+        budget: usize,
+        shows_origin: bool,
     ) -> Self {
         let lines: Vec<_> =
-            offered.iter().map(|(entry, handle)| line(entry, handle, settings)).collect();
+            offered.iter().map(|(entry, handle)| line(entry, handle, shows_origin)).collect();
         let entries: Vec<_> = offered.into_iter().map(|(entry, _)| entry).collect();
         let introduction = format!(
             "Skills hold instructions for particular tasks. When a task fits a skill's description, \
              call `{LOAD}` with its name before you start, and follow what it says."
         );
-        let index = Index::new(&introduction, &lines, settings.budget, SEARCH);
-        let mut tools = tool::definitions(settings.shows_origin.then_some(origins));
+        let index = Index::new(&introduction, &lines, budget, SEARCH);
+        let mut tools = tool::definitions(shows_origin.then_some(origins));
         tools.retain(|tool| {
             !entries.is_empty() && (tool.name() != SEARCH || !index.omitted().is_empty())
         });

@@ -104,7 +104,8 @@ impl Registry {
         Prompt::new(
             self.offered().await,
             &lookup::labels(&self.0.origins),
-            &self.0.context.settings,
+            self.0.context.settings.budget,
+            self.0.context.settings.shows_origin,
         )
     }
 

@@ -10,6 +10,7 @@ use skillwire_skill::{
     diagnostic::{Problem, code},
     document::layout,
     search::words::{self, Word},
+    skill::Placement,
 };
 
 /// Words that could be in any description.

@@ -16,6 +16,7 @@ use skillwire_skill::{
     Diagnostic, File, Limits, Skill,
     diagnostic::{Problem, code},
     document::{self, Document, layout, report::NameHint},
+    skill::Placement,
 };
 use skillwire_sources::Error;
 

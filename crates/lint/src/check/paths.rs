@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::LazyLock};
 use regex::bytes::Regex;
 
 use skillwire_catalog::strip_own_folder;
-use skillwire_skill::{Skill, document::markdown::Mention, files::names};
+use skillwire_skill::{Skill, document::markdown::Mention, files::names, skill::Placement};
 
 /// Folders that the specification gives to a skill, and that few projects have.
 const OWN_FOLDERS: [&str; 2] = ["references", "reference"];

@@ -8,7 +8,7 @@ use skillwire_skill::{
     File, Skill,
     diagnostic::{Problem, code},
     document::markdown::{self, Mention},
-    skill::Kind,
+    skill::{Kind, Placement},
 };
 
 use super::paths::{self, NamedPath};

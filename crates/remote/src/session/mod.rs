@@ -43,7 +43,7 @@ use crate::{
 /// A connection to one server, in whichever era and dialect it speaks. Cheap to clone.
 ///
 /// A session verifies what it reads. It does not cache, ask for approval or reconnect: the
-/// [`Registry`](crate::Registry) adds those.
+/// `Registry` adds those.
 ///
 /// ```no_run
 /// use skillwire_client::{Session, Source};

@@ -32,7 +32,8 @@ use self::{
 use crate::{
     caller::Caller,
     error::BuildError,
-    view::{Rule, SnapshotKind, event::Event},
+    event::Event,
+    view::{Rule, SnapshotKind},
 };
 
 /// People may be in any combination of groups, and each has a view of its own.

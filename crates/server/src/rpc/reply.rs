@@ -20,6 +20,7 @@ pub(crate) enum Freshness {
     /// A listing.
     Listing(CacheScope),
     /// The result of an SDK user's method, which is sent as it is.
+    #[cfg(feature = "jsonrpsee")]
     Verbatim,
 }
 

@@ -14,6 +14,7 @@ use foldhash::fast::RandomState;
 use quick_cache::{OptionsBuilder, Weighter, sync};
 use skillwire_catalog::{Skill, Snapshot};
 use skillwire_protocol::Digest;
+use skillwire_skill::skill::Placement;
 
 /// A result this large is kept only once it has been made twice: most clients on stdio list once.
 const LARGE: usize = 1 << 20;

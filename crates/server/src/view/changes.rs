@@ -6,8 +6,8 @@ use skillwire_catalog::Snapshot;
 use skillwire_protocol::well_known::INDEX_URI;
 use tokio::sync::broadcast;
 
-use super::{View, event::Event};
-use crate::rpc::uri::path_of;
+use super::View;
+use crate::{event::Event, rpc::uri::path_of};
 
 /// The changes to one caller's skills, from the moment of [`Server::changes`](crate::Server::changes).
 pub struct ChangeFeed {

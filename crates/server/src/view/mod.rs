@@ -6,7 +6,6 @@
 pub(crate) mod budget;
 pub(crate) mod cache;
 pub(crate) mod changes;
-pub(crate) mod event;
 #[cfg(feature = "page")]
 pub(crate) mod health;
 #[cfg(feature = "page")]
@@ -20,9 +19,10 @@ use skillwire_catalog::{Catalog, Skill, Snapshot};
 use skillwire_protocol::jsonrpc::ErrorObject;
 use tokio::sync::broadcast;
 
-use self::{budget::ReplyBudget, cache::Cache, event::Event};
+use self::{budget::ReplyBudget, cache::Cache};
 use crate::{
     caller::Caller,
+    event::Event,
     limits::Limits,
     load::{Load, LoadHook},
     provider::PrefixedProvider,

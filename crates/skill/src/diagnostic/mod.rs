@@ -102,7 +102,7 @@ impl Diagnostic {
         Some(&self.place.as_ref()?.1)
     }
 
-    /// The position of its source in [`Catalog::status`](crate::Catalog::status), if it has a place.
+    /// The position of its source in `Catalog::status`, if it has a place.
     pub fn source_number(&self) -> Option<usize> {
         Some(self.place.as_ref()?.0)
     }

@@ -14,7 +14,7 @@ pub(crate) fn header(frontmatter: &Object) -> String {
     text + "---\n"
 }
 
-/// Turns fractions and nulls into text, which leaves only the types that [`header`] promises.
+/// Turns fractions and nulls into text, which leaves only the types that `header` promises.
 pub fn simplify(frontmatter: &mut Object) {
     fn visit(value: &mut Value) {
         match value {

@@ -1,7 +1,7 @@
 //! From the bytes of a `SKILL.md` to a skill that every client takes.
 //!
-//! [`layout`] finds the frontmatter, [`yaml`] parses it, [`repair`] steps in when that fails,
-//! [`fields`] applies the format's rules, and [`emit`] writes it anew if any of them had to repair.
+//! [`layout`] finds the frontmatter, `yaml` parses it, `repair` steps in when that fails,
+//! `fields` applies the format's rules, and `emit` writes it anew if any of them had to repair.
 
 mod emit;
 mod fields;

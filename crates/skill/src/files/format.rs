@@ -18,7 +18,7 @@ const IMAGE_TYPES: [&str; 10] = [
 /// The kinds of content that the catalog treats in a way of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Format {
-    /// A raster image, by its position in [`IMAGE_TYPES`]. Every file has a format, so it is small.
+    /// A raster image, by its position in `IMAGE_TYPES`. Every file has a format, so it is small.
     Image(u8),
     PrivateKey,
     /// What Git LFS leaves in the place of a file that was not downloaded.

@@ -88,7 +88,7 @@ impl fmt::Debug for Storage {
 
 /// A file no longer has the bytes that its skill's entry describes, or it is at a server.
 ///
-/// [`Catalog::refresh`](crate::Catalog::refresh) gives the entry that describes it now.
+/// `Catalog::refresh` gives the entry that describes it now.
 #[derive(Debug, thiserror::Error)]
 #[error("{path} {}", self.reason())]
 pub struct ReadError {

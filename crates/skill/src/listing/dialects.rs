@@ -16,7 +16,7 @@ use crate::{
         name,
     },
     files::{File, ReadError},
-    skill::{Content, Origin, RemoteEntry, Skill},
+    skill::{Content, Origin, Placement, RemoteEntry, Skill},
 };
 
 impl Skill {
@@ -88,7 +88,7 @@ impl Skill {
     }
 
     /// Its entry in the proposal dialect, under the `name` that
-    /// [`Snapshot::listed_name`](crate::Snapshot::listed_name) gives.
+    /// `Snapshot::listed_name` gives.
     pub fn proposal_entry(&self, name: &str) -> proposal::Entry {
         if let Some(listed) = self.listed_proposal_entry() {
             let mut entry = listed.clone();

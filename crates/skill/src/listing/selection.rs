@@ -2,10 +2,10 @@
 
 use crate::{
     discovery::filters::{GlobError, Globs},
-    skill::Skill,
+    skill::{Placement, Skill},
 };
 
-/// The skills that some globs match, by the rules of [`Builder::include`](crate::Builder::include).
+/// The skills that some globs match, by the rules of `Builder::include`.
 #[derive(Clone, Debug, Default)]
 pub struct Selection(Globs);
 

@@ -9,6 +9,7 @@ use super::{
     segment::{CAPACITY, Counted, PerField, Segment},
     words,
 };
+use crate::skill::Placement;
 use crate::skill::Skill;
 
 // docs/performance.md says how these were measured.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use skillwire_skill::{PassedOver, Skill};
+use skillwire_skill::{PassedOver, Skill, skill::Placement};
 
 /// What a source's manifests list. Each path is under its root.
 #[derive(Debug, Default, PartialEq)]

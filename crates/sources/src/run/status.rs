@@ -4,7 +4,7 @@ use std::{error, sync::Arc, time::SystemTime};
 
 use crate::error::Error;
 
-/// The state of one source, as [`Catalog::status`](crate::Catalog::status) gives it.
+/// The state of one source, as `Catalog::status` gives it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SourceStatus {

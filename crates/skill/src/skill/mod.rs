@@ -1,14 +1,17 @@
 //! One skill, wherever its files are.
 
+mod placement;
+
 use std::{
     fmt,
     path::{Component, Path, PathBuf},
-    sync::{Arc, OnceLock, Weak},
+    sync::{Arc, OnceLock},
 };
 
 use serde_json::Value;
 use skillwire_protocol::{Digest, Object, Provenance, SKILL_FILE, SkillUri, extension, proposal};
 
+pub use self::placement::Placement;
 use crate::{
     document::{Document, scalar},
     files::{File, ReadError},
@@ -189,7 +192,7 @@ impl Skill {
 
     /// Why an install should leave it out unless it is asked for by name, if it should.
     ///
-    /// Always `None` without [`Builder::as_published`](crate::Builder::as_published).
+    /// Always `None` without `Builder::as_published`.
     pub fn passed_over(&self) -> Option<PassedOver> {
         self.0.origin.passed_over
     }
@@ -210,11 +213,6 @@ impl Skill {
 
     /// What stands between `skill://` and `/SKILL.md`, not encoded. No other skill has it.
     pub fn path(&self) -> &str {
-        &self.0.path
-    }
-
-    /// The same, in a form that can be shared.
-    pub fn shared_path(&self) -> &Arc<str> {
         &self.0.path
     }
 
@@ -340,11 +338,6 @@ impl Skill {
         if climbs { folder.canonicalize().ok() } else { Some(folder) }
     }
 
-    /// The folder that holds it, and its own name there.
-    pub fn split_folder(&self) -> (&str, &str) {
-        self.folder().rsplit_once('/').unwrap_or(("", self.folder()))
-    }
-
     /// False if the author set `user-invocable: false`.
     pub fn is_user_invocable(&self) -> bool {
         const KEY: &str = "user-invocable";
@@ -370,79 +363,6 @@ impl Skill {
         let prefix = format!("{}/", path.trim_end_matches('/'));
         let next = self.files().partition_point(|file| file.path() < prefix.as_str());
         path.is_empty() || self.files().get(next).is_some_and(|it| it.path().starts_with(&prefix))
-    }
-
-    /// How it was found.
-    pub fn origin(&self) -> &Origin {
-        &self.0.origin
-    }
-
-    /// All of it that does not depend on the skills around it.
-    pub fn content(&self) -> &Content {
-        &self.0.content
-    }
-
-    /// The skill with this content, at this `path` and `folder`.
-    pub fn new(path: Arc<str>, folder: Box<str>, content: Arc<Content>, origin: Origin) -> Self {
-        Self(Arc::new(Placed { path, folder, content, origin, fingerprint: OnceLock::new() }))
-    }
-
-    /// A handle that is alive for as long as any snapshot or clone has this edition of the skill.
-    pub fn downgrade(&self) -> Weak<dyn Send + Sync> {
-        Arc::<Content>::downgrade(&self.0.content)
-    }
-
-    /// Tells this skill from an equal one, for as long as it lives.
-    pub fn address(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
-    }
-
-    /// The same, but it stays when the skill is moved to another path.
-    pub fn content_address(&self) -> usize {
-        Arc::as_ptr(&self.0.content).addr()
-    }
-
-    /// The prefix of its root, or nothing.
-    pub fn prefix(&self) -> &str {
-        &self.folder()[..self.0.origin.prefix_length]
-    }
-
-    pub fn folder_under_root(&self) -> &str {
-        self.folder()[self.0.origin.prefix_length..].trim_start_matches('/')
-    }
-
-    pub fn at_path(self, path: Arc<str>) -> Self {
-        if path == self.0.path {
-            return self;
-        }
-        let Placed { folder, content, origin, .. } = &*self.0;
-        Skill::new(path, folder.clone(), content.clone(), origin.clone())
-    }
-
-    pub fn passed_over_as(&self, reason: PassedOver) -> Self {
-        let Placed { path, folder, content, origin, .. } = &*self.0;
-        let origin = Origin { passed_over: Some(reason), ..origin.clone() };
-        Skill::new(path.clone(), folder.clone(), content.clone(), origin)
-    }
-
-    /// The same skill with only the supporting files that `keep` accepts. `None` if that is all.
-    pub fn with_fewer_files(&self, keep: impl Fn(&File) -> bool) -> Option<Self> {
-        let old = &*self.0.content;
-        let keep = |file: &&File| file.path() == SKILL_FILE || keep(file);
-        if old.files.iter().all(|file| keep(&file)) {
-            return None;
-        }
-        let files = old.files.iter().filter(keep).cloned().collect();
-        let new =
-            Content::new(old.document.clone(), files, &old.location, old.main_location.clone());
-        let content =
-            Arc::new(Content { is_dynamic: old.is_dynamic, remote: old.remote.clone(), ..new });
-        let Placed { path, folder, origin, .. } = &*self.0;
-        Some(Self::new(path.clone(), folder.clone(), content, origin.clone()))
-    }
-
-    pub fn document(&self) -> &Document {
-        &self.0.content.document
     }
 }
 
