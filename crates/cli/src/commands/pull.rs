@@ -34,7 +34,7 @@ pub(crate) struct Args {
     /// The folder to put the skills in
     #[arg(long, value_name = "DIR")]
     into: PathBuf,
-    /// Fail on any drift from the lock file, at the source or on disk
+    /// Fail if a skill differs from the lock file, at the source or by a local edit
     #[arg(long)]
     locked: bool,
     /// Replace local edits, and let a label pass to another source. Your files are kept, as NAME.orig

@@ -123,3 +123,14 @@ fn a_target_inside_the_source_is_never_scanned() {
     let said = project.pull("r --into r/out", 0, "1 skill written");
     assert!(!said.contains("broken"), "{said}");
 }
+
+#[test]
+fn a_new_skill_that_cannot_be_read_fails_a_pull_of_all() {
+    for source in ["r".to_owned(), served("r")] {
+        let project = Project::new();
+        project.write("r/tea/SKILL.md", tea("Boil."));
+        project.write("r/jam/SKILL.md", b"\xff\xfe\x00");
+        project.pull(&format!("{source} --into out"), 1, "1 skill written, 0 unchanged, 1 refused");
+        project.pull(&format!("{source} tea --into out"), 0, "1 unchanged");
+    }
+}

@@ -24,6 +24,8 @@ fn it_passes_locked_and_is_rewritten_whole() {
 
     project.write("b/r/tea/SKILL.md", tea("Theirs."));
     project.pull("b/r --into out", 1, "a label of its own");
+    project.write("u/jam/SKILL.md", skill("jam", "Makes jam.", "Theirs."));
+    project.pull(&format!("shop={} --into out", served("u")), 1, "a label of its own");
     project.write("s/jam/SKILL.md", skill("jam", "Makes jam.", "Boil."));
     project.pull(&format!("{shop} jam"), 0, "1 skill written");
     let lock = project.lock();

@@ -17,7 +17,8 @@ const DESTINATION: &str = "destination";
 /// Makes the folder, keeps other runs out of it where the system can, and clears what a killed
 /// one left.
 pub(crate) fn lock_folder(into: &Path) -> Result<Option<Lock>, Error> {
-    let busy = || ErrorKind::Setup.because("another pull is writing there").of(into.display());
+    let busy =
+        || ErrorKind::Setup.because("another pull or install is writing there").of(into.display());
     try_lock(into)?.ok_or_else(busy)
 }
 

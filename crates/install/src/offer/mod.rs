@@ -4,7 +4,7 @@ pub(crate) mod find;
 pub(crate) mod overlap;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::Path,
     sync::{Arc, Mutex},
 };
@@ -105,7 +105,13 @@ impl Offer {
             skills.iter().enumerate().map(|(at, it)| (key(&it.entry).to_owned(), at)).collect()
         };
         let (by_key, by_name) = (index(Entry::key), index(Entry::name));
-        let omissions: Vec<_> = listing.dropped.iter().map(Error::to_gap).collect();
+        // What a server could not read is a whole skill, unless it lies inside one that is listed.
+        let paths: HashSet<&Path> = skills.iter().map(|it| Path::new(&it.path)).collect();
+        let is_skill =
+            |gap: &&Gap| !Path::new(gap.place()).ancestors().any(|it| paths.contains(it));
+        let unread = listing.unreadable.iter().filter(is_skill).cloned();
+        let dropped: Vec<_> = listing.dropped.iter().map(Error::to_gap).collect();
+        let omissions = dropped.iter().cloned().chain(unread).collect();
         let mut offer = Self {
             source,
             commit: reader.commit(),
@@ -113,7 +119,7 @@ impl Offer {
             fetched: Cache::new(limits.cache_bytes).into(),
             skills,
             copies,
-            gaps: [omissions.clone(), listing.unreadable].concat(),
+            gaps: [dropped, listing.unreadable].concat(),
             omissions,
             by_key,
             by_name,

@@ -23,8 +23,8 @@ use super::{
     steps::Step,
 };
 use crate::{
-    apply::{BATCH, Installer},
     disk::{record::Record, staging, uninstall::uninstall},
+    installer::{BATCH, Installer},
     lockfile::{EVERY_SKILL, Lockfile, document},
 };
 

@@ -23,7 +23,7 @@ use crate::{
     disk::{record::Written, refusal, staging},
     lockfile::Lockfile,
     offer::overlap::Overlap,
-    plan::Resolution,
+    resolver::Resolution,
 };
 
 const HAS_CONFLICT_MARKS: &str =

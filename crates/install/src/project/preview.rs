@@ -10,12 +10,12 @@ use super::{
     report::{ChangeKind, FileChange},
 };
 use crate::{
-    apply::{Install, package::Package},
     disk::{
         failed,
         installed::{BLOCK, Installed},
         record::Record,
     },
+    installer::{Install, package::Package},
 };
 
 pub(super) struct Preview {

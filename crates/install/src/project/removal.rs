@@ -15,7 +15,7 @@ use super::{
 use crate::{
     disk::{failed, record::Record, uninstall::check_unedited},
     lockfile::Lockfile,
-    plan::Target,
+    resolver::Target,
 };
 
 /// What is known of the skills that may have to go.

@@ -10,9 +10,9 @@ use super::{
     sources::Sources,
 };
 use crate::{
-    apply::drifted,
+    installer::drifted,
     lockfile::{EVERY_SKILL, LockedSkill, Lockfile, WildcardSource, without_ref},
-    plan::{Resolution, SourceQuery, Target},
+    resolver::{Resolution, SourceQuery, Target},
 };
 
 /// The skills that are to be updated.
@@ -147,7 +147,7 @@ impl Resolution {
                 .and_then(|it| it.commit.clone())
                 .filter(|_| updating.is_empty() && unknown.is_empty()),
             updating,
-            unknown,
+            names: unknown,
             locked: locked.iter().map(|(folder, _)| (*folder).clone()).collect(),
         }
     }

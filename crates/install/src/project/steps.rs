@@ -19,11 +19,11 @@ use super::{
     state::State,
 };
 use crate::{
-    apply::{Install, drifted},
     disk::{record::Record, uninstall::local_edit},
+    installer::{Install, drifted},
     lockfile::{LockedSkill, Lockfile},
     offer::{Offer, Offered, find::find, unreadable},
-    plan::Target,
+    resolver::Target,
 };
 
 /// What is done to one folder.

@@ -3,7 +3,7 @@
 //! An identity holds no credential. It stays the same with another ref of a repository, and in
 //! another clone of the project.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use skillwire_catalog::Root;
 use skillwire_protocol::Digest;
@@ -48,9 +48,11 @@ fn identity(source: &Source, path: SpellPath<'_>) -> Option<String> {
     if let Address::Url(address) = source.address() {
         let url = url::Url::parse(&address).ok()?;
         let query = source.query().unwrap_or_default();
-        let words =
-            [url.path().trim_end_matches('/')].into_iter().chain(query.split_terminator('&'));
-        let words: Vec<_> = words.filter(|it| !is_credential(it)).map(String::from).collect();
+        let query =
+            url::form_urlencoded::parse(query.as_bytes()).filter(|it| !is_credential(&it.0));
+        let query: BTreeSet<_> = query.map(|(name, value)| format!("{name}={value}")).collect();
+        let segments = url.path().split('/').filter(|it| !it.is_empty()).map(String::from);
+        let words: Vec<_> = segments.chain(query).collect();
         return Some(format!("{} {}", url.authority(), checksum(&words)));
     }
     let roots: Option<Vec<_>> = source.roots().iter().map(|root| of_root(root, path)).collect();
@@ -71,7 +73,7 @@ fn of_root(root: &Root, path: SpellPath<'_>) -> Option<String> {
     Some(format!("git+{place}{}{folder}", if folder.is_empty() { "" } else { "#:" }))
 }
 
-/// A command that is given folders serves those, whatever starts it. Any other is known by its
+/// `serve FOLDER` is known by its folders, whatever starts it. Any other is known by its
 /// program, and by its arguments less the options.
 fn of_command(command: &CommandLine, path: SpellPath<'_>) -> Option<String> {
     let base = command.folder.clone().unwrap_or_default();
@@ -83,7 +85,7 @@ fn of_command(command: &CommandLine, path: SpellPath<'_>) -> Option<String> {
     let args: Vec<_> = args.collect();
     let folders = args.iter().map(|it| base.join(split_label(it).1)).filter(|it| it.is_dir());
     let folders: Vec<_> = folders.filter_map(|it| path(&it)).collect();
-    if !folders.is_empty() {
+    if args.contains(&"serve") && !folders.is_empty() {
         return Some(format!("stdio {}", checksum(&folders)));
     }
     let before = [""].into_iter().chain(args.iter().copied());
@@ -97,7 +99,9 @@ fn of_command(command: &CommandLine, path: SpellPath<'_>) -> Option<String> {
     let package = |word: &str| {
         word.rsplit_once('@').filter(|it| !it.0.is_empty()).map_or(word, |it| it.0).into()
     };
-    let mut words: Vec<_> = words.map(|(word, _)| package(word)).collect();
+    let file = |word: &str| Some(base.join(word)).filter(|it| it.exists()).and_then(|it| path(&it));
+    let mut words: Vec<_> =
+        words.map(|(word, _)| file(word).unwrap_or_else(|| package(word))).collect();
     if words.is_empty() && command.program.contains(std::path::is_separator) {
         words.extend(path(&base.join(&command.program)));
     }
@@ -105,11 +109,11 @@ fn of_command(command: &CommandLine, path: SpellPath<'_>) -> Option<String> {
     Some(format!("stdio:{name} {}", checksum(&words)))
 }
 
-/// Whether an option or a `NAME=VALUE` is named as a credential is. A new token is no new source.
-fn is_credential(word: &str) -> bool {
-    let name = word.split('=').next().unwrap_or_default().to_lowercase();
-    !name.starts_with('/')
-        && ["auth", "key", "pass", "secret", "sig", "token"].iter().any(|it| name.contains(it))
+/// Whether an option or a parameter is named as a credential is. A new token is no new source.
+fn is_credential(name: &str) -> bool {
+    ["auth", "key", "pass", "secret", "sig", "token"]
+        .iter()
+        .any(|it| name.to_lowercase().contains(it))
 }
 
 /// Sixteen bits tell a project's few sources apart. Should a credential be among the words, they
@@ -150,6 +154,8 @@ mod tests {
         ];
         let target = skillwire_store::real_path(Path::new("out")).unwrap();
         let identity = |text: &&str| spellings(&text.parse().unwrap(), &target).remove(0);
+        // Lock files hold these, so they must not change.
+        assert_eq!(identity(&"https://skills.example.com/mcp"), "skills.example.com 1018");
         let mut seen = std::collections::HashSet::new();
         for same in sources {
             let first = identity(&same[0]);

@@ -11,16 +11,16 @@ use skillwire_remote::{Error, ErrorKind};
 
 use super::{Outcome, Step};
 use crate::{
-    apply::Installer,
     disk::{
         self, failed,
         record::Record,
         refusal,
         uninstall::{check_unedited, uninstall},
     },
+    installer::Installer,
     lockfile::{EVERY_SKILL, LockedSkill, Lockfile, WildcardSource},
     offer::{Offer, find::match_records},
-    plan::Resolution,
+    resolver::Resolution,
 };
 
 #[derive(Deserialize)]
@@ -42,10 +42,7 @@ pub(super) fn read_json(text: &str, way_out: &str) -> Result<Lockfile, Error> {
             ErrorKind::Setup.because(format!("format version {version} needs a newer Skillwire"))
         );
     }
-    let Json { mut sources, whole, skills } = serde_json::from_str(text).map_err(damaged)?;
-    // The checksums of servers and commands were made in another way, so they cannot be compared.
-    let is_checksum = |word: &str| word.len() == 4 && word.bytes().all(|it| it.is_ascii_hexdigit());
-    sources.retain(|_, identity| !identity.rsplit_once(' ').is_some_and(|it| is_checksum(it.1)));
+    let Json { sources, whole, skills } = serde_json::from_str(text).map_err(damaged)?;
     let skill = |(folder, record): (String, Record)| {
         let record = Record { is_as_served: record.is_as_served || version == 1, ..record };
         (folder, LockedSkill::of(record, EVERY_SKILL))

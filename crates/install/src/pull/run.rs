@@ -12,15 +12,15 @@ use super::{
     migration::{self, Nested},
 };
 use crate::{
-    apply::{BATCH, Install, Installer},
     disk::{
         installed::is_intact,
         record::{LOCK_FILE, Record, Written},
         refusal, staging,
     },
+    installer::{BATCH, Install, Installer},
     lockfile::{EVERY_SKILL, LockedSkill, Lockfile, document},
     offer::{Offer, find::find, overlap::Overlap, unreadable},
-    plan::{Resolution, SourceQuery, Target},
+    resolver::{Resolution, SourceQuery, Target},
 };
 
 /// The label of a source that could not be read, and why.
@@ -52,8 +52,8 @@ pub(super) async fn run(
     }
 
     let mut installer = Installer::new(&pull.into, pull.is_forced, overlap, written);
-    installer.keeps_journal = !pull.is_locked;
-    let mut planner = Planner {
+    installer.is_locked = pull.is_locked;
+    let mut planner = PullPlanner {
         pull,
         resolution: Resolution { lock, ..Resolution::default() },
         steps: Vec::new(),
@@ -61,7 +61,7 @@ pub(super) async fn run(
     };
     planner.plan(offers, down, &mut installer).await;
     let installs = planner.installs(&installer.written);
-    let Planner { resolution: Resolution { mut lock, .. }, steps, mut nested, .. } = planner;
+    let PullPlanner { resolution: Resolution { mut lock, .. }, steps, mut nested, .. } = planner;
 
     let total = steps.len() + installs.len() + nested.count_copies();
     let mut report = |step| report(Step { total, ..step });
@@ -122,7 +122,7 @@ fn set_records(lock: &mut Lockfile, records: &BTreeMap<String, Record>) {
     lock.skills = records.iter().map(skill).collect();
 }
 
-struct Planner<'a> {
+struct PullPlanner<'a> {
     pull: &'a Pull,
     resolution: Resolution,
     /// What is to be reported of the skills that are not installed.
@@ -130,7 +130,7 @@ struct Planner<'a> {
     nested: Nested,
 }
 
-impl Planner<'_> {
+impl PullPlanner<'_> {
     fn refuse(&mut self, skill: &str, error: Error) {
         self.steps.push(Step::new(skill, Outcome::Refused(error)));
     }
@@ -207,7 +207,7 @@ impl Planner<'_> {
         SourceQuery {
             address: label.into(),
             updating: locked.iter().filter(|_| is_whole).cloned().collect(),
-            unknown: names,
+            names,
             // If only some skills were pulled, `--locked` ignores the rest.
             adds_new: is_whole && (!is_locked || lock.whole.contains_key(label)),
             allows_empty: self.pull.allows_empty || locked.iter().all(|it| !into.join(it).exists()),

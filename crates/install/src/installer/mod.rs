@@ -1,4 +1,4 @@
-//! Applies a plan: writes each skill beside its place, and then moves it in.
+//! Installs skills: writes each one beside its place, and then moves it in.
 
 mod as_served;
 pub(crate) mod package;
@@ -76,8 +76,8 @@ pub(crate) struct Done {
 pub(crate) struct Installer<'a> {
     pub(crate) into: &'a Path,
     pub(crate) is_forced: bool,
-    /// False under `pull --locked`, where no record changes.
-    pub(crate) keeps_journal: bool,
+    /// As under `pull --locked`: no record changes, so no journal is kept.
+    pub(crate) is_locked: bool,
     overlap: &'a Overlap,
     /// What is on disk, kept up to date as skills are installed.
     pub(crate) written: Written,
@@ -102,7 +102,7 @@ impl<'a> Installer<'a> {
         overlap: &'a Overlap,
         written: Written,
     ) -> Self {
-        Self { into, is_forced, keeps_journal: true, overlap, written, lost: Vec::new() }
+        Self { into, is_forced, is_locked: false, overlap, written, lost: Vec::new() }
     }
 
     /// Installs up to [`BATCH`] skills, and tells what became of each.
@@ -166,7 +166,7 @@ impl<'a> Installer<'a> {
             None => {
                 let staging = Staging::new(self.into)?;
                 let (record, notes) = package.stage(&staging).await?;
-                if self.keeps_journal {
+                if !self.is_locked {
                     unsynced.insert(self.written.journal(&install.folder, &record)?);
                 }
                 unsynced.extend(record.files.keys().map(|path| staging.folder().join(path)));
@@ -223,7 +223,7 @@ impl<'a> Installer<'a> {
         if !installed.files.iter().eq(new.files.keys()) {
             return Ok(None);
         }
-        let ignores_modes = !self.keeps_journal && old.is_some_and(|old| old.is_as_served);
+        let ignores_modes = self.is_locked && old.is_some_and(|old| old.is_as_served);
         for (path, file) in &package.files {
             let same_as_before = old.filter(|old| old.files.get(path) == Some(&file.digest));
             let Some(bytes) = installed.intact(path, same_as_before.unwrap_or(&new))? else {

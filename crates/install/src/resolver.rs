@@ -12,7 +12,7 @@ use skillwire_remote::{Error, ErrorKind};
 use skillwire_skill::{Gap, Presence, listing::copies};
 
 use crate::{
-    apply::Install,
+    installer::Install,
     lockfile::{EVERY_SKILL, Lockfile, WildcardSource},
     offer::{
         Offer, Offered,
@@ -66,7 +66,7 @@ pub(crate) struct SourceQuery {
     /// Those of them that are to be updated.
     pub(crate) updating: BTreeSet<String>,
     /// The names of further skills that are asked for.
-    pub(crate) unknown: Vec<String>,
+    pub(crate) names: Vec<String>,
     /// Whether skills that the lock file lacks are to be taken.
     pub(crate) adds_new: bool,
     /// The commit to read, if that is not to be the newest.
@@ -79,7 +79,7 @@ pub(crate) struct SourceQuery {
 
 impl SourceQuery {
     pub(crate) fn is_empty(&self) -> bool {
-        self.updating.is_empty() && self.unknown.is_empty() && !self.adds_new
+        self.updating.is_empty() && self.names.is_empty() && !self.adds_new
     }
 }
 
@@ -170,7 +170,7 @@ impl Resolution {
         }
 
         let mut new = Vec::new();
-        for word in &query.unknown {
+        for word in &query.names {
             match find(offers, word).await {
                 Ok((skill, requirement)) => {
                     let at = offer.position(skill.entry.key()).map(canonical);
@@ -193,7 +193,7 @@ impl Resolution {
                         Some(folder) => _ = self.targets.insert(folder.clone(), target),
                         None if at.is_none_or(|at| held.insert(at)) => new.push(target),
                         None => self.errors.push(ErrorKind::Setup.because(format!(
-                            "skillwire.toml names the skill `{word}` twice; remove one"
+                            "the skill `{word}` is asked for twice, by two names; remove one"
                         ))),
                     }
                 }
