@@ -29,7 +29,7 @@ jobs:
       - run: .ci/run
 
   thorough:
-    name: Each feature alone, and the peers against one another
+    name: Each feature alone, the peers against one another, and Wine
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -40,6 +40,8 @@ jobs:
       - run: rustup toolchain install 1.95 --profile default && rustup override set 1.95
       - run: .ci/features --each
       - run: interop/run peers
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: cargo build && interop/run windows
 
   minimum:
     name: The minimum Rust version

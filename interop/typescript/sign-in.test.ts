@@ -118,7 +118,7 @@ void test("and with the official one", async () => {
 });
 
 void test("an install and a remote root use the sign-in", async () => {
-  await succeeds("lawyer", "add", url, "holds", "--yes");
+  await succeeds("lawyer", "add", url, "holds", "--yes", "--global");
   assert.ok(statSync(join(company.folder, "lawyer/.agents/skills/holds/SKILL.md")));
   assert.match(await succeeds("lawyer", "serve", url, "--list-skills"), /holds/);
 });

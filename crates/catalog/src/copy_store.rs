@@ -14,7 +14,7 @@ use std::{
 use skillwire_protocol::Digest;
 use skillwire_skill::{
     File, Skill,
-    files::names::is_writable,
+    files::names::why_unwritable,
     skill::{Kind, Placement},
 };
 use skillwire_store::{Lock, Store, create_private_folder};
@@ -146,7 +146,7 @@ fn layout(name: &str, skill: &Skill, visible: &Snapshot) -> io::Result<Layout> {
 /// Whether `path` names something inside the folder that it is joined to.
 fn is_inside(path: &str) -> bool {
     let is_name = |part| matches!(part, Component::Normal(_));
-    !path.is_empty() && is_writable(path) && Path::new(path).components().all(is_name)
+    !path.is_empty() && why_unwritable(path).is_none() && Path::new(path).components().all(is_name)
 }
 
 /// The name of the copy, which is the same wherever the same files are wanted.

@@ -65,12 +65,13 @@ pub(crate) fn lines<T: AsRef<Path>>(mut values: Vec<T>) -> impl Iterator<Item = 
     values.into_iter()
 }
 
-/// Takes an empty path too, for [`lines`] to drop.
+/// Expands `~`. It takes an empty path too, for [`lines`] to drop.
 pub(crate) fn any_path() -> impl TypedValueParser<Value = PathBuf> {
-    OsStringValueParser::new().map(PathBuf::from)
+    OsStringValueParser::new()
+        .map(|path| path.to_str().map_or_else(|| path.clone().into(), expand_home))
 }
 
-/// A host's configuration goes through no shell, so `~` reaches us as it is.
+/// Neither a host's configuration nor a shell on Windows expands `~`.
 pub(crate) fn expand_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

@@ -16,9 +16,9 @@ mod signal;
 mod skillz;
 mod sources;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::answer::Answer;
 use crate::commands::{
@@ -72,7 +72,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let as_skillz = skillz::arguments().map(|args| Command::Serve(args.into()));
-    match run(as_skillz.unwrap_or_else(|| Cli::parse().command)) {
+    match run(as_skillz.unwrap_or_else(|| parse())) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Ok(Answer::Failed) => ExitCode::from(2),
@@ -81,6 +81,18 @@ fn main() -> ExitCode {
             ExitCode::from(if sources::is_no(&error) { 1 } else { 2 })
         }
     }
+}
+
+/// Reads the arguments, with `~` expanded in each that is a path.
+fn parse() -> Command {
+    let expand = |arg: clap::Arg| match arg.get_value_parser().type_id()
+        == clap::value_parser!(PathBuf).type_id()
+    {
+        true => arg.value_parser(discovery::any_path()),
+        false => arg,
+    };
+    let matches = Cli::command().mut_subcommands(|it| it.mut_args(expand)).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 
 fn run(command: Command) -> anyhow::Result<Answer> {

@@ -76,7 +76,6 @@ impl Upstreams {
             }
         }
         if let Some(file) = &self.config {
-            let file = file.to_str().map_or_else(|| file.clone(), expand_home);
             remotes.extend(Source::from_config(file)?);
         }
         let remotes = remotes

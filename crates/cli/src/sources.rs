@@ -108,7 +108,6 @@ impl Options {
         }
         match &self.config {
             Some(file) => {
-                let file = file.to_str().map_or_else(|| file.clone(), expand_home);
                 all.extend(Source::from_config(file)?);
             }
             None if all.is_empty() => bail!("give a SOURCE, or --config FILE"),

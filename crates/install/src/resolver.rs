@@ -12,6 +12,7 @@ use skillwire_remote::{Error, ErrorKind};
 use skillwire_skill::{Gap, Presence, listing::copies};
 
 use crate::{
+    disk::record::Record,
     installer::Install,
     lockfile::{EVERY_SKILL, Lockfile, WildcardSource},
     offer::{
@@ -33,10 +34,17 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub(crate) fn install_into(&self, folder: &str) -> Install {
+    pub(crate) fn install_into(&self, folder: &str, locked: Option<&Record>) -> Install {
         let (offer, skill, requirement) =
             (self.offer.clone(), self.skill.clone(), self.requirement.clone());
-        Install { offer, skill, requirement, folder: folder.into(), pinned: None }
+        Install {
+            offer,
+            skill,
+            requirement,
+            folder: folder.into(),
+            pinned: None,
+            locked: locked.cloned(),
+        }
     }
 }
 

@@ -131,7 +131,7 @@ impl Draft {
     /// Marks a file that has been added as executable, for when the skill is written to disk.
     pub fn executable(mut self, path: &str) -> Self {
         if let Some(blob) = self.files.get_mut(path) {
-            blob.is_executable = true;
+            blob.executable_bit = Some(true);
         }
         self
     }

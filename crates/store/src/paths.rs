@@ -22,20 +22,24 @@ pub fn settings_folder() -> Option<PathBuf> {
     Some(folder.join("skillwire"))
 }
 
-/// The absolute path with no link in it. What it names need not exist yet.
+/// The absolute path with no link in it, as a user would write it. What it names need not exist yet.
+///
+/// # Errors
+///
+/// If its links form a loop.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     resolve_within(path, &mut 40)
 }
 
 fn resolve_within(path: &Path, links_left: &mut u8) -> io::Result<PathBuf> {
     let mut real = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
+    for part in dunce::simplified(&std::path::absolute(path)?).components() {
         match part {
             Component::ParentDir => _ = real.pop(),
             _ => real.push(part),
         }
         if real.has_root() {
-            real = match (real.canonicalize(), real.read_link()) {
+            real = match (dunce::canonicalize(&real), real.read_link()) {
                 (Ok(real), _) => real,
                 // A link to what does not exist yet.
                 (_, Ok(target)) => {

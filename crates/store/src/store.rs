@@ -30,12 +30,42 @@ pub struct Store(PathBuf);
 pub struct Lock(File);
 
 impl Lock {
-    /// Takes the lock on `file`, unless another process has it.
+    /// Takes the lock on a folder, unless another process has it. Nothing is left in it afterwards.
     ///
     /// # Errors
     ///
-    /// If the system cannot lock the file.
-    pub fn try_on(file: File) -> io::Result<Option<Self>> {
+    /// If the system cannot lock the folder.
+    #[cfg(unix)]
+    pub fn try_on_folder(folder: &Path) -> io::Result<Option<Self>> {
+        Self::try_on(File::open(folder)?)
+    }
+
+    /// Takes the lock on a folder, unless another process has it. Nothing is left in it afterwards.
+    ///
+    /// Windows locks no folders. The lock is a file that nobody else may open, and that the system
+    /// deletes when it is closed.
+    ///
+    /// # Errors
+    ///
+    /// If the folder cannot be written.
+    #[cfg(windows)]
+    pub fn try_on_folder(folder: &Path) -> io::Result<Option<Self>> {
+        use std::os::windows::fs::OpenOptionsExt;
+        const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
+        const ERROR_SHARING_VIOLATION: i32 = 32;
+        let mut options = File::options();
+        options.create(true).write(true).share_mode(0).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+        match options.open(folder.join(".skillwire-lock")) {
+            Ok(file) => Ok(Some(Self(file))),
+            Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => Ok(None),
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(error),
+            Err(error) if folder.join(".skillwire-lock").exists() => Err(error),
+            // A file that is just being deleted is refused too, though the folder can be written.
+            Err(error) => tempfile::tempfile_in(folder).map(|_| None).map_err(|_| error),
+        }
+    }
+
+    fn try_on(file: File) -> io::Result<Option<Self>> {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(fs::TryLockError::WouldBlock) => Ok(None),
@@ -43,7 +73,7 @@ impl Lock {
         }
     }
 
-    /// As [`Self::try_on`], for the file at `path`, which is made if need be.
+    /// Takes the lock on the file at `path`, unless another process has it. It is made if need be.
     ///
     /// # Errors
     ///

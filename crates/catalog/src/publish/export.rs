@@ -7,7 +7,7 @@ use std::{
 };
 
 use skillwire_protocol::Digest;
-use skillwire_skill::files::names::is_writable;
+use skillwire_skill::{File, Skill, files::names};
 use skillwire_sources::Error;
 use skillwire_store::{Access, write_whole};
 
@@ -41,7 +41,8 @@ pub struct Exported {
     pub unchanged: usize,
     /// How many an earlier export wrote, and are no longer part of the site.
     pub deleted: usize,
-    /// The skills that stay as they were since their source could not give them, each with the cause.
+    /// The skills that stay as they were since their source could not give them or this system
+    /// cannot hold their files, each with the cause.
     pub kept: BTreeMap<String, String>,
 }
 
@@ -72,7 +73,10 @@ impl Export {
         if before.files.is_empty() && site.packages().next().is_none() {
             return Err(Error::Unsupported("no skill was found, so nothing is written"));
         }
-        let kept = kept::find(snapshot, &site, &before, self.allows_empty);
+        let mut kept = kept::find(snapshot, &site, &before, self.allows_empty);
+        kept.extend(
+            site.packages().filter_map(|it| Some((it.name().into(), why_unwritable(it.skill())?))),
+        );
         let is_kept = |path: &str| skill_of(path).is_some_and(|name| kept.contains_key(name));
         let files: Vec<_> = site.files().filter(|(path, _)| !is_kept(path)).collect();
         let content = |path: &str, file: &super::SiteFile| match file.package() {
@@ -136,11 +140,20 @@ impl Export {
     }
 }
 
+/// Why this system cannot hold the files of `skill`, if it cannot.
+fn why_unwritable(skill: &Skill) -> Option<String> {
+    let paths = || skill.files().iter().map(File::path);
+    let collision = || {
+        let (first, second) =
+            names::collisions(paths()).pop().filter(|_| cfg!(any(windows, target_os = "macos")))?;
+        Some(format!("this system takes `{first}` and `{second}` for one name"))
+    };
+    paths().chain([skill.name()]).find_map(names::why_unwritable).or_else(collision)
+}
+
 /// Fails if `path` cannot be a file's here, or leads through a link and so perhaps out of `out`.
 fn check_way(out: &Path, path: &str) -> io::Result<()> {
-    if !is_writable(path) {
-        return Err(io::Error::other("this system allows no such name"));
-    }
+    names::why_unwritable(path).map_or(Ok(()), |why| Err(io::Error::other(why)))?;
     let mut way = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty());
     match way.find(|part| out.join(part).is_symlink()) {
         Some(link) => Err(io::Error::other(format!("{} is a link", link.display()))),

@@ -7,7 +7,6 @@ use skillwire_client::pull::{Outcome, Pull};
 
 use crate::{
     answer::Answer,
-    discovery::expand_home,
     output::{self, count},
     signal, sources,
 };
@@ -49,9 +48,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Answer> {
     let (source, skills) = args.options.split(&args.words);
-    let pull = skills
-        .iter()
-        .fold(Pull::new(args.into.to_str().map_or(args.into.clone(), expand_home)), Pull::skill);
+    let pull = skills.iter().fold(Pull::new(&args.into), Pull::skill);
     let pull = pull.locked(args.locked).force(args.force).allow_empty(args.allow_empty);
     let (sources, stop) = (args.options.sources(source)?, signal::stop()?);
     let bar = ProgressBar::no_length();

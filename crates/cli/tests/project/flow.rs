@@ -2,11 +2,10 @@
 
 use std::{
     io::{BufRead, BufReader},
-    os::unix::fs::MetadataExt,
     process::Stdio,
 };
 
-use crate::World;
+use crate::{Need, World};
 
 #[test]
 fn the_whole_flow() {
@@ -24,7 +23,8 @@ fn the_whole_flow() {
     bob.pull_from(&ann);
     said += &(bob.ok("install --locked") + &bob.ok("install"));
     assert_eq!(bob.read(".claude/skills/tea/SKILL.md"), ann.read(".agents/skills/tea/SKILL.md"));
-    assert_ne!(bob.at(".agents/skills/tea/scripts/brew.sh").metadata().unwrap().mode() & 0o100, 0);
+    let script = bob.at(".agents/skills/tea/scripts/brew.sh");
+    assert!(!Need::Modes.is_met() || skillwire_testing::mode(script) & 0o100 != 0);
 
     said += &ann.ok("update --dry-run --diff");
     assert_eq!(ann.read("skillwire.lock"), bob.read("skillwire.lock"));

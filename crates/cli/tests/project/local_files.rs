@@ -62,8 +62,8 @@ fn converted_line_ends_are_no_edit_and_a_lost_mode_is_restored() {
     ann.ok("add CAFE tea");
     ann.edit(TEA, "\n", "\r\n");
     ann.run("install --locked", 0, "1 skill unchanged");
-    let plain = std::os::unix::fs::PermissionsExt::from_mode(0o644);
-    std::fs::set_permissions(ann.at(".agents/skills/tea/scripts/brew.sh"), plain).unwrap();
+    skillwire_testing::needs!(Modes);
+    skillwire_testing::set_mode(ann.at(".agents/skills/tea/scripts/brew.sh"), 0o644);
     ann.run("install --locked", 0, "1 skill changed");
     ann.run("install --locked", 0, "1 skill unchanged");
 }

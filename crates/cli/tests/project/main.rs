@@ -1,5 +1,4 @@
 //! `add`, `install`, `update`, `remove` and `list`, through the real binary.
-#![cfg(unix)]
 
 mod choosing;
 mod flow;
@@ -11,14 +10,16 @@ mod manifest;
 mod merges;
 #[path = "../seeds/mod.rs"]
 mod seeds;
+mod systems;
 mod trust;
 
 use std::{
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
+use skillwire_testing::{Need, needs, set_mode};
 use tempfile::TempDir;
 
 /// Git is told that this address is the folder `upstream`, so no test reaches a network.
@@ -40,15 +41,19 @@ impl World {
         world.skill("upstream/skills/jam", "Boil fruit.");
         world.skill("upstream/skills/tea", "Boil water.");
         world.write("upstream/skills/tea/scripts/brew.sh", "#!/bin/sh\n");
-        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-        fs::set_permissions(world.at("upstream/skills/tea/scripts/brew.sh"), executable).unwrap();
-        world.git("upstream", "init -q -b main");
-        world.commit("upstream");
+        set_mode(world.at("upstream/skills/tea/scripts/brew.sh"), 0o755);
+        if Need::Git.is_met() {
+            world.git("upstream", "init -q -b main");
+            world.git("upstream", "add --chmod=+x skills/tea/scripts/brew.sh");
+            world.commit("upstream");
+        }
         world
     }
 
     fn at(&self, path: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(path)
+        skillwire_store::real_path(self.0.path())
+            .unwrap()
+            .join(Path::new(path).components().collect::<PathBuf>())
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -65,7 +70,7 @@ impl World {
     fn link(&self, path: &str, target: &str) {
         let link = self.at(path);
         fs::create_dir_all(link.parent().unwrap()).unwrap();
-        std::os::unix::fs::symlink(target, link).unwrap();
+        skillwire_testing::link(target, link).unwrap();
     }
 
     fn delete(&self, path: &str) {
@@ -108,11 +113,15 @@ impl World {
         let upstream = self.at("upstream");
         let config = format!(
             "[url \"file://{}\"]\ninsteadOf = https://skills.invalid/cafe\n",
-            upstream.display()
+            upstream.display().to_string().replace('\\', "/")
         );
         self.write(&format!("{name}-home/.gitconfig"), &config);
         self.write(&format!("{name}/src/main.txt"), "");
-        self.git(name, "init -q -b main");
+        if Need::Git.is_met() {
+            self.git(name, "init -q -b main");
+        } else {
+            fs::create_dir(self.at(name).join(".git")).unwrap();
+        }
         User { world: self, name }
     }
 }
@@ -152,7 +161,10 @@ impl User<'_> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_skillwire"));
         command.args(shlex::split(&args.replace("CAFE", REPOSITORY)).unwrap());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("HOME", self.world.at(&format!("{}-home", self.name)));
+        let home = self.world.at(&format!("{}-home", self.name));
+        command.env("APPDATA", home.join(".config")).env("LOCALAPPDATA", home.join(".cache"));
+        command.env("USERPROFILE", &home).env("HOME", home);
+        command.envs(std::env::var_os("SystemRoot").map(|it| ("SystemRoot", it)));
         command.current_dir(self.at("")).stdin(Stdio::null());
         command
     }
@@ -164,6 +176,7 @@ impl User<'_> {
         let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
         let err: String = err.lines().map(|line| format!("stderr: {line}\n")).collect();
         let said = (out + &err).replace(self.world.at("").to_str().unwrap(), "/");
+        let said = if cfg!(windows) { said.replace('\\', "/") } else { said };
         assert!(output.status.code() == Some(status) && said.contains(words), "{args}: {said}");
         format!("$ skillwire {args}\n{said}\n")
     }

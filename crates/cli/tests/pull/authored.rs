@@ -20,9 +20,9 @@ fn the_authors_bytes_are_installed_unless_no_host_could_read_them() {
     project.pull("r --into out --locked", 0, "3 unchanged");
 }
 
-#[cfg(unix)]
 #[test]
 fn executable_bits_follow_the_source() {
+    needs!(Modes);
     let project = Project::pulled();
     project.write("r/tea/boil", "boil\n");
     project.write("r/tea/pour.sh", "#!/bin/sh\n");

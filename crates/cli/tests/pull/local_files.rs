@@ -21,9 +21,9 @@ fn what_the_user_added_survives_every_update() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn added_links_and_modes_survive_too() {
+    needs!(Links, Modes);
     let project = Project::pulled();
     project.link("out/tea/dangling", "nowhere");
     project.link("out/tea/shared", "../../r");

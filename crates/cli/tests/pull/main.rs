@@ -13,6 +13,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+use skillwire_testing::needs;
 use tempfile::TempDir;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_skillwire");
@@ -96,22 +97,18 @@ impl Project {
         assert!(code == Some(status) && said.contains(words), "{args}: {code:?}: {said}");
         said
     }
-}
 
-#[cfg(unix)]
-impl Project {
     fn link(&self, path: &str, target: &str) {
         fs::create_dir_all(self.at(path).parent().unwrap()).unwrap();
-        std::os::unix::fs::symlink(target, self.at(path)).unwrap();
+        skillwire_testing::link(target, self.at(path)).unwrap();
     }
 
     fn set_mode(&self, path: &str, mode: u32) {
-        let mode = std::os::unix::fs::PermissionsExt::from_mode(mode);
-        fs::set_permissions(self.at(path), mode).unwrap();
+        skillwire_testing::set_mode(self.at(path), mode);
     }
 
     fn mode(&self, path: &str) -> u32 {
-        std::os::unix::fs::MetadataExt::mode(&self.at(path).metadata().unwrap()) & 0o777
+        skillwire_testing::mode(self.at(path))
     }
 
     fn is_executable(&self, path: &str) -> bool {

@@ -83,9 +83,9 @@ fn a_target_inside_a_skill_does_not_become_part_of_it() {
     assert_eq!(project.names("tea/out/tea"), ["SKILL.md"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn force_never_writes_over_the_source() {
+    needs!(Links);
     let project = Project::new();
     let authored = skill("tea", "Brews.\nmetadata:\n  a: [b]", "");
     project.write("r/skills/tea/SKILL.md", &authored);

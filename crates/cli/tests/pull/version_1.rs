@@ -52,7 +52,6 @@ fn it_passes_locked_and_restores_the_same_bytes() {
     project.write("r/jam/.env.example", "KEY=");
     git(&project, "init -q");
     git(&project, "add .");
-    #[cfg(unix)]
     project.set_mode("r/jam/stir.sh", 0o755);
     for source in ["r".to_owned(), format!("r={}", served("r"))] {
         project.pull(&format!("{source} --into out --locked"), 0, "5 unchanged");

@@ -8,9 +8,9 @@ const LOCK: &str = include_str!("version_2.lock");
 const TEA: &str =
     "---\nname: tea\ndescription: Brews tea.\nmetadata:\n  version: 1.2.0\n---\nBoil.\n";
 
-#[cfg(unix)]
 #[test]
 fn it_passes_locked_and_is_rewritten_whole() {
+    needs!(Modes);
     let (project, shop) = (Project::new(), format!("shop={} --into out", served("s")));
     project.write("r/tea/SKILL.md", TEA);
     project.write("r/tea/steep.sh", "#!/bin/sh\n");

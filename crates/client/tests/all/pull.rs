@@ -263,13 +263,13 @@ async fn a_failing_server_costs_only_its_own_skills_and_one_timeout() {
     expect(Folder::new().all(), &[&dead], &["stopped: a:"]).await;
 }
 
-#[cfg(unix)]
 #[tokio::test(start_paused = true)]
 async fn nothing_is_written_through_a_link() {
+    skillwire_testing::needs!(Links);
     let (folder, elsewhere) = (Folder::new(), Folder::new());
     write(elsewhere.0.path(), "SKILL.md", "Mine.");
     for name in ["hot", "jam"] {
-        std::os::unix::fs::symlink(elsewhere.0.path(), folder.0.path().join(name)).unwrap();
+        skillwire_testing::link(elsewhere.0.path(), folder.0.path().join(name)).unwrap();
     }
     let nested =
         json!({"origin": "a", "skill": "hot/tea", "uri": "skill://hot/tea/SKILL.md", "files": {}});

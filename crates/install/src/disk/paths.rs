@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use skillwire_protocol::SkillUri;
 use skillwire_remote::{Error, ErrorKind};
-use skillwire_skill::files::names::is_writable;
-use unicode_normalization::UnicodeNormalization;
+use skillwire_skill::files::names::{folded, why_unwritable};
 
 /// Paths that can stand side by side. For each folded path of a file or a folder: its spelling, and
 /// whether it is a file.
@@ -23,14 +22,23 @@ impl Paths {
         self.0.contains_key(&key(path))
     }
 
+    /// As [`Self::of`], for files that are about to be written on this system.
+    pub(crate) fn check_writable<'a>(
+        paths: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<(), Error> {
+        Self::of(paths.clone())?;
+        let why = paths.into_iter().find_map(why_unwritable);
+        why.map_or(Ok(()), |why| Err(ErrorKind::Verification.because(why)))
+    }
+
     /// Refuses a path that could leave its folder, or that some file system takes for another.
     pub(crate) fn add(&mut self, path: &str) -> Result<(), Error> {
+        // On Windows a colon names a drive, or a hidden stream of another file.
         let is_drive = path.get(1..2) == Some(":");
         // A repository's settings can name programs that git then runs.
         if SkillUri::from_path(path).is_err()
             || is_drive
-            || !is_writable(path)
-            || path.split('/').any(|name| matches!(&*fold(name), "" | ".git"))
+            || path.split('/').any(|name| matches!(&*folded(name), "" | ".git"))
         {
             return Err(ErrorKind::Verification
                 .because(format!("the path {path:?} could escape its folder")));
@@ -52,12 +60,7 @@ impl Paths {
 }
 
 fn key(path: &str) -> Vec<String> {
-    path.split('/').map(fold).collect()
-}
-
-/// macOS ignores case and composition, and Windows ignores case and what trails.
-fn fold(name: &str) -> String {
-    name.trim_end_matches(['.', ' ']).nfd().collect::<String>().to_lowercase()
+    path.split('/').map(folded).collect()
 }
 
 #[cfg(test)]

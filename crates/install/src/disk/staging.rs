@@ -39,7 +39,7 @@ pub(crate) async fn wait_for_folder(
 /// `None` while another run has the folder. Inside is no lock if the system cannot lock a folder.
 fn try_lock(into: &Path) -> Result<Option<Option<Lock>>, Error> {
     fs::create_dir_all(into).map_err(failed(into))?;
-    match File::open(into).and_then(Lock::try_on) {
+    match Lock::try_on_folder(into) {
         Ok(None) => Ok(None),
         guard => clear_leftovers(into).map(|()| Some(guard.ok().flatten())),
     }

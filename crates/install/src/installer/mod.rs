@@ -20,6 +20,7 @@ use crate::{
     disk::{
         self, failed,
         installed::{self, Installed},
+        paths::Paths,
         record::{Record, Written},
         staging::Staging,
     },
@@ -42,11 +43,14 @@ pub(crate) struct Install {
     pub(crate) folder: String,
     /// The exact files that it must have, if it is pinned.
     pub(crate) pinned: Option<Record>,
+    /// What the lock file has in that folder now.
+    pub(crate) locked: Option<Record>,
 }
 
 impl Install {
     /// The files that it is to have in `place`.
     pub(crate) async fn package(&self, place: &Path) -> Result<Package<'_>, Error> {
+        Paths::check_writable([&*self.folder].into_iter())?;
         let package = Package::new(&self.offer, &self.skill.entry).await;
         let mut package = package.map_err(Error::into_unreadable)?;
         version::check(package.version.as_deref(), self.requirement.as_ref())?;
@@ -61,6 +65,7 @@ impl Install {
                 return Err(drifted());
             }
         }
+        self.pinned.as_ref().or(self.locked.as_ref()).inspect(|it| package.keep_modes(it));
         Ok(package)
     }
 }

@@ -41,7 +41,7 @@ impl<'a> Package<'a> {
             entry =
                 offer.reader.renew(&entry).await.ok().filter(Entry::has_digests).unwrap_or(entry);
         };
-        Paths::of(package.files.keys().map(String::as_str))?;
+        Paths::check_writable(package.files.keys().map(String::as_str))?;
         Paths::of([entry.name()])?;
         Ok(package)
     }
@@ -113,15 +113,34 @@ impl<'a> Package<'a> {
             {
                 self.replace(path, bytes);
             }
-            // Windows has no modes, and neither has a server.
-            let mode =
-                self.files[path].executable_bit.filter(|_| cfg!(unix) && !record.is_as_served);
+            let mode = self.files[path].executable_bit.filter(|_| !record.is_as_served);
             let has_other_mode = mode.is_some_and(|now| now != record.executable.contains(path));
-            if self.files[path].digest != *digest || has_other_mode {
+            // Windows takes a new script for executable, and git there commits it as a plain file.
+            let is_guess = has_other_mode
+                && mode == Some(false)
+                && self.entry.is_local()
+                && self.read(path).await?.starts_with(b"#!");
+            if self.files[path].digest != *digest || has_other_mode && !is_guess {
                 return Ok(false);
             }
+            self.files
+                .entry(path.clone())
+                .and_modify(|it| _ = it.executable_bit.take_if(|_| is_guess));
         }
         Ok(true)
+    }
+
+    /// Gives each file whose source has no modes the one that it has in `record`. If it has changed,
+    /// it may also have become a script.
+    pub(crate) fn keep_modes(&mut self, record: &Record) {
+        for (path, file) in self.files.iter_mut().filter(|it| it.1.executable_bit.is_none()) {
+            let was_executable = record.executable.contains(path);
+            if was_executable
+                || record.files.get(path) == Some(&file.digest) && !record.is_as_served
+            {
+                file.executable_bit = Some(was_executable);
+            }
+        }
     }
 
     /// Its record without modes and line ends, which [`Self::describe`] adds from the bytes.

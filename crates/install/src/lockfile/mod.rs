@@ -15,6 +15,7 @@ use std::{
 use serde::Deserialize;
 use skillwire_protocol::{Digest, SKILL_FILE, SkillUri};
 use skillwire_remote::{Error, ErrorKind};
+use skillwire_skill::files::names;
 use toml_edit::{Array, Key, Value};
 
 use self::document::VERSION;
@@ -105,7 +106,10 @@ impl From<StoredSkill> for LockedSkill {
             is_as_served: as_served,
             ..Record::default()
         };
-        for (path, file) in files {
+        // No source gives such files as `Thumbs.db`, though a lock file may have them.
+        for (path, file) in
+            files.into_iter().filter(|(path, _)| !names::is_litter(names::last(path)))
+        {
             record.executable.extend((file.mode == Mode::Executable).then(|| path.clone()));
             record.normalized.extend(file.normalized.map(|digest| (path.clone(), digest)));
             record.files.insert(path, file.digest);

@@ -48,7 +48,7 @@ impl Overlap {
     }
 
     fn is_skipped_by(&self, source: &Source) -> bool {
-        let mut roots = source.roots().iter().filter_map(|it| it.path()?.canonicalize().ok());
+        let mut roots = source.roots().iter().filter_map(|it| dunce::canonicalize(it.path()?).ok());
         roots.any(|root| root != self.target && self.target.starts_with(root))
     }
 
@@ -85,7 +85,7 @@ impl Overlap {
         let mut entries = Vec::new();
         for entry in all {
             let location = match entry.local_skill() {
-                Some(skill) if has_paths => skill.location().canonicalize().ok(),
+                Some(skill) if has_paths => dunce::canonicalize(skill.location()).ok(),
                 _ => roots.iter().find_map(|root| guess_location(entry, root)),
             };
             match location {
@@ -110,7 +110,7 @@ impl Overlap {
 
     /// Refuses a folder in the target that is a source or one of its skills, or that holds one.
     pub(crate) fn check_may_replace(&self, folder: &Path) -> Result<(), Error> {
-        match folder.canonicalize() {
+        match dunce::canonicalize(folder) {
             Ok(real) if self.protected.contains(&real) => Err(refusal(format!(
                 "{} is, or holds, the source itself; move it, or install into another folder",
                 folder.display()
@@ -159,7 +159,8 @@ fn local_roots(source: &Source) -> Vec<LocalRoot> {
             Some((if prefix.starts_with('-') { "" } else { prefix }, path))
         }));
     }
-    let real = |(prefix, path): (&str, PathBuf)| Some((prefix.into(), path.canonicalize().ok()?));
+    let real =
+        |(prefix, path): (&str, PathBuf)| Some((prefix.into(), dunce::canonicalize(path).ok()?));
     roots.into_iter().filter_map(real).collect()
 }
 
@@ -167,5 +168,5 @@ fn local_roots(source: &Source) -> Vec<LocalRoot> {
 fn guess_location(entry: &Entry, (prefix, root): &LocalRoot) -> Option<PathBuf> {
     let path = entry.folder().map_or(entry.name().into(), |uri| uri.path().into_owned());
     let folder = root.join(Path::new(&path).strip_prefix(prefix).ok()?);
-    folder.canonicalize().ok().filter(|folder| folder.join(SKILL_FILE).exists())
+    dunce::canonicalize(folder).ok().filter(|folder| folder.join(SKILL_FILE).exists())
 }

@@ -33,8 +33,8 @@ fn users_claude_folder() -> Option<PathBuf> {
 
 impl Layout {
     pub(super) fn around(folder: &Path) -> Result<Self, Error> {
-        let folder = folder.canonicalize().map_err(failed(folder))?;
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let folder = dunce::canonicalize(folder).map_err(failed(folder))?;
+        let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
         // A repository ends the search, but not one that keeps the user's dotfiles.
         let is_top = |above: &&Path| {
             above.join(MANIFEST_FILE).symlink_metadata().is_ok()
@@ -42,7 +42,7 @@ impl Layout {
         };
         let root = folder.ancestors().find(is_top).unwrap_or(&folder).to_owned();
         if skillwire_store::settings_folder()
-            .and_then(|it| it.canonicalize().ok())
+            .and_then(|it| dunce::canonicalize(it).ok())
             .is_some_and(|it| it == root)
         {
             return Self::global();

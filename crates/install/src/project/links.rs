@@ -46,7 +46,20 @@ impl Links {
 
     /// Whether the host's folder has our link or our copy under this name.
     pub(super) fn has(&self, name: &str) -> bool {
-        self.is_linked(name) || self.copied(name).is_some()
+        self.is_linked(name) || self.is_broken_link(name) || self.copied(name).is_some()
+    }
+
+    /// Whether our link is there in a form that leads nowhere: as the text file that git makes of a
+    /// link where it cannot make links, or as a junction in a project that has been moved.
+    fn is_broken_link(&self, name: &str) -> bool {
+        let place = self.host.join(name);
+        let tail = Path::new(".agents").join("skills").join(name);
+        match place.read_link() {
+            Ok(target) => {
+                cfg!(windows) && target.ends_with(tail) && !place.exists() && !self.is_linked(name)
+            }
+            Err(_) => is_link_as_text(&place, &self.skills.join(name)),
+        }
     }
 
     fn is_linked(&self, name: &str) -> bool {
@@ -90,8 +103,13 @@ impl Links {
             return self.copy(name, record, Some(&old));
         }
         self.check_may_add(name)?;
+        if self.is_broken_link(name) {
+            remove_link(&place)?;
+        } else if is_link_as_text(&self.host, &self.skills) {
+            remove_link(&self.host)?;
+        }
         fs::create_dir_all(&self.host).map_err(failed(&self.host))?;
-        match link_folder(&disk::relative(&self.skills.join(name), &self.host), &place) {
+        match link_folder(&self.skills.join(name), &place) {
             Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(failed(&place)(error)),
             Err(_) => self.copy(name, record, None),
             Ok(()) => Ok(Vec::new()),
@@ -144,9 +162,8 @@ impl Links {
     /// Removes our link or our copy, and leaves anything else. Gives a note on what of the user's stays.
     pub(super) fn remove(&self, name: &str) -> Result<Vec<String>, Error> {
         let place = self.host.join(name);
-        if self.is_linked(name) {
-            // On Windows a link to a folder is removed as a folder.
-            fs::remove_file(&place).or_else(|_| fs::remove_dir(&place)).map_err(failed(&place))?;
+        if self.is_linked(name) || self.is_broken_link(name) {
+            remove_link(&place)?;
         } else if let Some(record) = self.copied(name) {
             return uninstall(&self.host, name, &record, self.is_forced);
         }
@@ -167,11 +184,28 @@ impl Links {
     }
 }
 
+/// Makes a relative link, which can be committed. Windows lets few users do that, and anyone make a junction.
 fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
+    let relative = disk::relative(target, link.parent().unwrap_or(link));
     #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, link);
+    return std::os::unix::fs::symlink(relative, link);
     #[cfg(windows)]
-    return std::os::windows::fs::symlink_dir(target, link);
+    return std::os::windows::fs::symlink_dir(relative, link).or_else(|_| {
+        // A junction starts as an empty folder.
+        junction::create(target, link).inspect_err(|_| drop(fs::remove_dir(link)))
+    });
+}
+
+/// On Windows a link to a folder is removed as a folder.
+fn remove_link(link: &Path) -> Result<(), Error> {
+    fs::remove_file(link).or_else(|_| fs::remove_dir(link)).map_err(failed(link))
+}
+
+/// Whether `file` is a link to `target` that git has checked out as text.
+fn is_link_as_text(file: &Path, target: &Path) -> bool {
+    let is_small = file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() < 4096);
+    let relative = disk::relative(target, file.parent().unwrap_or(file));
+    is_small && fs::read_to_string(file).is_ok_and(|text| Path::new(&text) == relative)
 }
 
 #[cfg(test)]

@@ -110,9 +110,10 @@ fn condition(place: &Path, locked: &Record, written: Option<&Record>) -> io::Res
 }
 
 /// Makes the record's folder.
-pub(super) fn prepare(layout: &Layout) -> Result<Option<skillwire_store::Lock>, Error> {
-    let guard = staging::lock_folder(&layout.state)?;
-    staging::replace_file(&layout.state.join(".gitignore"), "*\n").map(|()| guard)
+pub(super) fn prepare(layout: &Layout) -> Result<(), Error> {
+    // This clears what a killed run left. The lock on the project keeps other runs out.
+    let _guard = staging::lock_folder(&layout.state)?;
+    staging::replace_file(&layout.state.join(".gitignore"), "*\n")
 }
 
 /// Writes the record, or removes it if nothing is installed.

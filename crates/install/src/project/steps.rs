@@ -106,7 +106,8 @@ impl Planner<'_> {
         is_settled: bool,
     ) -> Result<bool, Error> {
         target.skill.omission.clone().map_or(Ok(()), |error| Err(error.of(folder)))?;
-        let mut install = target.install_into(folder);
+        let mut install =
+            target.install_into(folder, self.lock.skills.get(folder).map(|it| &it.record));
         let preview = self.preview(&install).await.map_err(|error| error.of(folder))?;
         let mut locked = LockedSkill {
             source: target.address.clone(),
@@ -119,10 +120,6 @@ impl Planner<'_> {
             && old.files == locked.record.files
         {
             locked.record.normalized.clone_from(&old.normalized);
-            // Windows has no modes, and must not take them out of the lock file.
-            if !cfg!(unix) {
-                locked.record.executable.clone_from(&old.executable);
-            }
             if is_settled && old.executable == locked.record.executable {
                 self.lock.skills.insert(folder.into(), locked);
                 return Ok(false);
@@ -179,6 +176,7 @@ impl Planner<'_> {
             requirement: None,
             folder: folder.into(),
             pinned: Some(locked.record.clone()),
+            locked: None,
         };
         let preview = self.preview(&install).await?;
         self.add_step(install, &locked, preview, None)

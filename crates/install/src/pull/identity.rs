@@ -26,7 +26,7 @@ pub(super) fn spellings(source: &Source, target: &Path) -> Vec<String> {
         let path = |given: &Path| {
             let real = skillwire_store::real_path(given).ok()?;
             let is_portable = given.is_relative() || real.starts_with(project);
-            let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+            let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
             let path = match home.and_then(|home| real.strip_prefix(home).ok()) {
                 _ if is_relative.unwrap_or(is_portable) => disk::relative(&real, target),
                 Some(rest) => Path::new("~").join(rest),

@@ -8,6 +8,7 @@ use std::{
 
 use serde::Deserialize;
 use skillwire_remote::{Error, ErrorKind};
+use skillwire_skill::files::names;
 
 use super::{Outcome, Step};
 use crate::{
@@ -43,7 +44,8 @@ pub(super) fn read_json(text: &str, way_out: &str) -> Result<Lockfile, Error> {
         );
     }
     let Json { sources, whole, skills } = serde_json::from_str(text).map_err(damaged)?;
-    let skill = |(folder, record): (String, Record)| {
+    let skill = |(folder, mut record): (String, Record)| {
+        record.files.retain(|path, _| !names::is_litter(names::last(path)));
         let record = Record { is_as_served: record.is_as_served || version == 1, ..record };
         (folder, LockedSkill::of(record, EVERY_SKILL))
     };

@@ -259,7 +259,10 @@ impl PullPlanner<'_> {
             let is_new = self.pull.is_locked && pinned.is_none();
             match omission.or(is_new.then(|| refusal("it is not in the lock file"))) {
                 Some(error) => self.refuse(&title, error.of(&title)),
-                None => installs.push((title, Install { pinned, ..target.install_into(&folder) })),
+                None => installs.push((
+                    title,
+                    Install { pinned, ..target.install_into(&folder, written.skills.get(&folder)) },
+                )),
             }
         }
         installs

@@ -16,6 +16,7 @@ use skillwire_skill::{
     Diagnostic, File, Limits, Skill,
     diagnostic::{Problem, code},
     document::{self, Document, layout, report::NameHint},
+    files::names,
     skill::Placement,
 };
 use skillwire_sources::Error;
@@ -73,6 +74,14 @@ fn advise(skill: &Skill, snapshot: &Snapshot, limits: &Limits) -> Vec<Diagnostic
     };
     let mut advice =
         Vec::from_iter(name_clash(skill, snapshot).map(|it| it.at(shown(skill, SKILL_FILE))));
+    let paths = || skill.files().iter().filter(is_own).map(File::path);
+    let refused = paths().filter_map(|path| Some((path, names::why_windows_refuses(path)?)));
+    let merged = names::collisions(paths()).into_iter().map(|(first, path)| {
+        (path, format!("Windows or macOS takes `{path}` and `{first}` for one name"))
+    });
+    for (path, message) in refused.chain(merged) {
+        advice.push(code::UNPORTABLE_NAME.problem(message, "rename it").at(shown(skill, path)));
+    }
     for file in skill.files().iter().filter(is_own) {
         let problems = check_file(skill, file, snapshot, limits).into_iter().flatten();
         advice.extend(problems.take(MOST_IN_A_FILE).map(|it| it.at(shown(skill, file.path()))));

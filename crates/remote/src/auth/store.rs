@@ -1,7 +1,7 @@
 //! Keeps each server's tokens in a file that only the user can read.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs,
     io::{self},
     path::{Path, PathBuf},
     time::Duration,
@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use skillwire_protocol::Digest;
-use skillwire_store::{Access, write_whole};
+use skillwire_store::{Access, Lock, write_whole};
 
 use crate::error::{Error, ErrorKind};
 
@@ -69,16 +69,6 @@ pub(super) struct Store {
     server: String,
 }
 
-/// Held while the tokens are renewed. A refresh token may be good for one use only.
-pub(super) struct Lock(File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // A child process that is being started may hold the descriptor for a moment longer.
-        let _ = self.0.unlock();
-    }
-}
-
 impl Store {
     pub(super) fn new(folder: &Path, server: String) -> Self {
         Self { path: folder.join(Digest::of(&server).hex()).with_extension("json"), server }
@@ -101,18 +91,11 @@ impl Store {
     }
 
     pub(super) async fn lock(&self) -> Result<Lock, Error> {
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let open = |_| options.create(true).append(true).open(self.path.with_extension("lock"));
-        let file = self.folder().and_then(open).map_err(|error| self.failed(error))?;
+        let path = self.path.with_extension("lock");
         loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Lock(file)),
-                Err(TryLockError::WouldBlock) => {
-                    tokio::time::sleep(Duration::from_millis(25)).await
-                }
-                Err(TryLockError::Error(error)) => return Err(self.failed(error)),
+            match self.folder().and_then(|_| Lock::try_at(&path)).map_err(|it| self.failed(it))? {
+                Some(lock) => return Ok(lock),
+                None => tokio::time::sleep(Duration::from_millis(25)).await,
             }
         }
     }

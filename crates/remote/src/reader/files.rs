@@ -35,7 +35,7 @@ pub struct SkillFile {
     pub digest: Digest,
     /// In bytes.
     pub size: u64,
-    /// `None` from a server, since MCP has no modes.
+    /// `None` from a server, since MCP has no modes, and from a disk that has none.
     pub executable_bit: Option<bool>,
     storage: Storage,
 }
@@ -91,7 +91,7 @@ impl Files {
     fn local(files: impl Iterator<Item = File>, entry: &Entry) -> Self {
         let file = |file: File| {
             let (digest, size, executable_bit) =
-                (file.digest(), file.size(), Some(file.is_executable()));
+                (file.digest(), file.size(), file.blob.executable_bit);
             (
                 file.path().into(),
                 SkillFile { digest, size, executable_bit, storage: Storage::Local(file) },

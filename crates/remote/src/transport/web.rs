@@ -129,8 +129,13 @@ impl Web {
         }
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let found = tokio::net::lookup_host((host, 0)).await;
-        let addresses: Vec<SocketAddr> =
-            found.map_err(|error| ErrorKind::Unavailable.caused_by(error).of(host))?.collect();
+        // Behind a proxy, names may resolve only there. With no address, only a proxy can connect,
+        // and it cannot lead to a private service, since that has no certificate for a public name.
+        let addresses: Vec<SocketAddr> = match found {
+            Ok(addresses) => addresses.collect(),
+            Err(_) if url.scheme() == "https" && is_public_name(host) => Vec::new(),
+            Err(error) => return Err(ErrorKind::Unavailable.caused_by(error).of(host)),
+        };
         let is_upgrade =
             url.host() == self.url().host() && url.port().or(self.url().port()).is_none();
         if !is_upgrade && !addresses.iter().all(|address| is_public(address.ip())) {
@@ -141,6 +146,13 @@ impl Web {
         locked(&self.others).put(url.origin(), client.clone());
         Ok(client)
     }
+}
+
+/// Whether the name could be one of the internet, and not only of a private network.
+fn is_public_name(host: &str) -> bool {
+    const PRIVATE: [&str; 8] =
+        ["arpa", "corp", "home", "internal", "intranet", "lan", "local", "localhost"];
+    host.trim_end_matches('.').rsplit_once('.').is_some_and(|(_, last)| !PRIVATE.contains(&last))
 }
 
 #[cfg(feature = "oauth")]

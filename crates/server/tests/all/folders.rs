@@ -1,6 +1,6 @@
 //! The folder in which a skill's scripts run.
 
-use std::{path::PathBuf, time::SystemTime};
+use std::path::PathBuf;
 
 use skillwire_server::Draft;
 
@@ -59,10 +59,10 @@ async fn a_copy_is_removed_when_long_unused_but_not_while_in_use() {
     write(&abandoned, "SKILL.md", "");
     for copy in [&held, &abandoned] {
         let marker = fs::File::create(copy.parent().unwrap().with_extension("use")).unwrap();
-        marker.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        marker.set_modified(std::time::UNIX_EPOCH).unwrap();
         fs::File::open(copy.parent().unwrap())
             .unwrap()
-            .set_modified(SystemTime::UNIX_EPOCH)
+            .set_modified(std::time::UNIX_EPOCH)
             .unwrap();
     }
     folder(&mut Client::new(kitchen(cache.path())), "water").await;

@@ -196,6 +196,8 @@ codes! {
         "A line such as `Triggers on: x` under the description is a key of its own, which no model sees. Make it part of the description";
     MISSING_FILE = "missing-file", Warning, Advice,
         "The instructions name a file of the skill that is not there, so a model that follows them gets stuck";
+    UNPORTABLE_NAME = "unportable-name", Warning, Advice,
+        "Windows refuses a file's name, such as `aux.md` or `what?.md`, or two names differ only in letter case or Unicode form, so that Windows or macOS takes them for one";
     FILE_CASE = "file-case", Warning, Advice,
         "The instructions name a file in another letter case. That works on macOS and Windows, and fails on Linux";
     NOT_EXECUTABLE = "not-executable", Warning, Advice,

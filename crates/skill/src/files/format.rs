@@ -23,6 +23,8 @@ pub enum Format {
     PrivateKey,
     /// What Git LFS leaves in the place of a file that was not downloaded.
     LfsPointer,
+    /// It starts with `#!`.
+    Script,
     Other,
     /// The bytes have not been seen.
     Unknown,
@@ -46,6 +48,8 @@ impl Format {
             Self::LfsPointer
         } else if is_binary && let Some((position, _)) = infer::get(head).and_then(image) {
             Self::Image(position)
+        } else if head.starts_with(b"#!") {
+            Self::Script
         } else {
             Self::Other
         }

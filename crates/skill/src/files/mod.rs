@@ -27,7 +27,8 @@ pub struct Blob {
     pub digest: Digest,
     pub size: u64,
     pub fingerprint: Option<FileFingerprint>,
-    pub is_executable: bool,
+    /// `None` where there are no modes, as on Windows.
+    pub executable_bit: Option<bool>,
     pub format: Format,
 }
 
@@ -117,7 +118,7 @@ impl Blob {
     pub fn new(storage: Storage, path: &str, bytes: &[u8]) -> Self {
         let (digest, size, format) =
             (Digest::of(bytes), bytes.len() as u64, Format::of(path, bytes));
-        Self { storage, digest, size, fingerprint: None, is_executable: false, format }
+        Self { storage, digest, size, fingerprint: None, executable_bit: Some(false), format }
     }
 
     /// Describes bytes that have not been seen.
@@ -127,7 +128,7 @@ impl Blob {
             digest,
             size,
             fingerprint: None,
-            is_executable: false,
+            executable_bit: Some(false),
             format: Format::Unknown,
         }
     }
@@ -219,7 +220,7 @@ impl File {
 
     /// Whether its author made it executable. MCP has no way to say so, but a copy on disk does.
     pub fn is_executable(&self) -> bool {
-        self.blob.is_executable
+        self.blob.executable_bit.unwrap_or(self.blob.format == Format::Script)
     }
 
     /// The same file with its author's bytes, for writing to disk.

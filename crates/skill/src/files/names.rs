@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use skillwire_protocol::SKILL_FILE;
+use unicode_normalization::UnicodeNormalization;
 
 /// What systems and tools leave behind, and no author means to ship.
-const LITTER: [&str; 4] = [".DS_Store", ".git", "__MACOSX", "__pycache__"];
+const LITTER: [&str; 6] =
+    [".DS_Store", ".git", "__MACOSX", "__pycache__", "desktop.ini", "Thumbs.db"];
 
 /// Folders that tools fill.
 const TOOL_FOLDERS: &[&str] = &[
@@ -65,17 +67,50 @@ pub fn is_addressable(name: &str) -> bool {
     !name.contains(|c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER)
 }
 
-/// Whether this system takes the `/`-separated path for that of a plain file.
-pub fn is_writable(path: &str) -> bool {
-    !cfg!(windows) || !path.split('/').any(is_special_on_windows)
+/// Why this system cannot have a file at the `/`-separated path, if it cannot.
+pub fn why_unwritable(path: &str) -> Option<String> {
+    why_windows_refuses(path).filter(|_| cfg!(windows))
 }
 
-/// A device such as `CON` or `nul.txt`, a drive, or a hidden stream of another file.
-fn is_special_on_windows(name: &str) -> bool {
+/// Why Windows cannot have a file at the `/`-separated path, if it cannot.
+pub fn why_windows_refuses(path: &str) -> Option<String> {
+    path.split('/').find_map(|name| {
+        let cause = match name.chars().find(|c| r#"<>:"|?*"#.contains(*c)) {
+            Some(c) => format!("it has a `{c}`"),
+            None if name.ends_with(['.', ' ']) => "it ends in a dot or a space".into(),
+            None if is_device(name) => "that is the name of a device".into(),
+            None => return None,
+        };
+        Some(format!("Windows cannot have a file named `{name}`, since {cause}"))
+    })
+}
+
+/// The same for two names that some system takes for one. macOS ignores case and Unicode form, and
+/// Windows ignores case and last dots.
+pub fn folded(name: &str) -> String {
+    name.trim_end_matches(['.', ' ']).nfd().collect::<String>().to_lowercase()
+}
+
+/// Each two of these paths, or of the folders on them, that some system takes for one.
+pub fn collisions<'a>(paths: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, &'a str)> {
+    let (mut seen, mut pairs) = (std::collections::HashMap::new(), Vec::new());
+    for path in paths {
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        let pair = folders.chain([path]).find_map(|part| {
+            let key: Vec<_> = part.split('/').map(folded).collect();
+            Some((*seen.entry(key).or_insert(part), part)).filter(|(first, _)| *first != part)
+        });
+        pairs.extend(pair);
+    }
+    pairs.dedup();
+    pairs
+}
+
+/// Such as `CON` or `nul.txt`.
+fn is_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_uppercase();
     let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
-    name.contains(':')
-        || matches!(&*stem, "AUX" | "CON" | "CONIN$" | "CONOUT$" | "NUL" | "PRN")
+    matches!(&*stem, "AUX" | "CON" | "CONIN$" | "CONOUT$" | "NUL" | "PRN")
         || port.is_some_and(|number| number.parse().is_ok_and(char::is_numeric))
 }
 
@@ -118,15 +153,16 @@ pub fn last(path: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::{is_repository_doc, is_special_on_windows};
+    use super::{is_repository_doc, why_windows_refuses};
 
     #[test]
-    fn devices_and_streams_are_known() {
-        for name in ["CON", "nul.txt", "Aux .tar.gz", "com1", "LPT².md", "a:b"] {
-            assert!(is_special_on_windows(name), "{name}");
+    fn the_names_that_windows_refuses_are_known() {
+        for name in ["CON", "nul.txt", "Aux .tar.gz", "com1", "LPT².md", "a:b", "what?.md", "a./b"]
+        {
+            assert!(why_windows_refuses(name).is_some(), "{name}");
         }
         for name in ["console.md", "com", "com10", "a.con", "compose.yml"] {
-            assert!(!is_special_on_windows(name), "{name}");
+            assert!(why_windows_refuses(name).is_none(), "{name}");
         }
     }
 

@@ -335,7 +335,7 @@ impl Skill {
         }
         let folder: PathBuf = std::path::absolute(self.location()).ok()?.components().collect();
         let climbs = folder.components().any(|part| part == Component::ParentDir);
-        if climbs { folder.canonicalize().ok() } else { Some(folder) }
+        if climbs { dunce::canonicalize(folder).ok() } else { Some(folder) }
     }
 
     /// False if the author set `user-invocable: false`.

@@ -32,6 +32,11 @@ impl Checkout {
         &self.manifest.left_out
     }
 
+    /// The paths of the files that were committed as executable, if those were recorded.
+    pub(crate) fn executables(&self) -> Option<&[String]> {
+        self.manifest.executables.as_deref()
+    }
+
     /// Writes the files again if any is damaged. Failing that it removes them all, and the next
     /// fetch brings them back.
     pub(crate) fn repair(&self) {
@@ -68,8 +73,8 @@ impl Checkouts {
 
     fn write(&self, tree: &str, path: &Path) -> io::Result<Manifest> {
         let staged = self.store.draft()?;
-        let left_out = extract(&self.repository.path, tree, staged.path())?;
-        let manifest = Manifest::of(staged.path(), left_out)?;
+        let extracted = extract(&self.repository.path, tree, staged.path())?;
+        let manifest = Manifest::of(staged.path(), extracted)?;
         write_whole(&path.with_extension("json"), Access::Cache, &serde_json::to_vec(&manifest)?)?;
         // The old files are deleted only once the new ones are in place.
         let _old = self.store.discard(path)?;

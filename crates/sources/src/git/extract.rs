@@ -3,7 +3,10 @@
 use std::{
     fs::{self, File},
     io::{self, BufRead, ErrorKind, Read, Seek, Write},
-    path::Path,
+    path::{
+        Component::{CurDir, Normal, ParentDir},
+        Path,
+    },
 };
 
 use gix_index::{hash, validate::path as validate};
@@ -42,18 +45,19 @@ impl Entry {
     }
 
     /// Why it must not be written, if it must not.
-    fn refusal(&self) -> Option<&'static str> {
-        if self.kind == Kind::Submodule {
+    fn refusal(&self) -> Option<String> {
+        let cause = if self.kind == Kind::Submodule {
             Some("it is a submodule")
         } else if self.path.contains(char::REPLACEMENT_CHARACTER) {
             Some("its name is not UTF-8")
-        } else if SkillUri::from_path(&self.path).is_err() || !names::is_writable(&self.path) {
+        } else if SkillUri::from_path(&self.path).is_err() {
             Some("its name cannot be served")
         } else if self.path.split('/').any(is_dot_git) {
             Some("a file system could take its path for one in `.git`")
         } else {
             None
-        }
+        };
+        cause.map(String::from).or_else(|| names::why_unwritable(&self.path))
     }
 }
 
@@ -63,8 +67,13 @@ fn is_dot_git(name: &str) -> bool {
     validate::component(name.into(), None, options).is_err()
 }
 
-/// Writes `tree` into a new, empty folder, and returns what could not be written.
-pub(super) fn extract(repository: &Path, tree: &str, into: &Path) -> io::Result<Vec<LeftOut>> {
+/// Writes `tree` into a new, empty folder, and returns what could not be written, and the paths of the
+/// executable files.
+pub(super) fn extract(
+    repository: &Path,
+    tree: &str,
+    into: &Path,
+) -> io::Result<(Vec<LeftOut>, Vec<String>)> {
     let listed = read_output(git(repository).args(["ls-tree", "-rtlz", tree]), list)?;
     let mut entries = vec![Entry { path: String::new(), object: tree.into(), kind: Kind::Folder }];
     let mut left_out = Vec::new();
@@ -92,7 +101,8 @@ pub(super) fn extract(repository: &Path, tree: &str, into: &Path) -> io::Result<
         for entry in &entries {
             left_out.extend(write_entry(objects, entry, &into.join(&entry.path))?);
         }
-        Ok(left_out)
+        let executables = entries.iter().filter(|entry| entry.kind == Kind::Executable);
+        Ok((left_out, executables.map(|entry| entry.path.clone()).collect()))
     })
 }
 
@@ -111,7 +121,8 @@ fn write_entry(
         Kind::Link => {
             let mut target = Vec::new();
             read_object(objects, entry, &mut target)?;
-            link(&String::from_utf8_lossy(&target), path)
+            let target = String::from_utf8_lossy(&target);
+            link(&target, path).or_else(|error| stand_in(&target, entry, path).ok_or(error))
         }
     };
     let Err(error) = created else { return Ok(None) };
@@ -122,6 +133,15 @@ fn write_entry(
     } else {
         Err(error)
     }
+}
+
+/// Where no link can be made, a second name for the file stands in, if that is in the checkout.
+fn stand_in(target: &str, link: &Entry, path: &Path) -> Option<()> {
+    let top = path.ancestors().nth(link.path.split('/').count())?.canonicalize().ok()?;
+    let is_relative =
+        Path::new(target).components().all(|it| matches!(it, Normal(_) | CurDir | ParentDir));
+    let file = is_relative.then(|| path.with_file_name(target))?.canonicalize().ok()?;
+    (file.starts_with(top) && file.is_file()).then(|| fs::hard_link(file, path).ok())?
 }
 
 /// Copies one object of `git cat-file --batch`, which does not check it against its id.

@@ -28,12 +28,22 @@ pub(super) struct Manifest {
     /// Covers each file's path, kind and bytes.
     digest: Digest,
     pub(super) left_out: Vec<LeftOut>,
+    /// The paths of the executable files, since not every disk has modes. Older manifests lack them.
+    pub(super) executables: Option<Vec<String>>,
 }
 
 impl Manifest {
     /// Describes a folder that has just been written.
-    pub(super) fn of(folder: &Path, left_out: Vec<LeftOut>) -> io::Result<Self> {
-        Ok(Self { version: VERSION, digest: digest_of_folder(folder)?, left_out })
+    pub(super) fn of(
+        folder: &Path,
+        (left_out, executables): (Vec<LeftOut>, Vec<String>),
+    ) -> io::Result<Self> {
+        Ok(Self {
+            version: VERSION,
+            digest: digest_of_folder(folder)?,
+            left_out,
+            executables: Some(executables),
+        })
     }
 
     /// `None` if the file is missing, damaged or of another version.

@@ -156,6 +156,7 @@ impl Source for GitSource {
             let (shown, is_repository) = (remote.shown(), remote.subdir.is_empty());
             self.scanner.set_root(RootFolder::unpacked(
                 &checkout.path,
+                checkout.executables(),
                 shown,
                 self.prefix.clone(),
                 is_repository,

@@ -252,12 +252,12 @@ impl<'a> Scan<'a> {
         &self,
         dir: &Dir,
         name: &OsStr,
-        real: &Path,
+        (real, git): (&Path, &GitRules),
         name_hint: NameHint,
         before: Option<&Content>,
     ) -> Result<File, Problem> {
         if let Some(file) = self.unchanged(before, SKILL_FILE, dir, name, real) {
-            return Ok(file.clone());
+            return Ok(File { blob: self.with_mode(file.blob.clone(), real, git), ..file.clone() });
         }
         self.reads.fetch_add(1, Ordering::Relaxed);
         let limits = &self.settings.screen.limits;
@@ -268,7 +268,16 @@ impl<'a> Scan<'a> {
         })?;
         let blob = Blob::new(disk::storage(real.into(), 0), SKILL_FILE, &bytes);
         let blob =
-            Blob { fingerprint: opened.fingerprint, is_executable: opened.is_executable, ..blob };
-        main_file(blob, &bytes, name_hint, limits)
+            Blob { fingerprint: opened.fingerprint, executable_bit: opened.executable_bit, ..blob };
+        main_file(self.with_mode(blob, real, git), &bytes, name_hint, limits)
+    }
+
+    /// Gives the file at `real` the mode that git has for it, where the disk's does not count.
+    pub(super) fn with_mode(&self, blob: Blob, real: &Path, git: &GitRules) -> Blob {
+        let committed = self.root.executables.as_ref().map(|all| all.contains(real));
+        Blob {
+            executable_bit: committed.or_else(|| git.executable_bit(real, blob.executable_bit)),
+            ..blob
+        }
     }
 }

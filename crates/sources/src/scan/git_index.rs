@@ -14,7 +14,8 @@ pub(super) struct Index {
 #[cfg_attr(not(feature = "git"), expect(dead_code))]
 pub(super) enum Kind {
     Submodule,
-    /// A file, a link, or a folder with entries below it.
+    Executable,
+    /// Any other file, a link, or a folder with entries below it.
     Other,
 }
 
@@ -40,6 +41,7 @@ impl Index {
         let path = names.collect::<Vec<_>>().join(&b'/');
         match index.entry_range(path[..].into()).map(|range| index.entry(range.start).mode) {
             Some(gix_index::entry::Mode::COMMIT) => Some(Kind::Submodule),
+            Some(gix_index::entry::Mode::FILE_EXECUTABLE) => Some(Kind::Executable),
             Some(_) => Some(Kind::Other),
             None => index.path_is_directory(path[..].into()).then_some(Kind::Other),
         }

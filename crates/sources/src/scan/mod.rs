@@ -6,7 +6,7 @@
 
 #[cfg(feature = "archives")]
 mod archive;
-#[cfg_attr(not(all(unix, feature = "fast-scan")), path = "no_cache.rs")]
+#[cfg_attr(not(feature = "fast-scan"), path = "no_cache.rs")]
 mod cache;
 mod context;
 pub(crate) mod disk;

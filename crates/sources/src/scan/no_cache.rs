@@ -1,5 +1,4 @@
-//! Without Unix's change time, an edit that keeps a file's size and modification time cannot be
-//! told from no edit. So there is no cache of scans.
+//! Stands in for the cache of scans without the feature `fast-scan`.
 
 use std::{path::Path, sync::Arc};
 

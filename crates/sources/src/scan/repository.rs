@@ -54,6 +54,17 @@ impl GitRules {
         matches!(&self.tracked, Tracked::ByIndexOf(it) if it.index.kind_of(real) == Some(Kind::Submodule))
     }
 
+    /// Whether the file at `real` is executable, given what the disk says. Git's word counts where
+    /// the disk has no modes, or git is told not to trust them.
+    pub(super) fn executable_bit(&self, real: &Path, on_disk: Option<bool>) -> Option<bool> {
+        match &self.tracked {
+            Tracked::ByIndexOf(it) if !it.trusts_modes => {
+                Some(it.index.kind_of(real)? == Kind::Executable)
+            }
+            _ => on_disk,
+        }
+    }
+
     /// Whether git ignores the entry at `real`. What it tracks is never ignored.
     pub(super) fn ignores(&self, real: &Path, is_dir: bool) -> bool {
         (self.is_all_ignored || self.ignores.excludes(real, is_dir)) && !self.tracks(real)
@@ -66,6 +77,7 @@ struct Repository {
     /// The user's own patterns, and then `info/exclude`.
     excludes: Ignores,
     ignores_case: bool,
+    trusts_modes: bool,
 }
 
 /// Reads git's rules for a scan, and tells when they have changed.
@@ -229,7 +241,8 @@ impl GitReader {
         // There is none until something is added.
         let index =
             open_if_file(&file)?.map(|_| Index::read(top, &file, is_sha256)).unwrap_or_default();
-        Ok(Some(Repository { index, excludes, ignores_case }))
+        let trusts_modes = cfg!(unix) && setting(&config, "filemode") != Some("false");
+        Ok(Some(Repository { index, excludes, ignores_case, trusts_modes }))
     }
 }
 

@@ -30,6 +30,8 @@ pub(crate) struct RootFolder {
     /// Whether a source wrote the folder from what it fetched. Then every file in it was meant for
     /// others, nobody edits it, its name means nothing, and no link may leave it.
     pub(crate) is_unpacked: bool,
+    /// The real paths of its executable files, if the disk is not to be asked.
+    pub(crate) executables: Option<std::collections::BTreeSet<PathBuf>>,
 }
 
 impl RootFolder {
@@ -50,6 +52,7 @@ impl RootFolder {
             identity: disk::identity(&real),
             is_repository: only.is_none() && real.join(".git").exists(),
             is_unpacked: false,
+            executables: None,
             prefix,
             only,
             real,
@@ -59,13 +62,24 @@ impl RootFolder {
     /// A folder that a source wrote, which diagnostics call `shown`.
     pub(crate) fn unpacked(
         folder: &Path,
+        executables: Option<&[String]>,
         shown: PathBuf,
         prefix: Option<String>,
         is_repository: bool,
     ) -> Self {
         let real = real_path(folder);
         let identity = disk::identity(&real);
-        Self { real, shown, only: None, identity, prefix, is_repository, is_unpacked: true }
+        let executables = executables.map(|all| all.iter().map(|it| real.join(it)).collect());
+        Self {
+            real,
+            shown,
+            executables,
+            only: None,
+            identity,
+            prefix,
+            is_repository,
+            is_unpacked: true,
+        }
     }
 }
 

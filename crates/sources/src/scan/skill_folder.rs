@@ -54,11 +54,11 @@ impl Scan<'_> {
                 |real| {
                     let (dir, name) =
                         disk::open_parent(&real).map_err(|error| unreadable(&error))?;
-                    self.main(&dir, name, &real, name_hint, before)
+                    self.main(&dir, name, (&real, &main_at.git), name_hint, before)
                 },
             )
         } else {
-            self.main(&folder.dir, &main.name, &main_at.real, name_hint, before)
+            self.main(&folder.dir, &main.name, (&main_at.real, &main_at.git), name_hint, before)
         };
         if self.is_excluded(&main_at)
             || self.is_excluded_by_name(&discovered, document.as_ref().ok())
@@ -290,13 +290,15 @@ impl SkillWalk<'_> {
                     digest,
                     size: opened.size,
                     fingerprint: opened.fingerprint,
-                    is_executable: opened.is_executable,
+                    executable_bit: opened.executable_bit,
                     format,
                 }))
             }),
         };
         match blob {
-            Ok(Some(blob)) => self.files.screen_and_add(File::new(path, blob), shown),
+            Ok(Some(blob)) => self
+                .files
+                .screen_and_add(File::new(path, scan.with_mode(blob, &at.real, &at.git)), shown),
             Ok(None) => {}
             Err(error) => self.files.leave_out_unreadable(&error, &shown()),
         }

@@ -186,7 +186,13 @@ impl Scan<'_> {
             );
         } else {
             let before = self.before(&shown);
-            let main = self.main(dir, name, &at.real, NameHint::Markdown(stem), before.as_deref());
+            let main = self.main(
+                dir,
+                name,
+                (&at.real, &at.git),
+                NameHint::Markdown(stem),
+                before.as_deref(),
+            );
             if let Ok(Storage::Disk { anchor, .. }) = main.as_ref().map(|main| &main.blob.storage) {
                 discovered.identity = Some(anchor.clone());
             }

@@ -214,7 +214,7 @@ impl Scan<'_> {
             } else if files.has_room_for(size, || shown.clone()) {
                 let bytes = unpack(&mut archive, index, size).map_err(damaged)?;
                 let blob = Blob::new(Storage::Reader(reader.clone(), number), path, &bytes);
-                let blob = Blob { fingerprint, is_executable, ..blob };
+                let blob = Blob { fingerprint, executable_bit: Some(is_executable), ..blob };
                 if *path == main {
                     document = main_file(blob, &bytes, name_hint, &self.settings.screen.limits);
                 } else {

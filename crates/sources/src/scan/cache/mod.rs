@@ -13,7 +13,6 @@ use std::{
     fs,
     hash::{BuildHasher, Hash},
     io::{self, BufWriter, Write},
-    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
@@ -59,15 +58,18 @@ impl ScanCache {
     ) -> Option<Self> {
         let folder = settings.caches_scans.then(|| settings.cache_folder().join(FOLDER))?;
         let real_folder = real_path(&folder).ok()?;
-        if roots.iter().any(|root| real_folder.starts_with(&root.real)) {
+        if roots.iter().any(|root| real_folder.starts_with(dunce::simplified(&root.real))) {
             return None;
         }
         // Two builds of one version may read a file differently, so it is the program that counts.
         let program = super::disk::fingerprint_of_path(
             &std::env::current_exe().ok().filter(|it| it.exists())?,
         )?;
-        let (user, limits) =
-            (rustix::process::geteuid().as_raw(), format!("{:?}", settings.screen.limits));
+        #[cfg(unix)]
+        let user = rustix::process::geteuid().as_raw();
+        #[cfg(windows)]
+        let user = std::env::var_os("USERNAME");
+        let limits = format!("{:?}", settings.screen.limits);
         let stamp =
             hash(0, (program, user, limits, &root.real, &root.shown, &root.only, root.is_unpacked));
         let store = Store::new(folder);
@@ -99,7 +101,8 @@ impl ScanCache {
         let count = skills.clone().count();
         if (reads + self.table.len().saturating_sub(count)) * 50 <= count {
             // Its age tells whether it is still in use.
-            return self.file.into_iter().for_each(|it| _ = it.set_modified(SystemTime::now()));
+            let file = fs::File::options().write(true).open(&self.path);
+            return drop(file.and_then(|it| it.set_modified(SystemTime::now())));
         }
         if let Err(error) = self.write(skills) {
             tracing::debug!("cannot keep a cache of the scan in {}: {error}", self.path.display());
@@ -136,7 +139,11 @@ impl ScanCache {
 
 fn read_at(file: &fs::File, offset: u64, length: u64) -> Option<Vec<u8>> {
     let mut bytes = vec![0; length as usize];
-    file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+    #[cfg(unix)]
+    let count = std::os::unix::fs::FileExt::read_at(file, &mut bytes, offset);
+    #[cfg(windows)]
+    let count = std::os::windows::fs::FileExt::seek_read(file, &mut bytes, offset);
+    (count.ok()? == bytes.len()).then_some(bytes)
 }
 
 fn read_table(file: &fs::File) -> Option<Vec<Row>> {

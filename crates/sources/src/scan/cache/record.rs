@@ -1,6 +1,6 @@
 //! One skill in the cache of a scan.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -18,8 +18,8 @@ use crate::scan::disk;
 #[derive(Serialize, Deserialize)]
 struct Record<'a> {
     /// The real path of its `SKILL.md`.
-    real: &'a [u8],
-    location: &'a [u8],
+    real: &'a str,
+    location: &'a str,
     files: Vec<FileRecord<'a>>,
     name: &'a str,
     written_name: Option<&'a str>,
@@ -40,24 +40,16 @@ struct Record<'a> {
 struct FileRecord<'a> {
     path: &'a str,
     /// `None` for the `SKILL.md`'s.
-    anchor: Option<&'a [u8]>,
+    anchor: Option<&'a str>,
     tail: u16,
     digest: [u8; 32],
     size: u64,
     fingerprint: Option<FileFingerprint>,
-    is_executable: bool,
+    executable_bit: Option<bool>,
     format: Format,
 }
 
-fn bytes_of(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
-}
-
-fn path_of(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
-}
-
-/// `None` unless all its files are files on disk.
+/// `None` unless all its files are files on disk, at paths that are Unicode.
 pub(super) fn encode(content: &Content) -> Option<Vec<u8>> {
     let Storage::Disk { anchor: real, .. } = &content.main()?.blob.storage else { return None };
     let files = content.files.iter().map(|File { path, blob, .. }| {
@@ -66,7 +58,7 @@ pub(super) fn encode(content: &Content) -> Option<Vec<u8>> {
             digest,
             size,
             fingerprint,
-            is_executable,
+            executable_bit,
             format,
         } = blob
         else {
@@ -74,19 +66,19 @@ pub(super) fn encode(content: &Content) -> Option<Vec<u8>> {
         };
         Some(FileRecord {
             path,
-            anchor: Some(bytes_of(anchor)).filter(|it| *it != bytes_of(real)),
+            anchor: Some(anchor.to_str()?).filter(|it| real.as_os_str() != *it),
             tail: *tail,
             digest: *digest.as_bytes(),
             size: *size,
             fingerprint: *fingerprint,
-            is_executable: *is_executable,
+            executable_bit: *executable_bit,
             format: *format,
         })
     });
     let document = &*content.document;
     let record = Record {
-        real: bytes_of(real),
-        location: bytes_of(&content.location),
+        real: real.to_str()?,
+        location: content.location.to_str()?,
         files: files.collect::<Option<_>>()?,
         name: &document.name,
         written_name: document.written_name.as_deref(),
@@ -134,17 +126,17 @@ pub(super) fn decode(bytes: &[u8], shown: &Path) -> Option<Content> {
         unreadable_because: record.unreadable_because,
         problems: problems.collect::<Option<_>>()?,
     });
-    let real: Arc<Path> = path_of(record.real).into();
+    let real: Arc<Path> = Path::new(record.real).into();
     let files = record.files.into_iter().map(|file| {
-        let FileRecord { path, anchor, tail, digest, size, fingerprint, is_executable, format } =
+        let FileRecord { path, anchor, tail, digest, size, fingerprint, executable_bit, format } =
             file;
         let storage =
-            disk::storage(anchor.map_or_else(|| real.clone(), |it| path_of(it).into()), tail);
+            disk::storage(anchor.map_or_else(|| real.clone(), |it| Path::new(it).into()), tail);
         let blob =
-            Blob { storage, digest: digest.into(), size, fingerprint, is_executable, format };
+            Blob { storage, digest: digest.into(), size, fingerprint, executable_bit, format };
         File { path: path.into(), blob, document: (path == SKILL_FILE).then(|| document.clone()) }
     });
     let files = files.collect();
-    let shown = if bytes_of(shown) == record.real { real } else { shown.into() };
-    Some(Content::new(document, files, path_of(record.location), shown))
+    let shown = if shown.as_os_str() == record.real { real } else { shown.into() };
+    Some(Content::new(document, files, Path::new(record.location), shown))
 }

@@ -9,6 +9,10 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, openat, statat};
 
 use super::{Dir, EntryKind, Stamps};
 
+pub(super) fn open_to_descend(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
+    cap_fs_ext::DirExt::open_dir_nofollow(dir, name)
+}
+
 pub(crate) fn open_child(dir: &Dir, name: &OsStr) -> io::Result<Dir> {
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     Ok(openat(dir, name, flags, Mode::empty())?.into())

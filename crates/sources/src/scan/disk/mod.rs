@@ -17,7 +17,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_fs_ext::{FollowSymlinks, MetadataExt, OpenOptionsFollowExt, OpenOptionsSyncExt};
 pub(crate) use cap_std::fs::Dir;
 use cap_std::fs::{Metadata, OpenOptions};
 use sha2::{Digest as _, Sha256};
@@ -58,7 +58,14 @@ impl Stamps {
         let age =
             metadata.modified().ok()?.into_std().duration_since(SystemTime::UNIX_EPOCH).ok()?;
         let modified = (age.as_secs() as i64, age.subsec_nanos().into());
-        Some(Self { size: metadata.len(), modified, changed: modified, inode: 0 })
+        // Windows gives us no time that only the system can set. The time of creation at least tells
+        // a file from another that is put in its place.
+        let created = metadata
+            .created()
+            .ok()
+            .and_then(|it| it.into_std().duration_since(SystemTime::UNIX_EPOCH).ok());
+        let inode = created.unwrap_or_default().as_nanos() as u64;
+        Some(Self { size: metadata.len(), modified, changed: modified, inode })
     }
 
     fn fingerprint(self) -> Option<FileFingerprint> {
@@ -150,7 +157,9 @@ fn descend(real: &Path) -> io::Result<Dir> {
     let is_name = |part: &Component| matches!(part, Component::Normal(_));
     let top: PathBuf = real.components().take_while(|part| !is_name(part)).collect();
     let top = Dir::open_ambient_dir(top, cap_std::ambient_authority())?;
-    real.components().filter(is_name).try_fold(top, |dir, name| dir.open_dir_nofollow(name))
+    real.components()
+        .filter(is_name)
+        .try_fold(top, |dir, name| system::open_to_descend(&dir, name.as_os_str()))
 }
 
 /// The folder that holds `real`, and its name there.
@@ -185,7 +194,7 @@ pub(crate) struct Opened {
     pub(crate) file: std::fs::File,
     pub(crate) size: u64,
     pub(crate) fingerprint: Option<FileFingerprint>,
-    pub(crate) is_executable: bool,
+    pub(crate) executable_bit: Option<bool>,
 }
 
 /// The way back to the bytes of a file. [`Storage::Disk`] says what the two mean.
@@ -205,11 +214,11 @@ pub(crate) fn open_in(dir: &Dir, name: &OsStr) -> io::Result<Opened> {
         return Err(io::Error::other("it is not a regular file"));
     }
     #[cfg(unix)]
-    let is_executable = cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
+    let executable_bit = Some(cap_std::fs::MetadataExt::mode(&metadata) & 0o100 != 0);
     #[cfg(not(unix))]
-    let is_executable = false;
+    let executable_bit = None;
     let (size, fingerprint) = (metadata.len(), fingerprint(&metadata));
-    Ok(Opened { file: file.into_std(), size, fingerprint, is_executable })
+    Ok(Opened { file: file.into_std(), size, fingerprint, executable_bit })
 }
 
 impl Opened {
