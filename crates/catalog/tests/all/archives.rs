@@ -102,7 +102,12 @@ fn members_keep_their_mode_and_pass_the_same_screen_as_files() {
         ("drafts/a", 0o644, ""),
         (".git/config", 0o644, ""),
     ] {
-        writer.start_file(path, SimpleFileOptions::default().unix_permissions(mode)).unwrap();
+        writer
+            .start_file(
+                path,
+                SimpleFileOptions::default().system(zip::System::Unix).unix_permissions(mode),
+            )
+            .unwrap();
         writer.write_all(content.as_bytes()).unwrap();
     }
     let fixture = Fixture::new();

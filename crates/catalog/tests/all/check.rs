@@ -131,3 +131,15 @@ fn fix_keeps_the_owner_and_mode_and_writes_through_no_link() {
         assert_eq!(fs::read_to_string(fixture.path(path)).unwrap(), broken(name));
     }
 }
+
+#[test]
+fn names_that_another_system_refuses_or_merges_are_found() {
+    let paths = ["aux.md", "what?.md", "last.", "A/x", "a/y", "e\u{301}", "\u{e9}", "fine.md"];
+    let draft = skillwire_catalog::Draft::new("tea", "Use for tea.", "Boil.");
+    let draft = paths.into_iter().fold(draft, |draft, path| draft.file(path, ""));
+    let (_, found) =
+        skillwire_lint::check(skillwire_catalog::Catalog::builder().skill(draft)).unwrap();
+    let found = found.iter().filter(|it| it.code() == "unportable-name");
+    let names: Vec<_> = found.map(|it| it.path().file_name().unwrap().to_str().unwrap()).collect();
+    assert_eq!(names, ["a", "aux.md", "last.", "what?.md", "\u{e9}"]);
+}

@@ -62,6 +62,7 @@ fn texts(snapshot: &Snapshot) -> String {
 
 #[test]
 fn a_branch_a_tag_a_commit_and_a_folder_can_be_named() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let first = remote.commit(&[("hot/tea/SKILL.md", "One")]);
     remote.git(&["tag", "--annotate", "--message=First", "v1"]);
@@ -87,6 +88,7 @@ fn a_branch_a_tag_a_commit_and_a_folder_can_be_named() {
 
 #[test]
 fn files_are_as_committed_whatever_the_attributes_say() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let attributes = "* text eol=crlf ident export-ignore";
     remote.commit(&[
@@ -122,6 +124,7 @@ fn no_link_leaves_the_checkout() {
 
 #[tokio::test]
 async fn the_catalog_moves_by_whole_commits_and_outlives_the_remote() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     remote.commit(&[("a/SKILL.md", "One"), ("b/SKILL.md", "One")]);
     let catalog = remote.at("#main").refresh(Duration::from_millis(20)).open().unwrap();
@@ -176,6 +179,7 @@ async fn opened(builder: Builder) -> Result<Catalog, skillwire_catalog::Error> {
 
 #[test]
 fn a_branch_wins_over_a_tag_of_the_same_name() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     remote.commit(&[("tea/SKILL.md", "Tag")]);
     remote.git(&["tag", "main"]);
@@ -186,6 +190,7 @@ fn a_branch_wins_over_a_tag_of_the_same_name() {
 
 #[tokio::test]
 async fn with_the_remote_down_only_the_fallback_or_a_pinned_commit_is_served() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let pinned = format!("#{}", remote.commit(&[("tea/SKILL.md", "Tea")]).to_uppercase());
     for fragment in ["#main", &pinned] {
@@ -200,6 +205,7 @@ async fn with_the_remote_down_only_the_fallback_or_a_pinned_commit_is_served() {
 
 #[test]
 fn a_checkout_has_every_file_but_dot_git_and_records_what_it_lacks() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let first = remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/node_modules/.a", "A")]);
     let blob = remote.git(&["rev-parse", "HEAD:tea/SKILL.md"]);
@@ -268,6 +274,7 @@ fn damage_objects(remote: &Remote) {
 
 #[tokio::test]
 async fn damage_to_the_cache_is_repaired_with_no_network() {
+    skillwire_testing::needs!(Git);
     let damages: [fn(&Remote) -> std::io::Result<()>; 8] = [
         |remote| fs::write(remote.checkout().join("tea/a.txt"), "B"),
         |remote| fs::write(remote.checkout().join("tea/added.txt"), "B"),
@@ -296,6 +303,7 @@ async fn damage_to_the_cache_is_repaired_with_no_network() {
 
 #[test]
 fn a_damaged_object_is_fetched_again() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let pinned = format!("#{}", remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/a.txt", "A")]));
     remote.at(&pinned).scan().unwrap();
@@ -321,6 +329,7 @@ fn a_damaged_object_is_fetched_again() {
 
 #[tokio::test]
 async fn a_refresh_repairs_the_checkout() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     remote.commit(&[("tea/SKILL.md", "Tea"), ("tea/a.txt", "A")]);
     let catalog = opened(remote.at("#main").refresh(Duration::from_millis(20))).await.unwrap();
@@ -343,6 +352,7 @@ fn pinned(mut builder: Builder, commit: &str) -> Builder {
 
 #[tokio::test]
 async fn a_pin_finds_an_earlier_commit_in_the_cache_and_sets_nothing_back() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let first = remote.commit(&[("tea/SKILL.md", "One")]);
     remote.at("#main").scan().unwrap();
@@ -365,6 +375,7 @@ async fn a_pin_finds_an_earlier_commit_in_the_cache_and_sets_nothing_back() {
 
 #[test]
 fn a_pin_is_the_full_id_of_a_commit_that_the_remote_has() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let first = remote.commit(&[("tea/SKILL.md", "One")]);
     remote.commit(&[("tea/SKILL.md", "Two")]);
@@ -395,6 +406,7 @@ fn at_page(remote: &Remote, page: &str) -> Builder {
 
 #[test]
 fn a_pin_is_found_on_a_server_that_gives_no_commit_by_id_and_after_its_branch_is_gone() {
+    skillwire_testing::needs!(Git);
     let remote = Remote::new();
     let first = remote.commit(&[("hot/tea/SKILL.md", "One"), ("jam/SKILL.md", "Jam")]);
     remote.commit(&[("hot/tea/SKILL.md", "Two")]);

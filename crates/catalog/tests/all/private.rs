@@ -31,6 +31,7 @@ impl Fixture {
 
 #[test]
 fn the_rules_apply_from_the_top_of_the_repository_down() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["a/skills/tea"]);
     fixture
         .write(".gitignore", "*.json\r\n/a/skills/tea/anchored\r\n")
@@ -52,6 +53,7 @@ fn the_rules_apply_from_the_top_of_the_repository_down() {
 
 #[test]
 fn a_linked_work_tree_has_its_own_index_and_the_common_excludes() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["tea"]);
     fixture
         .commit("")
@@ -64,6 +66,7 @@ fn a_linked_work_tree_has_its_own_index_and_the_common_excludes() {
 
 #[test]
 fn every_form_of_index_is_read() {
+    skillwire_testing::needs!(Git);
     for (init, change) in [
         ("init -q --object-format=sha256", "status"),
         ("init -q", "update-index --index-version 4"),
@@ -77,6 +80,7 @@ fn every_form_of_index_is_read() {
 
 #[test]
 fn the_rules_above_an_ignored_root_do_not_apply() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&[".claude/skills/tea"]);
     fixture
         .write(".gitignore", ".claude/\n*.txt")
@@ -88,6 +92,7 @@ fn the_rules_above_an_ignored_root_do_not_apply() {
 
 #[test]
 fn an_ignored_skill_is_left_out_with_a_warning() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["tea", "tea/private/pay", "private/hr", "private/open", "own"]);
     fixture
         .write(".gitignore", "private/\nnotes.md")
@@ -106,6 +111,7 @@ fn an_ignored_skill_is_left_out_with_a_warning() {
 
 #[test]
 fn a_repository_inside_the_root_has_its_own_rules() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["clone/tea"]);
     fixture.touch("clone/tea/.shipped").commit("clone");
     fixture.write("clone/.git/info/exclude", "mine").touch("clone/tea/mine");
@@ -149,6 +155,7 @@ fn no_link_leads_around_the_rules() {
 
 #[test]
 fn hidden_files_are_served_if_they_are_tracked() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["tea", "tea/.kinds/green"]);
     fixture
         .touch("tea/.env.example tea/template/.gitignore tea/template/_rels/.rels tea/.DS_Store")
@@ -171,6 +178,7 @@ fn hidden_files_are_served_if_they_are_tracked() {
 
 #[test]
 fn likely_secrets_are_left_out_even_if_committed() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["tea"]);
     let padding = "x".repeat((64 << 10) - 20);
     let utf16: Vec<u8> =
@@ -222,6 +230,7 @@ fn a_skill_file_as_the_root_is_alone_unless_its_folder_has_its_name() {
 
 #[test]
 fn a_pointer_of_git_lfs_and_an_empty_submodule_are_named() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["tea"]);
     let gitlink = format!("update-index --add --cacheinfo 160000,{},tea/vendor", "1".repeat(40));
     fixture

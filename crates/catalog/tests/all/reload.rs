@@ -95,6 +95,7 @@ async fn a_stale_read_fails_and_a_refresh_reads_only_that_skill() {
 
 #[tokio::test]
 async fn a_change_to_what_git_ignores_or_tracks_arrives() {
+    skillwire_testing::needs!(Git);
     let fixture = Fixture::of(&["a/tea", "a/mate"]);
     fixture.touch("a/tea/token").git("..", "init -q");
     let catalog = fixture.builder().open().unwrap();

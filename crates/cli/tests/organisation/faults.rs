@@ -215,7 +215,8 @@ fn a_root_that_has_vanished_is_failing_until_it_is_back() {
     let site = Site::new();
     let server = site.serve(&["remote"]);
     server.serves_tea(1);
-    fs::rename(site.at("remote"), site.at("away")).unwrap();
+    // Windows renames no folder while anything in it is being read.
+    until_it_has("Ok", || format!("{:?}", fs::rename(site.at("remote"), site.at("away"))));
     until_it_has("up: false", || is_up(&server));
     assert_eq!(paths(&server), "[billing/tea]");
     site.skill("remote/coffee", "Grind.");

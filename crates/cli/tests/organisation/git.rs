@@ -11,6 +11,7 @@ const USER: &str = "bot:s3cret@";
 
 #[test]
 fn each_command_takes_a_git_source_and_keeps_its_password() {
+    skillwire_testing::needs!(Git);
     for mode in [Mode::Smart, Mode::Dumb] {
         let site = Site::new();
         site.put("gitconfig", "[core]\nlogAllRefUpdates = always\n");
@@ -43,6 +44,7 @@ fn each_command_takes_a_git_source_and_keeps_its_password() {
 
 #[test]
 fn a_credential_helper_is_asked() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let web = Web::new(&site, Mode::Smart);
     let refused = site.exits(2, &["list", &web.source("")]);
@@ -79,12 +81,14 @@ fn the_users_configuration_runs_nothing_and_changes_no_byte() {
 
 #[test]
 fn a_repository_may_use_sha256() {
+    skillwire_testing::needs!(Git);
     let site = Site::with_hash("sha256");
     assert_eq!(site.exits(0, &["get", &site.source(), "tea"]), "Cup 1\n");
 }
 
 #[test]
 fn the_server_follows_a_forced_push_and_outlives_the_remote() {
+    skillwire_testing::needs!(Git);
     for mode in [Mode::Smart, Mode::Dumb] {
         let site = Site::new();
         let web = Web::new(&site, mode);
@@ -110,6 +114,7 @@ fn the_server_follows_a_forced_push_and_outlives_the_remote() {
 
 #[test]
 fn a_remote_that_hangs_and_a_kill_in_mid_fetch_cost_nothing() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let web = Web::new(&site, Mode::Stalled);
     let source = web.source(USER);
@@ -136,6 +141,7 @@ fn a_remote_that_hangs_and_a_kill_in_mid_fetch_cost_nothing() {
 
 #[test]
 fn several_processes_share_a_cache() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let source = site.source();
     let fixed = site.serve(&[&source, "--no-watch"]);
@@ -152,6 +158,7 @@ fn several_processes_share_a_cache() {
 
 #[test]
 fn a_damaged_cache_is_fetched_again() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let source = site.source();
     site.exits(0, &["list", &source]);
@@ -180,6 +187,7 @@ fn skills_come_back_after_the_cache_is_cleared() {
 
 #[test]
 fn repositories_of_one_name_are_told_apart() {
+    skillwire_testing::needs!(Git);
     let sites = [Site::new(), Site::new()];
     let [a, b] = [("a", &sites[0]), ("b", &sites[1])].map(|(prefix, site)| {
         site.put("remote/billing/tea/milk/SKILL.md", "Milk");
@@ -215,6 +223,7 @@ fn a_cache_that_cannot_be_written_is_named() {
 
 #[test]
 fn a_token_in_the_url_reaches_no_helper_and_no_argument() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let web = Web::new(&site, Mode::Smart);
     site.put("gitconfig", "[credential]\nhelper = store --file=stored\n");
@@ -228,6 +237,7 @@ fn a_token_in_the_url_reaches_no_helper_and_no_argument() {
 
 #[test]
 fn a_user_in_the_url_gets_its_password_from_a_helper() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let web = Web::new(&site, Mode::Smart);
     site.put("gitconfig", "[credential]\nhelper = \"!f() { echo password=s3cret; }; f\"\n");
@@ -311,6 +321,7 @@ mod with_scripts {
 
 #[test]
 fn a_file_that_is_damaged_under_a_running_server_is_not_served() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     let server = site.serve(&[&site.source(), "--no-watch"]);
     server.serves_tea(1);

@@ -62,6 +62,7 @@ fn with_a_public_url_status_and_paths_need_an_admin() {
 
 #[test]
 fn an_admin_with_narrow_globs_sees_their_own_findings_and_nothing_of_others() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     site.put("remote/billing/broken/SKILL.md", "");
     site.put("remote/legal/lawsuit/SKILL.md", "");

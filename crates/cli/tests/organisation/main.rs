@@ -39,8 +39,10 @@ impl Site {
         let site = Self(tempfile::tempdir().unwrap());
         site.put("gitconfig", "");
         site.tea(1);
-        site.git(&format!("init --initial-branch=main --object-format={hash}"));
-        site.commit("");
+        if skillwire_testing::Need::Git.is_met() {
+            site.git(&format!("init --initial-branch=main --object-format={hash}"));
+            site.commit("");
+        }
         site
     }
 

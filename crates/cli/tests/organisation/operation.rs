@@ -53,6 +53,7 @@ fn a_list_in_a_variable_may_end_in_a_line_end() {
 
 #[test]
 fn a_server_set_up_by_variables_guards_counts_and_records_loads() {
+    skillwire_testing::needs!(Git);
     let site = Site::new();
     site.put("remote/hr/salaries/SKILL.md", "Private");
     site.commit("");

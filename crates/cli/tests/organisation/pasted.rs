@@ -25,6 +25,7 @@ fn site() -> Site {
 
 #[test]
 fn each_form_is_a_source_and_a_root() {
+    skillwire_testing::needs!(Git);
     let site = site();
     for (source, cup) in [
         ("acme/skills", 1),
@@ -50,6 +51,7 @@ fn each_form_is_a_source_and_a_root() {
 
 #[test]
 fn a_path_wins_and_a_mistyped_one_is_no_repository() {
+    skillwire_testing::needs!(Git);
     let site = site();
     assert!(site.exits(2, &["check", "./acme/skills"]).contains("cannot open ./acme/skills"));
     site.put("acme/skills/tea.md", "Local\n");
@@ -59,6 +61,7 @@ fn a_path_wins_and_a_mistyped_one_is_no_repository() {
 
 #[test]
 fn where_the_branch_ends_is_remembered() {
+    skillwire_testing::needs!(Git);
     let site = site();
     let unknown =
         site.exits(2, &["check", "https://github.com/acme/skills/tree/team/last/billing"]);

@@ -95,3 +95,37 @@ fn a_second_export_changes_only_what_changed_and_deletes_only_its_own() {
     assert!(!site.at("remote/public/.well-known/skills/holds/SKILL.md").exists());
     assert!(site.at("remote/public/.well-known/skills/holds/mine.txt").exists());
 }
+
+#[test]
+fn a_redirect_to_a_name_that_only_the_proxy_knows_goes_through_the_proxy() {
+    use std::io::{BufRead, BufReader, Write};
+    for (target, is_followed) in [
+        ("https://cdn.invalid", true),
+        ("https://wiki.internal", false),
+        ("https://10.0.0.1", false),
+    ] {
+        // One listener is the site, and the proxy too. It connects to nothing.
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (seen, requests) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let _ = seen.send(head.join("\n"));
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 302 Found\r\nLocation: {target}/index.json\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+                );
+            }
+        });
+        let site = Site::new();
+        let mut list = site.skillwire(&["list", &format!("{url}/index.json")]);
+        assert!(!list.env("HTTPS_PROXY", &url).output().unwrap().status.success());
+        assert_eq!(
+            requests.try_iter().any(|it| it.starts_with("CONNECT ")),
+            is_followed,
+            "{target}"
+        );
+    }
+}

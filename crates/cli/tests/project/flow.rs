@@ -9,6 +9,7 @@ use crate::{Need, World};
 
 #[test]
 fn the_whole_flow() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let (ann, bob) = (world.user("ann"), world.user("bob"));
     let mut said = ann.ok("add CAFE tea jam --host claude --host codex");
@@ -39,6 +40,7 @@ fn the_whole_flow() {
 
 #[test]
 fn install_needs_no_source_when_all_is_there_and_no_network_with_a_warm_cache() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add CAFE");
@@ -53,6 +55,7 @@ fn install_needs_no_source_when_all_is_there_and_no_network_with_a_warm_cache() 
 
 #[test]
 fn updating_one_skill_leaves_the_others_at_their_commits() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let (ann, bob) = (world.user("ann"), world.user("bob"));
     ann.ok("add CAFE");
@@ -70,6 +73,7 @@ fn updating_one_skill_leaves_the_others_at_their_commits() {
 
 #[test]
 fn a_whole_source_gains_and_loses_skills_but_a_removed_one_stays_removed() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.skill("upstream/skills/pie", "Bake.");
@@ -102,6 +106,7 @@ fn a_named_skill_that_has_gone_upstream_stays() {
 
 #[test]
 fn the_project_is_found_from_a_subfolder_and_its_paths_are_relative() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.skill("ann/own/pie", "Bake.");
@@ -134,6 +139,7 @@ fn runs_at_once_take_turns() {
 
 #[test]
 fn branches_that_update_different_skills_merge() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     ann.write(".gitignore", ".agents\n");

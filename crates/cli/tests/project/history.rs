@@ -39,6 +39,7 @@ struct History<'a> {
 
 #[test]
 fn no_history_loses_anything_or_gets_stuck() {
+    skillwire_testing::needs!(Git);
     for seed in seeds(6) {
         let world = World::new();
         let (ann, rng) = (world.user("ann"), Rng::with_seed(seed));

@@ -4,6 +4,7 @@ use crate::World;
 
 #[test]
 fn links_are_made_for_a_host_that_the_user_has_or_names() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add CAFE tea");
@@ -22,6 +23,7 @@ fn links_are_made_for_a_host_that_the_user_has_or_names() {
 
 #[test]
 fn what_is_in_a_hosts_folder_is_never_replaced() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     ann.write(".claude/skills/tea/SKILL.md", "Mine.");
@@ -34,6 +36,7 @@ fn what_is_in_a_hosts_folder_is_never_replaced() {
 
 #[test]
 fn a_hosts_folder_may_be_a_link_to_ours() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     world.link("ann/.claude/skills", "../.agents/skills");
@@ -45,6 +48,7 @@ fn a_hosts_folder_may_be_a_link_to_ours() {
 
 #[test]
 fn the_users_own_skills_are_apart_from_the_projects() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add --global ../upstream tea --host claude");

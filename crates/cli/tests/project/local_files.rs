@@ -6,6 +6,7 @@ const TEA: &str = ".agents/skills/tea/SKILL.md";
 
 #[test]
 fn an_edit_stops_whatever_would_lose_it_and_nothing_else() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add CAFE tea");
@@ -70,6 +71,7 @@ fn converted_line_ends_are_no_edit_and_a_lost_mode_is_restored() {
 
 #[test]
 fn an_update_that_never_reached_the_lock_file_is_no_edit() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add CAFE");

@@ -8,6 +8,7 @@ const TEA: &str = ".agents/skills/tea/SKILL.md";
 
 #[test]
 fn an_unreadable_skill_stays_and_a_deleted_one_goes_whatever_their_names() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world
@@ -71,6 +72,7 @@ fn an_empty_source_or_manifest_has_to_be_confirmed() {
 
 #[test]
 fn remove_never_deletes_a_source_through_any_link() {
+    skillwire_testing::needs!(Links);
     for (link, target) in [
         (".agents/skills", "../own"),
         ("own", ".agents/skills"),
@@ -165,6 +167,7 @@ fn a_remove_that_stopped_after_any_file_can_be_run_again_or_undone() {
 
 #[test]
 fn a_move_to_another_ref_is_refused_whole() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.git("upstream", "tag v1");
@@ -210,6 +213,7 @@ fn part_of_an_answer_is_printed_and_is_no_success() {
 
 #[test]
 fn a_link_that_now_leads_nowhere_deletes_no_file() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     world.skill("ann/own/pie", "Bake.");

@@ -45,8 +45,8 @@ impl World {
         if Need::Git.is_met() {
             world.git("upstream", "init -q -b main");
             world.git("upstream", "add --chmod=+x skills/tea/scripts/brew.sh");
-            world.commit("upstream");
         }
+        world.commit("upstream");
         world
     }
 
@@ -105,8 +105,10 @@ impl World {
     }
 
     fn commit(&self, folder: &str) {
-        self.git(folder, "add -A");
-        self.git(folder, "commit -q --allow-empty -m Change");
+        if Need::Git.is_met() {
+            self.git(folder, "add -A");
+            self.git(folder, "commit -q --allow-empty -m Change");
+        }
     }
 
     fn user(&self, name: &'static str) -> User<'_> {
@@ -159,7 +161,9 @@ impl User<'_> {
 
     fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_skillwire"));
-        command.args(shlex::split(&args.replace("CAFE", REPOSITORY)).unwrap());
+        // Without git, the tests that only need some source get the folder.
+        let cafe = if Need::Git.is_met() { REPOSITORY } else { "../upstream" };
+        command.args(shlex::split(&args.replace("CAFE", cafe)).unwrap());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         let home = self.world.at(&format!("{}-home", self.name));
         command.env("APPDATA", home.join(".config")).env("LOCALAPPDATA", home.join(".cache"));

@@ -4,6 +4,7 @@ use crate::{REPOSITORY, World};
 
 #[test]
 fn comments_and_order_survive() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.skill("ann/own/pie", "Bake.");
@@ -24,6 +25,7 @@ fn comments_and_order_survive() {
 
 #[test]
 fn an_edit_by_hand_is_followed_by_install_and_refused_by_locked() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.git("upstream", "checkout -q -b next");
@@ -53,6 +55,7 @@ fn an_edit_by_hand_is_followed_by_install_and_refused_by_locked() {
 
 #[test]
 fn adding_another_ref_moves_the_skills_that_are_named() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.git("upstream", "tag v1");

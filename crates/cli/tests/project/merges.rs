@@ -23,6 +23,7 @@ fn merge(world: &World, ann: &User, theirs: impl Fn(), ours: impl Fn()) {
 
 #[test]
 fn a_lock_file_with_conflict_marks_keeps_the_pins_of_both_sides() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     world.skill("upstream/skills/toast", "Brown.");
@@ -42,6 +43,7 @@ fn a_lock_file_with_conflict_marks_keeps_the_pins_of_both_sides() {
 
 #[test]
 fn a_skill_that_both_sides_have_moved_is_whole_at_our_commit() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     (1..9).for_each(|number| world.write(&format!("upstream/skills/tea/scripts/{number}"), "Old."));
@@ -65,6 +67,7 @@ fn a_skill_that_both_sides_have_moved_is_whole_at_our_commit() {
 
 #[test]
 fn an_entry_that_the_lock_file_has_lost_fails_locked_and_comes_back_at_its_commit() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let (ann, bob) = (world.user("ann"), world.user("bob"));
     ann.ok("add CAFE");
@@ -85,6 +88,7 @@ fn an_entry_that_the_lock_file_has_lost_fails_locked_and_comes_back_at_its_commi
 
 #[test]
 fn install_deletes_nothing_that_git_tracks() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add CAFE --host claude");

@@ -38,7 +38,7 @@ fn with_no_modes_on_disk_git_decides_and_else_the_first_line() {
     let bob = world.user("bob");
     world.git("bob", "pull -q ../ann");
     bob.pull_from(&ann);
-    bob.run("install --locked", 0, "1 added");
+    bob.run("install --locked", 0, "1 skill added");
 
     world.git("ann", "rm -q --cached own/tea/program");
     ann.write("own/tea/program", "Another binary.");
@@ -72,7 +72,7 @@ fn a_lock_file_that_has_litter_still_installs() {
         format!("files.\"Thumbs.db\" = {{ digest = \"sha256:{:064}\", mode = \"644\" }}\n", 0);
     ann.write("skillwire.lock", &(ann.read("skillwire.lock") + &litter));
     world.delete("ann/.agents");
-    ann.run("install --locked", 0, "1 added");
+    ann.run("install --locked", 0, "1 skill added");
 }
 
 #[test]
@@ -167,10 +167,14 @@ fn without_links_or_exchange() {
 fn a_disk_with_no_links_and_no_exchange_adds_updates_and_removes() {
     let world = World::new();
     let ann = world.user("ann");
+    world.write("upstream/NOTICE.md", "Shared.");
+    world.link("upstream/skills/jam/NOTICE.md", "../../NOTICE.md");
+    world.commit("upstream");
     let work = || {
         without_links_or_exchange();
         ann.ok("add CAFE --host claude");
         assert!(!ann.at(".claude/skills/tea").is_symlink());
+        assert_eq!(ann.read(".agents/skills/jam/NOTICE.md"), "Shared.");
         ann.write(".agents/skills/jam/.env", "Mine.");
         world.skill("upstream/skills/jam", "Stir.");
         world.commit("upstream");

@@ -14,6 +14,7 @@ fn manifest(from: &str) -> String {
 
 #[test]
 fn what_a_skill_can_do_is_shown() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let text = "---\nname: jam\ndescription: Jam.\nallowed-tools: [Read, \"Bash(git:*)\"]\nhooks:\n  \
                 Stop:\n    - command: ./tidy\n---\nToday is !`date`.\n";
@@ -38,6 +39,7 @@ fn no_command_is_run() {
 
 #[test]
 fn the_lock_file_names_nothing_outside_a_skills_folder() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let (ann, bob) = (world.user("ann"), world.user("bob"));
     ann.ok("add CAFE tea");
@@ -58,6 +60,7 @@ fn the_lock_file_names_nothing_outside_a_skills_folder() {
 
 #[test]
 fn no_link_leads_a_write_out_of_the_project() {
+    skillwire_testing::needs!(Links);
     for link in [
         ".agents",
         ".agents/skills",
@@ -81,6 +84,7 @@ fn no_link_leads_a_write_out_of_the_project() {
 
 #[test]
 fn a_skills_folder_that_is_a_link_is_not_followed() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     ann.ok("add CAFE tea jam");
@@ -101,6 +105,7 @@ fn a_skills_folder_that_is_a_link_is_not_followed() {
 
 #[test]
 fn what_is_outside_the_project_is_read_only_with_consent() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     world.link("ann/inside", "../upstream");
@@ -140,6 +145,7 @@ fn what_is_outside_the_project_is_read_only_with_consent() {
 
 #[test]
 fn a_folder_of_the_project_brings_nothing_in_by_a_link() {
+    skillwire_testing::needs!(Links);
     let world = World::new();
     let ann = world.user("ann");
     world.skill("ann/own/pie", "Bake.");
@@ -182,6 +188,7 @@ fn a_header_goes_only_to_the_server_that_the_user_names() {
 
 #[test]
 fn a_token_in_an_address_is_not_recorded() {
+    skillwire_testing::needs!(Git);
     let world = World::new();
     let ann = world.user("ann");
     let said = ann.ok("add git+https://bot:s3cret@skills.invalid/cafe");

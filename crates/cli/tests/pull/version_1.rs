@@ -47,6 +47,7 @@ fn git(project: &Project, args: &str) {
 
 #[test]
 fn it_passes_locked_and_restores_the_same_bytes() {
+    skillwire_testing::needs!(Git);
     let project = pulled_by_version_1();
     // Version 1 never listed a hidden file.
     project.write("r/jam/.env.example", "KEY=");

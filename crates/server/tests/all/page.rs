@@ -199,7 +199,10 @@ async fn no_view_tells_of_a_hidden_skill_or_of_the_disk() {
         for hidden in ["fraud", "support/", "deploy", "api_errors", "api/"] {
             assert!(!all.to_lowercase().contains(hidden), "{hidden} in {all}");
         }
-        assert_eq!((all.contains(disk), all.contains("billing/broken")), (is_admin, is_admin));
+        assert_eq!(
+            (all.contains(disk), all.replace('\\', "/").contains("billing/broken")),
+            (is_admin, is_admin)
+        );
         for path in ["skill/deploy", "raw/deploy/SKILL.md", "zip/deploy"] {
             assert_eq!(site.send(&format!("GET /-/{path}"), COOKIE, "").await.status, 404);
         }

@@ -22,6 +22,7 @@ use super::{
 const MAX_FILES: usize = 1_000_000;
 const MAX_BYTES: u64 = 4 << 30;
 const MAX_LINE: u64 = 8 << 10;
+const MAX_STAND_IN: u64 = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -135,13 +136,16 @@ fn write_entry(
     }
 }
 
-/// Where no link can be made, a second name for the file stands in, if that is in the checkout.
+/// Where no link can be made, a copy of the file stands in, if that is in the checkout and is small.
 fn stand_in(target: &str, link: &Entry, path: &Path) -> Option<()> {
     let top = path.ancestors().nth(link.path.split('/').count())?.canonicalize().ok()?;
     let is_relative =
         Path::new(target).components().all(|it| matches!(it, Normal(_) | CurDir | ParentDir));
     let file = is_relative.then(|| path.with_file_name(target))?.canonicalize().ok()?;
-    (file.starts_with(top) && file.is_file()).then(|| fs::hard_link(file, path).ok())?
+    // Many links to one large file must not fill the disk.
+    let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_STAND_IN);
+    let mut original = (file.starts_with(top) && is_small).then(|| File::open(file))?.ok()?;
+    io::copy(&mut original, &mut File::create_new(path).ok()?).ok().map(drop)
 }
 
 /// Copies one object of `git cat-file --batch`, which does not check it against its id.
@@ -201,7 +205,8 @@ fn list(lines: &mut impl BufRead) -> io::Result<Vec<Entry>> {
             _ => Kind::File,
         };
         files += usize::from(kind != Kind::Folder);
-        bytes = bytes.saturating_add(size);
+        let may_be_copied = kind == Kind::Link && cfg!(windows);
+        bytes = bytes.saturating_add(if may_be_copied { MAX_STAND_IN } else { size });
         entries.push(Entry { path: path.into(), object: object.into(), kind });
     }
     Err(too_large(

@@ -174,8 +174,10 @@ impl<'a> Scan<'a> {
 
     /// Whether the operator has ruled this place out, as it was reached or where it really is.
     pub(super) fn is_excluded(&self, at: &Position) -> bool {
-        let is_skipped =
-            |folder: &PathBuf| at.real.starts_with(folder) && !self.root.real.starts_with(folder);
+        let is_skipped = |folder: &PathBuf| {
+            dunce::simplified(&at.real).starts_with(folder)
+                && !dunce::simplified(&self.root.real).starts_with(folder)
+        };
         let (exclude, prefix) =
             (&self.settings.screen.filters.exclude, self.root.prefix.as_deref());
         self.settings.skipped_folders.iter().any(is_skipped)

@@ -149,7 +149,8 @@ pub(crate) fn list(dir: &Dir) -> io::Result<Vec<Entry>> {
 
 /// Opens a folder, to be listed.
 pub(crate) fn open_dir(real: &Path) -> io::Result<Dir> {
-    open_child(&descend(real)?, ".".as_ref())
+    // On Windows that folder can be listed already.
+    if cfg!(windows) { descend(real) } else { open_child(&descend(real)?, ".".as_ref()) }
 }
 
 /// Opens a folder, to look up names in it. That needs no right to list it.
