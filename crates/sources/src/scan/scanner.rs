@@ -168,6 +168,11 @@ impl Scanner {
                 visited: &visited,
             }
             .scope(path);
+            // A root that has vanished during the scan is failing, and its skills are not gone.
+            if !root.real.exists() {
+                self.has_moved = true;
+                break;
+            }
             failure = failure.or(self.store(path, found, changes));
         }
         if let Some(cache) = cache {
