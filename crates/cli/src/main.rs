@@ -72,7 +72,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let as_skillz = skillz::arguments().map(|args| Command::Serve(args.into()));
-    match run(as_skillz.unwrap_or_else(|| parse())) {
+    match run(as_skillz.unwrap_or_else(parse)) {
         Ok(Answer::Yes) => ExitCode::SUCCESS,
         Ok(Answer::No) => ExitCode::from(1),
         Ok(Answer::Failed) => ExitCode::from(2),
