@@ -84,7 +84,18 @@ impl Export {
             None => kept::with_old_entries(file.read(&digests)?, &out.join(path), &kept),
         };
 
-        let mut after = before.clone();
+        // Windows and macOS take a name that has only changed its case for the old one. So the old
+        // file goes first, and not after the new one has been written over it.
+        let (mut after, mut done) = (before.clone(), Exported::default());
+        let current: BTreeSet<_> = files.iter().map(|(path, _)| path).collect();
+        let folded: BTreeSet<_> = current.iter().map(|path| names::folded(path)).collect();
+        for old in before.files.iter().filter(|it| !current.contains(it) && !is_kept(it)) {
+            if folded.contains(&names::folded(old)) {
+                done.deleted += delete(out, old, &before).map_err(failed(old))?;
+                after.files.remove(old);
+            }
+        }
+        let old_files = after.files.clone();
         for (path, file) in &files {
             let is_ours = || {
                 check_way(out, path)?;
@@ -107,11 +118,9 @@ impl Export {
             write(&out.join(NO_JEKYLL), b"").map_err(failed(NO_JEKYLL))?;
         }
 
-        let mut done = Exported::default();
-        let current: BTreeSet<_> = files.iter().map(|(path, _)| path).collect();
         after.files.retain(|path| current.contains(path) || is_kept(path));
         after.digests.retain(|path, _| is_kept(path));
-        let mut stale: BTreeSet<_> = before.files.difference(&after.files).cloned().collect();
+        let mut stale: BTreeSet<_> = old_files.difference(&after.files).cloned().collect();
         for (path, file) in &files {
             // A file may have become a folder, or the other way round.
             let inside = format!("{path}/");

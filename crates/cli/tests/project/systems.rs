@@ -64,6 +64,41 @@ fn with_no_git_a_mode_is_the_locked_one_and_else_that_of_the_first_line() {
 }
 
 #[test]
+fn a_restore_gives_the_locked_mode_whatever_the_folder_has() {
+    let world = World::new();
+    let ann = author(&world);
+    ann.ok("add ./own");
+    set_mode(ann.at("own/tea/program"), 0o755);
+    world.delete("ann/.agents");
+    ann.run("install --locked", 0, "1 skill added");
+    needs!(Modes);
+    assert_eq!(skillwire_testing::mode(ann.at(".agents/skills/tea/program")) & 0o100, 0);
+}
+
+#[test]
+fn a_name_that_changes_only_its_case_is_exported_under_the_new_one() {
+    let world = World::new();
+    let ann = author(&world);
+    ann.write("own/tea/Notes/Guide.md", "Steep.");
+    ann.ok("export own --out site");
+    world.delete("ann/own/tea/Notes");
+    ann.write("own/tea/notes/guide.md", "Steep longer.");
+    ann.run("export own --out site", 0, "1 deleted");
+    assert_eq!(world.names("ann/site/.well-known/skills/tea"), "SKILL.md brew.sh notes program");
+    assert_eq!(world.names("ann/site/.well-known/skills/tea/notes"), "guide.md");
+    ann.run("export own --out site", 0, "0 files written");
+}
+
+#[cfg(windows)]
+#[test]
+fn a_folder_has_one_label_in_any_case() {
+    let world = World::new();
+    let ann = author(&world);
+    ann.ok("pull own --into out");
+    ann.run("pull OWN --into out --locked", 0, "1 unchanged");
+}
+
+#[test]
 fn a_lock_file_that_has_litter_still_installs() {
     let world = World::new();
     let ann = author(&world);

@@ -43,7 +43,7 @@ pub(crate) struct Install {
     pub(crate) folder: String,
     /// The exact files that it must have, if it is pinned.
     pub(crate) pinned: Option<Record>,
-    /// What the lock file has in that folder now.
+    /// The entry that it replaces or is checked against. A restore has none.
     pub(crate) locked: Option<Record>,
 }
 
@@ -60,6 +60,10 @@ impl Install {
         if let Some(record) = &self.pinned {
             if record.is_as_served {
                 as_served::restore(&mut package, record, place).await?;
+            }
+            // A restore gives the modes of the lock file, which another system may have written.
+            if self.locked.is_none() {
+                package.files.values_mut().for_each(|file| file.executable_bit = None);
             }
             if !package.pin_to(record).await? {
                 return Err(drifted());

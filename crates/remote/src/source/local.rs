@@ -16,7 +16,12 @@ impl Source {
     pub(super) fn root(root: Root) -> Self {
         let folder_name = |path: &Path| {
             let real = path.canonicalize().unwrap_or_default();
-            Some(path.file_name().or(real.file_name())?.to_string_lossy().into_owned())
+            // On Windows and macOS, a folder may be typed in another case than it has.
+            let is_real = |typed: &std::ffi::OsStr| {
+                real.file_name().is_some_and(|it| it.eq_ignore_ascii_case(typed))
+            };
+            let name = path.file_name().filter(|typed| !is_real(typed)).or(real.file_name())?;
+            Some(name.to_string_lossy().into_owned())
         };
         let name = root.path().and_then(folder_name).or(root.repository().map(String::from));
         Self::new(Location::Local(Catalog::builder().root(root).into()), name.as_deref())
