@@ -168,8 +168,8 @@ impl Scanner {
                 visited: &visited,
             }
             .scope(path);
-            // A root that has vanished during the scan is failing, and its skills are not gone.
-            if !root.real.exists() {
+            // A folder root that has vanished during the scan is failing, and its skills are not gone.
+            if !root.is_unpacked && !root.real.exists() {
                 self.has_moved = true;
                 break;
             }
