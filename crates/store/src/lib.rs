@@ -6,6 +6,6 @@ mod paths;
 mod store;
 mod write;
 
-pub use paths::{cache_folder, real_path, settings_folder};
+pub use paths::{cache_folder, real_path, settings_folder, simplified};
 pub use store::{Lock, Store, create_private_folder, mark_as_cache};
 pub use write::{Access, DRAFT_PREFIX, write_whole, write_whole_with};

@@ -22,6 +22,14 @@ pub fn settings_folder() -> Option<PathBuf> {
     Some(folder.join("skillwire"))
 }
 
+/// The path without the `\\?\` that Windows puts before one that it has resolved.
+pub fn simplified(path: &Path) -> &Path {
+    #[cfg(windows)]
+    return dunce::simplified(path);
+    #[cfg(not(windows))]
+    path
+}
+
 /// The absolute path with no link in it, as a user would write it. What it names need not exist yet.
 ///
 /// # Errors
@@ -33,14 +41,14 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 fn resolve_within(path: &Path, links_left: &mut u8) -> io::Result<PathBuf> {
     let mut real = PathBuf::new();
-    for part in dunce::simplified(&std::path::absolute(path)?).components() {
+    for part in simplified(&std::path::absolute(path)?).components() {
         match part {
             Component::ParentDir => _ = real.pop(),
             _ => real.push(part),
         }
         if real.has_root() {
-            real = match (dunce::canonicalize(&real), real.read_link()) {
-                (Ok(real), _) => real,
+            real = match (real.canonicalize(), real.read_link()) {
+                (Ok(real), _) => simplified(&real).into(),
                 // A link to what does not exist yet.
                 (_, Ok(target)) => {
                     *links_left = (links_left.checked_sub(1))

@@ -27,7 +27,7 @@ pub struct Listed<'a> {
 /// folders in its path, then first in order of path. The sets are in order of appearance.
 ///
 /// ```
-/// use skillwire_catalog::copies::{Listed, group};
+/// use skillwire_skill::listing::copies::{Listed, group};
 ///
 /// let tea = |path| Listed { name: "tea", description: "Brews tea.", path };
 /// assert_eq!(group(&[tea(".claude/tea"), tea("skills/tea")]), [[1, 0]]);
@@ -50,7 +50,7 @@ pub fn group(skills: &[Listed]) -> Vec<Vec<usize>> {
 /// prefix is then a longer one, or the label of the `source`, or else a hash of the path.
 ///
 /// ```
-/// use skillwire_catalog::copies::{Listed, flat_names};
+/// use skillwire_skill::listing::copies::{Listed, flat_names};
 ///
 /// let tea = |description, path| Listed { name: "tea", description, path };
 /// let skills = [tea("Hot.", "hot/skills/tea"), tea("Iced.", "iced/skills/tea")];

@@ -18,7 +18,7 @@ static STOP_SET: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' '
 /// The words of `request` that search does not find in `text`, each once and as they were written.
 ///
 /// ```
-/// use skillwire_catalog::search::missing_words;
+/// use skillwire_skill::search::missing_words;
 ///
 /// assert_eq!(missing_words("Refund the orders, refunds!", "Looks up an order."), ["Refund"]);
 /// ```

@@ -335,7 +335,11 @@ impl Skill {
         }
         let folder: PathBuf = std::path::absolute(self.location()).ok()?.components().collect();
         let climbs = folder.components().any(|part| part == Component::ParentDir);
-        if climbs { dunce::canonicalize(folder).ok() } else { Some(folder) }
+        #[cfg(windows)]
+        use dunce::canonicalize;
+        #[cfg(not(windows))]
+        use std::fs::canonicalize;
+        if climbs { canonicalize(folder).ok() } else { Some(folder) }
     }
 
     /// False if the author set `user-invocable: false`.

@@ -175,8 +175,8 @@ impl<'a> Scan<'a> {
     /// Whether the operator has ruled this place out, as it was reached or where it really is.
     pub(super) fn is_excluded(&self, at: &Position) -> bool {
         let is_skipped = |folder: &PathBuf| {
-            dunce::simplified(&at.real).starts_with(folder)
-                && !dunce::simplified(&self.root.real).starts_with(folder)
+            skillwire_store::simplified(&at.real).starts_with(folder)
+                && !skillwire_store::simplified(&self.root.real).starts_with(folder)
         };
         let (exclude, prefix) =
             (&self.settings.screen.filters.exclude, self.root.prefix.as_deref());

@@ -58,7 +58,8 @@ impl ScanCache {
     ) -> Option<Self> {
         let folder = settings.caches_scans.then(|| settings.cache_folder().join(FOLDER))?;
         let real_folder = real_path(&folder).ok()?;
-        if roots.iter().any(|root| real_folder.starts_with(dunce::simplified(&root.real))) {
+        if roots.iter().any(|root| real_folder.starts_with(skillwire_store::simplified(&root.real)))
+        {
             return None;
         }
         // Two builds of one version may read a file differently, so it is the program that counts.
