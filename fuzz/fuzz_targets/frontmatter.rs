@@ -3,8 +3,8 @@
 #![no_main]
 
 use skillwire_catalog::{Draft, Limits, Skill};
-use skillwire_skill::document::{parse_frontmatter, verify_frontmatter};
 use skillwire_protocol::{Digest, SKILL_FILE, extension::is_legal_name};
+use skillwire_skill::document::{parse_frontmatter, verify_frontmatter};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check(bytes);
