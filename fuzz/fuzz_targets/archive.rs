@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use skillwire_catalog::{Draft, Limits};
+use skillwire_catalog::Limits;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check(bytes);
