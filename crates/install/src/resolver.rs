@@ -83,6 +83,8 @@ pub(crate) struct SourceQuery {
     pub(crate) allows_empty: bool,
     /// Whether a skill that is gone from its source keeps its entry, and so its folder.
     pub(crate) keeps_gone: bool,
+    /// Whether a skill that cannot be read is no error, unless it is in the lock file.
+    pub(crate) ignores_omissions: bool,
 }
 
 impl SourceQuery {
@@ -214,7 +216,9 @@ impl Resolution {
             let is_excluded = |gap: &Gap| scope.exclude.iter().any(|it| gap.is_called(it));
             let others =
                 offer.omissions.iter().filter(|it| !reported.contains(it) && !is_excluded(it));
-            self.errors.extend(others.map(|gap| unreadable(gap).of(address)));
+            if !query.ignores_omissions {
+                self.errors.extend(others.map(|gap| unreadable(gap).of(address)));
+            }
             let whole = WildcardSource { commit: offer.commit.clone(), ..scope.clone() };
             self.lock.whole.insert(address.clone(), whole);
         }

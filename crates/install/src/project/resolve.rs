@@ -141,6 +141,7 @@ impl Resolution {
             scope: wanted.scope.clone(),
             allows_empty: false,
             keeps_gone: false,
+            ignores_omissions: false,
             adds_new: wanted.is_whole() && known.is_none_or(|it| !it.lacking.is_empty()),
             // Entries that the lock file has lost come back from the commit that they were taken at.
             commit: known

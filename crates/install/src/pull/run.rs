@@ -19,7 +19,7 @@ use crate::{
     },
     installer::{BATCH, Install, Installer},
     lockfile::{EVERY_SKILL, LockedSkill, Lockfile, document},
-    offer::{Offer, find::find, overlap::Overlap, unreadable},
+    offer::{Offer, find::find, overlap::Overlap},
     resolver::{Resolution, SourceQuery, Target},
 };
 
@@ -145,14 +145,6 @@ impl PullPlanner<'_> {
             let query = self.query(offer.label(), names);
             let asked = self.resolution.resolve(offer, &self.pull.into, query).await;
             let mut errors: Vec<_> = self.resolution.errors.drain(..).chain(asked.err()).collect();
-            // The first lock files were made without the skills that could not be read.
-            let mut of_source =
-                installer.written.skills.values().filter(|it| it.origin == offer.label());
-            if self.pull.is_locked && of_source.any(|record| record.is_as_served) {
-                errors.retain(|it| {
-                    offer.omissions.iter().all(|gap| *it != unreadable(gap).of(offer.label()))
-                });
-            }
             errors.extend(self.nested.flatten(offer, &mut self.resolution, installer));
             errors.into_iter().for_each(|error| self.refuse(offer.label(), error));
             self.keep_gone(offer, &mut installer.written);
@@ -204,7 +196,10 @@ impl PullPlanner<'_> {
                 if is_whole && !is_locked { EVERY_SKILL.into() } else { skill.record.key().into() };
             locked.push(folder.clone());
         }
+        // The first lock files were made without the skills that could not be read.
+        let is_as_served = locked.iter().any(|folder| lock.skills[folder].record.is_as_served);
         SourceQuery {
+            ignores_omissions: *is_locked && is_as_served,
             address: label.into(),
             updating: locked.iter().filter(|_| is_whole).cloned().collect(),
             names,
