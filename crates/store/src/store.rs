@@ -59,7 +59,6 @@ impl Lock {
             Ok(file) => Ok(Some(Self(file))),
             Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => Ok(None),
             Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(error),
-            Err(error) if folder.join(".skillwire-lock").exists() => Err(error),
             // A file that is just being deleted is refused too, though the folder can be written.
             Err(error) => tempfile::tempfile_in(folder).map(|_| None).map_err(|_| error),
         }

@@ -145,7 +145,9 @@ fn stand_in(target: &str, link: &Entry, path: &Path) -> Option<()> {
     // Many links to one large file must not fill the disk.
     let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_STAND_IN);
     let mut original = (file.starts_with(top) && is_small).then(|| File::open(file))?.ok()?;
-    io::copy(&mut original, &mut File::create_new(path).ok()?).ok().map(drop)
+    let copied = io::copy(&mut original, &mut File::create_new(path).ok()?);
+    // Half a copy must not be served.
+    copied.inspect_err(|_| drop(fs::remove_file(path))).ok().map(drop)
 }
 
 /// Copies one object of `git cat-file --batch`, which does not check it against its id.
